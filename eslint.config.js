@@ -1,0 +1,69 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import typescript from 'typescript-eslint';
+
+const folders = ['model', 'workflows', 'activities', 'store', 'worker', 'client', 'cli', 'sandbox', 'bench'];
+
+/** The layering of docs/architecture.md: which other folders, and which packages, a folder may import. */
+function layer(folder, { imports, typesOf = [], packages, refuses = [] }) {
+  const patterns = folders
+    .filter((other) => other !== folder && !imports.includes(other))
+    .map((other) => {
+      const parts = imports.filter((path) => path.startsWith(`${other}/`)).map((path) => path.split('/')[1]);
+      return {
+        regex: `^(\\.\\./)+${other}/${parts.map((part) => `(?!${part}/)`).join('')}`,
+        allowTypeImports: typesOf.includes(other),
+        message: `${folder}/ may import only from ${imports.join(', ') || 'itself'}.`,
+      };
+    });
+  if (packages) {
+    const message = `${folder}/ runs inside workflows, and may import only ${packages.join(', ')}.`;
+    patterns.push({ regex: `^(?!\\.|(${packages.join('|')})(/|$))`, message });
+  }
+  patterns.push(...refuses.map((name) => ({ regex: `^${name}`, message: `${folder}/ must stay light.` })));
+  return {
+    files: [`${folder}/**/*.ts`],
+    rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
+  };
+}
+
+const pure = ['zod', '@noble/hashes', 'fastest-levenshtein'];
+const heavy = ['@temporalio/worker', '@kubernetes/client-node'];
+
+export default defineConfig(
+  { ignores: ['dist', 'test/**/fixtures'] },
+  js.configs.recommended,
+  typescript.configs.recommended,
+  {
+    languageOptions: { globals: globals.node },
+    rules: {
+      eqeqeq: 'error',
+      '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
+    },
+  },
+  {
+    files: folders.map((folder) => `${folder}/**/*.ts`),
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-module-boundary-types': 'error',
+      '@typescript-eslint/no-floating-promises': 'error',
+      '@typescript-eslint/await-thenable': 'error',
+      '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
+    },
+  },
+  { files: ['test/**'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
+  layer('model', { imports: [], packages: pure }),
+  layer('workflows', {
+    imports: ['model'],
+    typesOf: ['activities'],
+    packages: [...pure, '@temporalio/workflow', '@temporalio/common'],
+  }),
+  layer('activities', { imports: ['model', 'store'] }),
+  layer('store', { imports: ['model'] }),
+  layer('worker', { imports: ['model', 'workflows', 'activities', 'store'] }),
+  layer('client', { imports: ['model', 'store'], refuses: heavy }),
+  // The rule sees static imports only, which leaves the CLI free to load the worker and the sandbox lazily.
+  layer('cli', { imports: ['client', 'model'], typesOf: ['worker', 'sandbox'], refuses: heavy }),
+  layer('sandbox', { imports: ['model', 'activities/kubernetes'] }),
+);

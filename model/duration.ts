@@ -1,0 +1,27 @@
+import { z } from 'zod';
+
+const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
+const PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g;
+
+/** A duration as users write it: `500ms`, `90s`, `1h30m`, `7d`. It stays text until `milliseconds` reads it. */
+export const duration = z
+  .string()
+  .max(40)
+  .regex(/^(\d{1,9}(\.\d+)?(ms|s|m|h|d))+$/, 'expected a duration with a unit, such as 30s, 5m or 1h30m');
+
+export function milliseconds(text: string): number {
+  let total = 0;
+  for (const [, amount, unit] of text.matchAll(PART)) total += Number(amount) * UNITS[unit as keyof typeof UNITS];
+  return Math.round(total);
+}
+
+/** The exact inverse of `milliseconds`: 90000 is `1m30s`. */
+export function formatDuration(total: number): string {
+  let rest = Math.round(total);
+  let text = '';
+  for (const [unit, size] of Object.entries(UNITS)) {
+    if (rest >= size) text += `${Math.floor(rest / size)}${unit}`;
+    rest %= size;
+  }
+  return text || '0s';
+}

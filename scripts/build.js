@@ -1,0 +1,8 @@
+// Builds dist/. Types are checked by `npm run typecheck`, not here, so a build takes about a second.
+import { fileURLToPath } from 'node:url';
+import { buildModules } from './build/modules.js';
+import { buildWorkflowBundle } from './build/workflows.js';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+await buildModules();
+await buildWorkflowBundle();

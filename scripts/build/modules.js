@@ -1,0 +1,16 @@
+import { build } from 'esbuild';
+import { existsSync, readFileSync } from 'node:fs';
+
+/** Compiles each source file to a module of its own under dist/. */
+export async function buildModules() {
+  const { include } = JSON.parse(readFileSync('tsconfig.json', 'utf8'));
+  await build({
+    entryPoints: include.filter((folder) => existsSync(folder)).map((folder) => `${folder}/**/*.ts`),
+    outbase: '.',
+    outdir: 'dist',
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    logLevel: 'warning',
+  });
+}
