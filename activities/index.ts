@@ -1,0 +1,21 @@
+import type { Dependencies } from './dependencies.js';
+import { describeWorker } from './describe-worker.js';
+import { asActivities } from './lifecycle.js';
+
+const functions = {
+  describeWorker,
+};
+
+/** Each activity is a function of the dependencies and one input. This is the same list, as workflows call it. */
+export type Activities = {
+  [Name in keyof typeof functions]: (typeof functions)[Name] extends (
+    deps: Dependencies,
+    ...input: infer Input
+  ) => infer Result
+    ? (...input: Input) => Promise<Awaited<Result>>
+    : never;
+};
+
+export function createActivities(deps: Dependencies): Activities {
+  return asActivities(deps, functions) as Activities;
+}

@@ -1,0 +1,55 @@
+import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
+import { WindlassError } from '../model/failure.js';
+import type { Dependencies } from './dependencies.js';
+
+const HEARTBEAT_MS = 500;
+const LONGEST_MESSAGE = 8000;
+const MOST_PROBLEMS = 200;
+
+type Activity = (deps: Dependencies, input: never) => unknown;
+
+/**
+ * Gives every activity the same manners: it heartbeats, which is also how a cancellation reaches it, and its errors
+ * cross Temporal with their type and with whether a retry can help.
+ */
+export function asActivities(
+  deps: Dependencies,
+  functions: Record<string, Activity>,
+): Record<string, (input: never) => Promise<unknown>> {
+  const wrap = (activity: Activity) => async (input: never) => {
+    const context = Context.current();
+    const beats = context.info.heartbeatTimeoutMs
+      ? setInterval(() => context.heartbeat(), HEARTBEAT_MS)
+      : undefined;
+    try {
+      return await activity(deps, input);
+    } catch (error) {
+      const { aborted, reason } = context.cancellationSignal as { aborted: boolean; reason: unknown };
+      if (aborted && reason instanceof CancelledFailure) throw reason;
+      throw error instanceof WindlassError ? asFailure(error) : error;
+    } finally {
+      clearInterval(beats);
+    }
+  };
+  return Object.fromEntries(Object.entries(functions).map(([name, activity]) => [name, wrap(activity)]));
+}
+
+function asFailure({ type, message, retryable, problems }: WindlassError): ApplicationFailure {
+  return ApplicationFailure.create({
+    type,
+    message: message.slice(0, LONGEST_MESSAGE),
+    nonRetryable: !retryable,
+    details: [problems.slice(0, MOST_PROBLEMS)],
+  });
+}
+
+/** Aborts when the activity is cancelled or has timed out. Pass it to all I/O. */
+export function abortSignal(): AbortSignal {
+  return Context.current().cancellationSignal;
+}
+
+/** The workflow that scheduled this activity, by Temporal's word and not the caller's. */
+export function callingRun(): { id: string; runId: string } {
+  const { workflowId = '', runId = '' } = Context.current().info.workflowExecution ?? {};
+  return { id: workflowId, runId };
+}

@@ -1,0 +1,71 @@
+import type { ArtifactRef } from './artifact.js';
+import type { Declarations } from './declarations.js';
+import type { Finding } from './finding.js';
+import type { KubeObject } from './object.js';
+import type { Origin } from './policy.js';
+import type { Release } from './release/release.js';
+import type { RolloutOptions, Stage } from './request.js';
+
+/** One rendered object, with what its source knows of it. */
+export interface Item {
+  /**
+   * Has a namespace unless its kind is known to be cluster-scoped; the plan removes one that the cluster has no use
+   * for. A hook with only `generateName` has been given its name for this run.
+   */
+  object: KubeObject;
+  /** `k8s/api.yaml:12`. */
+  place: string;
+  /** The target group: the chart's name, or else the object's `app.kubernetes.io/name`. */
+  group?: string;
+  /** Set on what a chart brings: CRDs that go first, its own output, or manifests that follow once that is ready. */
+  chartPart?: 'crds' | 'chart' | 'follows';
+}
+
+/** Why the pipeline runs. Only `deploy` brings new bytes; the others start from the release record. */
+export type Operation = 'deploy' | 'rollback' | 'repair' | 'suspend' | 'destroy';
+
+/** Exactly what one cluster will receive. Made by a worker only, and kept in the artifact store. */
+export interface Bundle {
+  release: Release;
+  cluster: string;
+  origin: Origin;
+  operation: Operation;
+  items: Item[];
+  /** The groups that were selected. All, if left out. */
+  targets?: string[];
+  declarations: Declarations;
+  /** What the render has to say, such as a chart that could not see the cluster. */
+  findings: Finding[];
+  /** Pinned inputs that the revision records, such as `commit`. */
+  provenance: Record<string, string>;
+  /** The stored revision that a rollback or a repair applies. */
+  restores?: number;
+  /** The record's revision when a chart's `lookup` or a recall read it. */
+  basis?: number;
+}
+
+/** A cluster as a workflow knows it. `taskQueue` is set when another worker serves it. */
+export interface ClusterRoute {
+  cluster: string;
+  taskQueue?: string;
+}
+
+export interface RenderedCluster extends ClusterRoute {
+  bundle: ArtifactRef;
+  objects: number;
+}
+
+/** What a render hands to the rest of the pipeline. It is small, and holds nothing secret. */
+export interface Rendered {
+  release: Release;
+  operation: Operation;
+  targets?: string[];
+  options: RolloutOptions;
+  stages: Stage[];
+  clusters: RenderedCluster[];
+}
+
+/** In place of a result: the work needs a cluster that only the workers of this queue can reach. */
+export interface HandOver {
+  handOver: string;
+}

@@ -1,0 +1,98 @@
+import { z } from 'zod';
+import { approval } from '../approval/rule.js';
+import type { Bundle } from '../bundle.js';
+import type { ObjectRef } from '../object.js';
+import type { Origin } from '../policy.js';
+import { change } from '../status.js';
+import { release } from './release.js';
+
+export const RECORD_FORMAT = 1;
+
+/** Compressed JSON: inside the head while it is small, and otherwise in immutable Secrets, in order. */
+export type Stored = { inline: string } | { shards: string[]; sha256: string };
+
+/** A run's place in line. Requests are ordered by when Temporal started them. */
+export interface Claim {
+  id: string;
+  runId: string;
+  startedAt: number;
+  /** The groups that the run writes. All, if left out. */
+  targets?: string[];
+}
+
+/** The right to write, until `expiresAt`. A holder renews it while it works. */
+export interface Lease extends Claim {
+  epoch: number;
+  expiresAt: number;
+}
+
+export const revision = z.object({
+  number: z.int(),
+  operation: z.enum(['deploy', 'rollback', 'repair', 'suspend', 'destroy']),
+  outcome: z.enum(['succeeded', 'failed', 'cancelled', 'superseded']),
+  at: z.string(),
+  id: z.string(),
+  runId: z.string(),
+  requestedBy: z.string().optional(),
+  planDigest: z.string(),
+  approvals: z.array(approval),
+  targets: z.array(z.string()).optional(),
+  restores: z.int().optional(),
+  provenance: z.record(z.string(), z.string()),
+  objects: z.int(),
+});
+export type Revision = z.infer<typeof revision>;
+
+/** What a revision keeps, so that it can be applied again. After `--target`, it still holds the whole release. */
+export type Snapshot = Pick<Bundle, 'items' | 'declarations'>;
+
+/** The small part of a release record, which is switched by compare-and-swap. */
+export interface Head {
+  format: typeof RECORD_FORMAT;
+  origin: Origin;
+  epoch: number;
+  lease?: Lease;
+  /** The newest requests that began to write each group. An older request may not follow them. */
+  landed: Claim[];
+  inventory: Stored;
+  /** Oldest first. */
+  revisions: (Revision & { snapshot?: Stored })[];
+}
+
+/** One object that the release has written, or was about to. */
+export interface InventoryEntry {
+  ref: ObjectRef;
+  /** Left out until the object is known to exist. */
+  uid?: string;
+  group?: string;
+  hook?: boolean;
+  /** Hashes of the rendered bytes, and of the live object that they gave. While both hold, no dry run is needed. */
+  rendered?: string;
+  live?: string;
+  /** A Job that finished. It is not run again, even once its TTL has removed it. */
+  finished?: boolean;
+}
+
+export const driftedObject = change.pick({ object: true, diff: true }).extend({
+  state: z.enum(['missing', 'changed']),
+  changedBy: z.array(z.string()),
+});
+export type DriftedObject = z.infer<typeof driftedObject>;
+
+/** The result of the `inspectRelease` workflow. */
+export const inspection = z.object({
+  release,
+  clusters: z.array(
+    z.object({
+      cluster: z.string(),
+      revisions: z.array(revision),
+      /** The run that is writing the release now. */
+      underWay: z.string().optional(),
+      /** Cut to keep history small, and without diffs; `report` holds all of it. */
+      drift: z.array(driftedObject).optional(),
+      driftCount: z.int().optional(),
+      report: z.object({ id: z.string(), bytes: z.int() }).optional(),
+    }),
+  ),
+});
+export type Inspection = z.infer<typeof inspection>;

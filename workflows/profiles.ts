@@ -1,0 +1,46 @@
+import { ActivityCancellationType, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
+import type { ActivityOptions } from '@temporalio/workflow';
+import type { Activities } from '../activities/index.js';
+
+const patiently = { initialInterval: '500ms', backoffCoefficient: 2, maximumInterval: '10s' } as const;
+
+const PROFILES = {
+  /** Changes nothing, so it gives up soon on what it cannot reach, and says so. */
+  read: {
+    startToCloseTimeout: '15m',
+    heartbeatTimeout: '10s',
+    retry: { ...patiently, maximumAttempts: 4 },
+  },
+  /** Is idempotent, rides out an outage of some minutes, and has stopped before a cancelled workflow goes on. */
+  write: {
+    startToCloseTimeout: '24h',
+    heartbeatTimeout: '10s',
+    cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    retry: { ...patiently, maximumAttempts: 40 },
+  },
+  /** Must land in the end, however long that takes. */
+  persistent: {
+    startToCloseTimeout: '5m',
+    heartbeatTimeout: '10s',
+    retry: { ...patiently, maximumInterval: '1m' },
+  },
+} satisfies Record<string, ActivityOptions>;
+
+export interface Placement {
+  /** Set for a cluster that has a task queue of its own. */
+  taskQueue?: string;
+  /** Small work runs as a local activity, at a fraction of the cost. It holds up signals and queries meanwhile. */
+  quick?: boolean;
+}
+
+/** The activities under one profile, with the line that the Temporal UI shows for the call. */
+export function activities(
+  profile: keyof typeof PROFILES,
+  summary: string,
+  { taskQueue, quick }: Placement = {},
+): Activities {
+  const { heartbeatTimeout, ...options } = PROFILES[profile];
+  return quick && !taskQueue
+    ? proxyLocalActivities<Activities>({ ...options, summary, localRetryThreshold: '1s' })
+    : proxyActivities<Activities>({ ...options, heartbeatTimeout, summary, taskQueue });
+}
