@@ -1,0 +1,70 @@
+import { Argument, type Command } from 'commander';
+import { printData } from '../terminal/output.js';
+
+/** What may follow a command, such as `tenant apply`. */
+interface Level {
+  path: string;
+  words: string[];
+}
+
+function levelsOf(command: Command, path = ''): Level[] {
+  const words = [
+    ...command.commands.map((child) => child.name()),
+    ...command.registeredArguments.flatMap((argument) => argument.argChoices ?? []),
+    ...command.options.flatMap((option) => option.long ?? []),
+    '--help',
+  ];
+  const below = command.commands.flatMap((child) => levelsOf(child, `${path} ${child.name()}`.trim()));
+  // The longest path comes first, because the first match wins.
+  return [...below, { path, words }];
+}
+
+function bash(levels: Level[]): string {
+  const cases = levels.map(
+    ({ path, words }) => `    ${path && `'${path} '`}*) words='${words.join(' ')}' ;;`,
+  );
+  return `_windlass() {
+  local words
+  case "\${COMP_WORDS[*]:1:COMP_CWORD-1} " in
+${cases.join('\n')}
+  esac
+  COMPREPLY=($(compgen -W "$words" -- "\${COMP_WORDS[COMP_CWORD]}"))
+  # Flags are offered only after a dash, which leaves other words to the completion of file names.
+  case "\${COMP_WORDS[COMP_CWORD]}" in -*) ;; *) COMPREPLY=(\${COMPREPLY[@]/#-*/}) ;; esac
+}
+complete -o default -F _windlass windlass
+`;
+}
+
+function zsh(levels: Level[]): string {
+  const cases = levels.map(
+    ({ path, words }) => `    ${path && `'${path} '`}*) compadd -- ${words.join(' ')} ;;`,
+  );
+  return `_windlass() {
+  case "\${words[2,CURRENT-1]} " in
+${cases.join('\n')}
+  esac
+  (( CURRENT > 2 )) && _files
+}
+compdef _windlass windlass
+`;
+}
+
+function fish(levels: Level[]): string {
+  const lines = levels.flatMap(({ path, words }) => {
+    const seen = path.split(' ').map((name) => `__fish_seen_subcommand_from ${name}`);
+    const when = path ? seen.join('; and ') : '__fish_use_subcommand';
+    const offers = words.map((word) => (word.startsWith('--') ? `-l ${word.slice(2)}` : `-f -a ${word}`));
+    return offers.map((offer) => `complete -c windlass -n '${when}' ${offer}\n`);
+  });
+  return lines.join('');
+}
+
+const SHELLS = { bash, zsh, fish };
+
+export function define(command: Command): void {
+  command
+    .addArgument(new Argument('<shell>').choices(Object.keys(SHELLS)))
+    .addHelpText('after', '\nIn ~/.bashrc:  eval "$(windlass completion bash)"')
+    .action((shell: keyof typeof SHELLS) => printData(SHELLS[shell](levelsOf(command.parent ?? command))));
+}

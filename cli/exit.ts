@@ -1,0 +1,65 @@
+import { CommanderError } from 'commander';
+import { type FailureType, type WindlassError, isFailureType, messageOf } from '../model/failure.js';
+import type { Outcome } from '../model/status.js';
+import { flush, note, printJson } from './terminal/output.js';
+import { red } from './terminal/style.js';
+
+/** A command that does not throw sets `process.exitCode` to one of these. */
+export const EXIT = { ok: 0, failed: 1, usage: 2, blocked: 3, stopped: 4, unreachable: 5 } as const;
+
+export const EXIT_BY_OUTCOME: Record<Outcome, number> = {
+  running: EXIT.ok,
+  'awaiting-approval': EXIT.ok,
+  planned: EXIT.ok,
+  succeeded: EXIT.ok,
+  unchanged: EXIT.ok,
+  failed: EXIT.failed,
+  'rolled-back': EXIT.failed,
+  blocked: EXIT.blocked,
+  rejected: EXIT.stopped,
+  expired: EXIT.stopped,
+  superseded: EXIT.stopped,
+  cancelled: EXIT.stopped,
+};
+
+const EXIT_BY_FAILURE: Record<FailureType, number> = {
+  InvalidInput: EXIT.usage,
+  ToolMissing: EXIT.usage,
+  NotFound: EXIT.usage,
+  NewerFormat: EXIT.usage,
+  PolicyDenied: EXIT.blocked,
+  Refused: EXIT.failed,
+  Unreadable: EXIT.failed,
+  Fenced: EXIT.stopped,
+  Unreachable: EXIT.unreachable,
+  NoWorker: EXIT.unreachable,
+};
+
+/** Goes by shape: the worker and the sandbox are loaded outside the CLI's bundle, with their own copy of the class. */
+export function isWindlassError(error: unknown): error is WindlassError {
+  return error instanceof Error && 'problems' in error && 'type' in error && isFailureType(error.type);
+}
+
+/** Prints why a command could not do its work, and returns the exit code for that. */
+export function reportError(error: unknown, { json }: { json: boolean }): number {
+  const message = messageOf(error);
+  if (error instanceof CommanderError) {
+    // Commander has already said what is wrong.
+    if (json) printJson({ error: { type: 'InvalidInput', message, problems: [] } });
+    return EXIT.usage;
+  }
+  if (isWindlassError(error)) {
+    note(`${red('error')}  ${message.replaceAll('\n', '\n       ')}`);
+    if (json) printJson({ error: { type: error.type, message, problems: error.problems } });
+    return EXIT_BY_FAILURE[error.type];
+  }
+  note(`${red('error')}  ${(error instanceof Error && error.stack) || message}`);
+  if (json) printJson({ error: { type: 'Unexpected', message, problems: [] } });
+  return EXIT.failed;
+}
+
+/** Ends the process once its output is written, without waiting for idle connections to close. */
+export async function exit(): Promise<never> {
+  await flush();
+  process.exit();
+}

@@ -1,0 +1,50 @@
+import { Command, CommanderError } from 'commander';
+import { EXIT, exit, reportError } from './exit.js';
+import { note } from './terminal/output.js';
+
+/** Filled in by the build. */
+declare const WINDLASS_VERSION: string;
+
+type Load = () => Promise<{ define(command: Command): void }>;
+
+/** Only the command that was asked for is loaded, so that none pays for another's imports. */
+// prettier-ignore
+const COMMANDS: [name: string, summary: string, load: Load][] = [
+  // Releases
+
+  ['completion', 'Print a completion script for bash, zsh or fish', () => import('./commands/completion.js')],
+
+  // Tenants and scans
+
+  // Workers
+
+  // The sandbox and its tools
+
+  // Projects
+];
+
+async function buildProgram(words: string[]): Promise<Command> {
+  const program = new Command('windlass')
+    .description('Kubernetes deploys and tenant lifecycle, as durable Temporal workflows.')
+    .version(WINDLASS_VERSION)
+    .configureOutput({ outputError: (text) => note(text.trimEnd()) })
+    .exitOverride();
+  const asked = words[0] === 'help' ? words[1] : words[0];
+  for (const [name, summary, load] of COMMANDS) {
+    const command = program.command(name).description(summary);
+    if (name === asked || asked === 'completion') (await load()).define(command);
+  }
+  return program;
+}
+
+/** Runs one command, and ends the process as soon as its action has returned. */
+export async function main(): Promise<void> {
+  const words = process.argv.slice(2);
+  try {
+    await (await buildProgram(words)).parseAsync(words, { from: 'user' });
+  } catch (error) {
+    if (error instanceof CommanderError && error.exitCode === 0) process.exitCode = EXIT.ok;
+    else process.exitCode = reportError(error, { json: words.includes('--json') });
+  }
+  await exit();
+}
