@@ -1,0 +1,283 @@
+import { FIELD_MANAGER } from '../../model/names.js';
+import { at, display, type KubeObject, type ObjectMeta, type ObjectRef, refTo } from '../../model/object.js';
+import { type Access, impersonating, impersonationHeaders } from './access.js';
+import { isApiError } from './api-error.js';
+import type { Resource } from './catalog.js';
+import { Discovery } from './discovery.js';
+import { getMany } from './get-many.js';
+import { isOwnCreation, isOwnReplacement } from './lost-reply.js';
+import { collectionPath, type ListQuery, metadataAccept, objectPath, withQuery } from './paths.js';
+import type { ApiRequest, ApiResponse, CallOptions, Requester } from './requester.js';
+import type { Tuning } from './tuning.js';
+import { type Change, follow, type Page, type WatchOptions } from './watch.js';
+import {
+  deleteRequest,
+  type DeleteOptions,
+  PATCH_TYPES,
+  warningsOf,
+  type WriteOptions,
+  writeRequest,
+} from './writes.js';
+
+/** What `create` takes: a review, or an object with `generateName`, has no name. */
+export interface NewObject {
+  apiVersion: string;
+  kind: string;
+  metadata?: Partial<ObjectMeta>;
+  [field: string]: unknown;
+}
+
+export interface LogOptions extends CallOptions {
+  container?: string;
+  /** The log of the container's run before the current one. */
+  previous?: boolean;
+  tailLines?: number;
+  limitBytes?: number;
+}
+
+export interface ServerVersion {
+  major: number;
+  minor: number;
+  gitVersion: string;
+}
+
+/** One cluster, as one user. Objects go in and come out as raw JSON; a refusal is an `ApiError`. */
+export class Cluster {
+  readonly context: string;
+  readonly server: string;
+  /** The context's default namespace, if it sets one. */
+  readonly namespace?: string;
+  readonly tuning: Tuning;
+  readonly discovery: Discovery;
+  private readonly impersonation: Record<string, string | string[]>;
+  private knownIdentity?: string;
+
+  constructor(
+    private readonly access: Access,
+    private readonly requester: Requester,
+    private readonly origin?: Cluster,
+  ) {
+    this.context = access.context;
+    this.server = access.cluster.server;
+    this.namespace = access.namespace;
+    this.tuning = requester.tuning;
+    this.impersonation = impersonationHeaders(access);
+    this.discovery =
+      origin?.discovery ?? new Discovery((request) => this.send(request), this.tuning.discoveryMs);
+  }
+
+  /** Undefined when there is no such object or kind. If its version is no longer served, it is read at another. */
+  async get(ref: ObjectRef, options: CallOptions = {}): Promise<KubeObject | undefined> {
+    const action = `${display(ref)}: get`;
+    const response = await this.ifPresent(ref, (resource) => ({
+      ...options,
+      action,
+      path: objectPath(resource, ref),
+    }));
+    return response?.value as KubeObject | undefined;
+  }
+
+  /** Those that exist, by `identity`. */
+  getMany(refs: readonly ObjectRef[], options: CallOptions = {}): Promise<Map<string, KubeObject>> {
+    return getMany(this, refs, options);
+  }
+
+  async list(query: ListQuery, options: CallOptions = {}): Promise<KubeObject[]> {
+    const objects: KubeObject[] = [];
+    for await (const page of this.pages(query, options)) for (const object of page) objects.push(object);
+    return objects;
+  }
+
+  async *pages(query: ListQuery, options: CallOptions = {}): AsyncGenerator<KubeObject[]> {
+    for await (const { items } of this.versionedPages(query, options)) yield items;
+  }
+
+  /** Server-side, forced and strict. `metadata.uid` and `metadata.resourceVersion`, if set, are preconditions. */
+  apply(object: KubeObject, options: WriteOptions = {}): Promise<KubeObject> {
+    return this.write('apply', object, object, options);
+  }
+
+  async create(object: NewObject, options: WriteOptions = {}): Promise<KubeObject> {
+    const ref = refTo(
+      object.apiVersion,
+      object.kind,
+      object.metadata?.name ?? '',
+      object.metadata?.namespace,
+    );
+    return this.write('create', ref, object, options).catch((error: unknown) =>
+      this.ownWrite(error, ref, options, (live) => isOwnCreation(live, object)),
+    );
+  }
+
+  /** With `metadata.resourceVersion`, a compare-and-swap. */
+  replace(object: KubeObject, options: WriteOptions = {}): Promise<KubeObject> {
+    return this.write('replace', object, object, options).catch((error: unknown) =>
+      this.ownWrite(error, object, options, (live) => isOwnReplacement(live, object)),
+    );
+  }
+
+  patch(
+    ref: ObjectRef,
+    body: unknown,
+    options: WriteOptions & { type: keyof typeof PATCH_TYPES },
+  ): Promise<KubeObject> {
+    return this.write(options.type, ref, body, options);
+  }
+
+  /** False when there was nothing to delete. Dependents go too, in the background, unless `propagation` differs. */
+  async delete(ref: ObjectRef, options: DeleteOptions = {}): Promise<boolean> {
+    return (await this.ifPresent(ref, (resource) => deleteRequest(resource, ref, options))) !== undefined;
+  }
+
+  /** Reports what exists as added, then each change, until the signal fires. Rejects only on a final refusal. */
+  watch(query: ListQuery, onChange: (change: Change) => void, options: WatchOptions): Promise<void> {
+    const { apiVersion, kind, namespace, labelSelector, fieldSelector } = query;
+    const { signal } = options;
+    const open: Parameters<typeof follow>[0]['open'] = (resourceVersion, timeoutSeconds, consume) => {
+      const parameters = { watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds };
+      return this.onKind(query, (resource) => ({
+        action: `${kind}: watch`,
+        path: withQuery(collectionPath(resource, namespace), { ...parameters, labelSelector, fieldSelector }),
+        headers: query.metadataOnly ? metadataAccept('PartialObjectMetadata') : undefined,
+        timeoutMs: timeoutSeconds * 1000 + this.tuning.connectMs,
+        signal,
+        consume,
+      }));
+    };
+    const pages = () => this.versionedPages(query, { signal });
+    const typed = (object: KubeObject) => Object.assign(object, { apiVersion, kind });
+    return follow({ tuning: this.tuning, pages, open, typed }, onChange, options);
+  }
+
+  async logs(pod: ObjectRef, options: LogOptions = {}): Promise<string> {
+    const { container, previous, tailLines, limitBytes, ...call } = options;
+    const { text } = await this.onKind(pod, (resource) => ({
+      ...call,
+      action: `${display(pod)}: reading the log`,
+      path: withQuery(objectPath(resource, pod, 'log'), { container, previous, tailLines, limitBytes }),
+      headers: { accept: '*/*' },
+      plain: true,
+    }));
+    return text;
+  }
+
+  /** The same cluster and connections, acting as the ServiceAccount `namespace/name`, or as a named user. */
+  as(serviceAccount: string): Cluster {
+    return new Cluster(impersonating(this.access, serviceAccount), this.requester, this.origin ?? this);
+  }
+
+  /** What tells this cluster from others under any context name: kube-system's uid or, if hidden, the address. */
+  async identity(options: CallOptions = {}): Promise<string> {
+    if (this.origin) return this.origin.identity(options);
+    const request = { ...options, action: 'identifying the cluster', path: '/api/v1/namespaces/kube-system' };
+    return (this.knownIdentity ??= await this.send(request).then<string, string>(
+      ({ value }) => at<string>(value, 'metadata', 'uid') ?? this.server,
+      (error: unknown) => (isApiError(error, 'forbidden', 'not-found') ? this.server : Promise.reject(error)),
+    ));
+  }
+
+  async version(options: CallOptions = {}): Promise<ServerVersion> {
+    const { value } = await this.send({ ...options, action: 'reading the version', path: '/version' });
+    const { major, minor, gitVersion } = value as Record<keyof ServerVersion, string>;
+    // Managed clusters report a minor version such as "34+".
+    return { major: parseInt(major), minor: parseInt(minor), gitVersion };
+  }
+
+  /** A kubeconfig with only this cluster and user, for another program. It may hold credentials. */
+  kubeconfigFor(namespace = this.namespace): string {
+    const { context: name, cluster, user } = this.access;
+    const contexts = [{ name, context: { cluster: name, user: name, namespace } }];
+    const entries = { clusters: [{ name, cluster }], users: [{ name, user }], contexts };
+    return JSON.stringify({ apiVersion: 'v1', kind: 'Config', 'current-context': name, ...entries });
+  }
+
+  /** Closes the connections once they are idle. They keep no process alive, and close by themselves in time. */
+  close(): void {
+    this.requester.close();
+  }
+
+  private send(request: ApiRequest): Promise<ApiResponse> {
+    return this.requester.send({ ...request, headers: { ...this.impersonation, ...request.headers } });
+  }
+
+  /** The cache may hold a kind whose CRD has since gone, or come back under another name or scope. */
+  private async onKind(
+    { apiVersion, kind }: { apiVersion: string; kind: string },
+    build: (resource: Resource) => ApiRequest,
+    anyVersion = false,
+  ): Promise<ApiResponse> {
+    const resolve = async () => build(await this.discovery.required(apiVersion, kind, anyVersion));
+    const request = await resolve();
+    try {
+      return await this.send(request);
+    } catch (error) {
+      if (!isApiError(error, 'kind-not-served')) throw error;
+      await this.discovery.refresh();
+      const again = await resolve();
+      if (again.path === request.path) throw error;
+      return this.send(again);
+    }
+  }
+
+  private ifPresent(
+    ref: ObjectRef,
+    build: (resource: Resource) => ApiRequest,
+  ): Promise<ApiResponse | undefined> {
+    return this.onKind(ref, build, true).catch((error: unknown) =>
+      isApiError(error, 'not-found', 'kind-not-served') ? undefined : Promise.reject(error),
+    );
+  }
+
+  private async write(
+    verb: Parameters<typeof writeRequest>[0],
+    ref: ObjectRef,
+    body: unknown,
+    options: WriteOptions,
+  ): Promise<KubeObject> {
+    const { fieldManager = FIELD_MANAGER, onWarning } = options;
+    const response = await this.onKind(ref, (resource) =>
+      writeRequest(verb, resource, ref, body, { ...options, fieldManager }),
+    );
+    if (onWarning) warningsOf(response, ref, body).forEach((warning) => onWarning(warning));
+    return response.value as KubeObject;
+  }
+
+  private async ownWrite(
+    error: unknown,
+    ref: ObjectRef,
+    { signal }: CallOptions,
+    isOwn: (live: KubeObject) => boolean,
+  ): Promise<KubeObject> {
+    const unclear = isApiError(error, 'already-exists', 'conflict') && error.mayHaveLanded;
+    const live = unclear ? await this.get(ref, { signal }) : undefined;
+    if (live && isOwn(live)) return live;
+    throw error;
+  }
+
+  private async *versionedPages(query: ListQuery, options: CallOptions): AsyncGenerator<Page> {
+    const {
+      apiVersion,
+      kind,
+      namespace,
+      labelSelector,
+      fieldSelector,
+      pageSize = this.tuning.pageSize,
+    } = query;
+    let token: string | undefined;
+    do {
+      const parameters = { labelSelector, fieldSelector, limit: pageSize, continue: token };
+      const { value } = await this.onKind(query, (resource) => ({
+        ...options,
+        action: `${namespace ? `${kind}/${namespace}` : kind}: list`,
+        path: withQuery(collectionPath(resource, namespace), parameters),
+        headers: query.metadataOnly ? metadataAccept('PartialObjectMetadataList') : undefined,
+      }));
+      // The items of a built-in list do not say what they are.
+      const items = (at<KubeObject[]>(value, 'items') ?? []).map((item) =>
+        Object.assign(item, { apiVersion, kind }),
+      );
+      yield { items, resourceVersion: at(value, 'metadata', 'resourceVersion') ?? '' };
+      token = at(value, 'metadata', 'continue');
+    } while (token);
+  }
+}

@@ -1,0 +1,60 @@
+import { contextAccess, impersonating, podAccess, SERVICE_ACCOUNT_FOLDER } from './access.js';
+import { Cluster } from './cluster.js';
+import { kubeconfigStamp, readKubeconfig } from './kubeconfig.js';
+import { Requester } from './requester.js';
+import { DEFAULT_TUNING, type Tuning } from './tuning.js';
+
+export interface ConnectOptions {
+  /** A path, or several as in KUBECONFIG. By default KUBECONFIG, else ~/.kube/config. */
+  kubeconfig?: string;
+  /** By default the current one. */
+  context?: string;
+  /** Use the pod's ServiceAccount. A string is the folder where it is mounted, if not the usual one. */
+  inCluster?: boolean | string;
+  /** A ServiceAccount, as `namespace/name`, or a user. */
+  impersonate?: string;
+  tuning?: Partial<Tuning>;
+}
+
+/** Reads the settings. The first request opens the connection. */
+export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
+  const { kubeconfig, context, inCluster, impersonate, tuning } = options;
+  const own = inCluster
+    ? podAccess(inCluster === true ? SERVICE_ACCOUNT_FOLDER : inCluster)
+    : await contextAccess(kubeconfig, context);
+  const access = impersonate ? impersonating(own, impersonate) : own;
+  return new Cluster(access, new Requester(access, { ...DEFAULT_TUNING, ...tuning }));
+}
+
+export interface Contexts {
+  current?: string;
+  contexts: { name: string; namespace?: string; server?: string }[];
+}
+
+/** Empty when there is no kubeconfig. */
+export async function listContexts(kubeconfig?: string): Promise<Contexts> {
+  const config = await readKubeconfig(kubeconfig);
+  const contexts = [...config.contexts].map(([name, { namespace, cluster }]) => ({
+    name,
+    namespace: namespace || undefined,
+    server: config.clusters.get(cluster ?? '')?.server ?? undefined,
+  }));
+  return { current: config.currentContext, contexts };
+}
+
+/** Keeps one `Cluster` for each set of options, and makes a new one when the kubeconfig has changed. */
+export class Connections {
+  private readonly kept = new Map<string, { stamp: string; cluster: Promise<Cluster> }>();
+
+  get(options: ConnectOptions = {}): Promise<Cluster> {
+    const key = JSON.stringify(options);
+    const stamp = options.inCluster ? '' : kubeconfigStamp(options.kubeconfig);
+    const kept = this.kept.get(key);
+    if (kept?.stamp === stamp) return kept.cluster;
+    // The old one is left to those who hold it. Its connections close once they are idle.
+    const cluster = connect(options);
+    this.kept.set(key, { stamp, cluster });
+    cluster.catch(() => this.kept.delete(key));
+    return cluster;
+  }
+}

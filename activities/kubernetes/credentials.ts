@@ -1,0 +1,75 @@
+import type { Authenticator } from '@kubernetes/client-node/dist/auth.js';
+import { invalidInput, messageOf, WindlassError } from '../../model/failure.js';
+import { type Access, pemOf, readNamedFile } from './access.js';
+import { runExecPlugin } from './exec-plugin.js';
+import type { Tuning } from './tuning.js';
+
+export interface Credential {
+  authorization?: string;
+  cert?: string;
+  key?: string;
+  renewAt: number;
+}
+
+/** The current credential of one user. However many requests need a new one, it is fetched once. */
+export class Credentials {
+  private held?: Credential;
+  private fetching?: Promise<Credential>;
+  private oidc?: Authenticator;
+
+  constructor(
+    private readonly access: Access,
+    private readonly tuning: Tuning,
+  ) {}
+
+  current(): Credential | Promise<Credential> {
+    if (this.held && this.held.renewAt > Date.now()) return this.held;
+    return (this.fetching ??= this.fetch()
+      .then((credential) => (this.held = credential))
+      .finally(() => (this.fetching = undefined)));
+  }
+
+  /** The server answered 401 to this one: it may have been rotated since we read it. */
+  discard(credential: Credential): void {
+    if (this.held === credential) this.held = undefined;
+  }
+
+  private async fetch(): Promise<Credential> {
+    const { user } = this.access;
+    const base = {
+      cert: pemOf(user['client-certificate-data'], user['client-certificate']),
+      key: pemOf(user['client-key-data'], user['client-key']),
+      renewAt: Date.now() + this.tuning.rereadCredentialsMs,
+    };
+    const token = user.tokenFile ? readNamedFile(user.tokenFile).trim() : user.token;
+    if (token) return { ...base, authorization: `Bearer ${token.trim()}` };
+    if (user.username) {
+      const pair = Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64');
+      return { ...base, authorization: `Basic ${pair}` };
+    }
+    if (user['auth-provider'])
+      return { ...base, authorization: await this.fromProvider(user['auth-provider']) };
+    if (!user.exec) return base;
+    const status = await runExecPlugin(user.exec, this.access, this.tuning.requestMs);
+    return {
+      authorization: status.token ? `Bearer ${status.token}` : undefined,
+      cert: status.clientCertificateData ?? base.cert,
+      key: status.clientKeyData ?? base.key,
+      renewAt: Date.parse(status.expirationTimestamp ?? '') || Infinity,
+    };
+  }
+
+  private async fromProvider(authProvider: { name: string }): Promise<string | undefined> {
+    const place = `context "${this.access.context}"`;
+    if (authProvider.name !== 'oidc') {
+      const cause = `Kubernetes has removed the auth-provider "${authProvider.name}"`;
+      throw invalidInput({ place, cause, fix: "use the provider's exec plugin" });
+    }
+    this.oidc ??= new (await import('@kubernetes/client-node/dist/oidc_auth.js')).OpenIDConnectAuth();
+    const options = { headers: {} as Record<string, string> };
+    await this.oidc.applyAuthentication({ name: place, authProvider }, options).catch((error: unknown) => {
+      throw new WindlassError('Unreachable', `${place}: renewing the OIDC token failed: ${messageOf(error)}`);
+    });
+    return options.headers.Authorization;
+  }
+}

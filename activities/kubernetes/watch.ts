@@ -1,0 +1,125 @@
+import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { WindlassError } from '../../model/failure.js';
+import { at, identity, type KubeObject } from '../../model/object.js';
+import { ApiError, classify, isApiError } from './api-error.js';
+import { backoffMs, type Tuning } from './tuning.js';
+
+export interface Change {
+  type: 'added' | 'modified' | 'deleted';
+  /** For a deletion that was noticed only by listing again, just the last known metadata. */
+  object: KubeObject;
+}
+
+export interface WatchOptions {
+  signal: AbortSignal;
+  /** Called after each complete list, when `onChange` has been told of everything that exists. */
+  onSynced?: () => void;
+  /** Called for each failure that the watch rides out. */
+  onError?: (error: WindlassError) => void;
+}
+
+export interface Page {
+  items: KubeObject[];
+  resourceVersion: string;
+}
+
+interface Source {
+  tuning: Tuning;
+  pages(): AsyncIterable<Page>;
+  open(
+    resourceVersion: string,
+    seconds: number,
+    consume: (body: Readable) => Promise<void>,
+  ): Promise<unknown>;
+  typed(object: KubeObject): KubeObject;
+}
+
+/** Lists, then follows changes. A closed watch resumes where it was; an expired one lists again and reports the gap. */
+export async function follow(
+  source: Source,
+  onChange: (change: Change) => void,
+  { signal, onSynced, onError }: WatchOptions,
+): Promise<void> {
+  const known = new Map<string, KubeObject>();
+  let version: string | undefined;
+  let failures = 0;
+
+  const report = (type: Change['type'], object: KubeObject) => {
+    const { managedFields, annotations, ...metadata } = object.metadata;
+    if (type === 'deleted') known.delete(identity(object));
+    else known.set(identity(object), { apiVersion: object.apiVersion, kind: object.kind, metadata });
+    if (!signal.aborted) onChange({ type, object });
+  };
+
+  const listAgain = async () => {
+    const missing = new Map(known);
+    let listedAt = '';
+    for await (const { items, resourceVersion } of source.pages()) {
+      listedAt = resourceVersion;
+      for (const object of items) {
+        const before = known.get(identity(object));
+        missing.delete(identity(object));
+        const same = before?.metadata.uid === object.metadata.uid;
+        if (before && !same) report('deleted', before);
+        if (!before || !same) report('added', object);
+        else if (before.metadata.resourceVersion !== object.metadata.resourceVersion)
+          report('modified', object);
+      }
+    }
+    for (const object of missing.values()) report('deleted', object);
+    onSynced?.();
+    return listedAt;
+  };
+
+  const stream = async (from: string) => {
+    let thrown: { error: unknown } | undefined;
+    const seconds = Math.ceil((source.tuning.watchMs * (1 + Math.random())) / 1000);
+    await source.open(from, seconds, async (body) => {
+      try {
+        for await (const line of linesOf(body)) take(line);
+      } catch (error) {
+        // Kept from the requester, which would retry the request from its old version.
+        thrown = { error };
+      }
+    });
+    if (thrown) throw thrown.error;
+  };
+
+  const take = (line: string) => {
+    const { type, object } = JSON.parse(line) as { type: string; object: KubeObject };
+    if (type === 'ERROR') throw new ApiError('watch', classify(at(object, 'code') ?? 500, object));
+    version = object.metadata.resourceVersion;
+    failures = 0;
+    if (type !== 'BOOKMARK') report(type.toLowerCase() as Change['type'], source.typed(object));
+  };
+
+  while (!signal.aborted) {
+    const started = Date.now();
+    try {
+      await stream((version ??= await listAgain()));
+    } catch (error) {
+      if (signal.aborted) return;
+      if (!(error instanceof WindlassError && error.retryable)) throw error;
+      if (isApiError(error, 'expired')) version = undefined;
+      else onError?.(error);
+    }
+    if (Date.now() - started > source.tuning.watchMs) failures = 0;
+    await sleep(backoffMs(source.tuning, failures++), undefined, { signal }).catch(() => undefined);
+  }
+}
+
+/** Whole lines only. A broken connection ends them as a closed one does. */
+async function* linesOf(body: Readable): AsyncGenerator<string> {
+  let rest = '';
+  try {
+    for await (const chunk of body.setEncoding('utf8') as AsyncIterable<string>) {
+      const lines = chunk.split('\n');
+      lines[0] = rest + lines[0];
+      rest = lines.pop() ?? '';
+      yield* lines.filter(Boolean);
+    }
+  } catch {
+    return;
+  }
+}
