@@ -1,0 +1,36 @@
+import { join, resolve } from 'node:path';
+import { invalidInput } from '../../model/failure.js';
+import { type Environment, windlassHome } from '../home.js';
+import { folderBlobs } from './folder.js';
+import { s3Blobs } from './s3.js';
+
+/** Named bytes. Nothing here is trusted: whoever reads a blob verifies it. */
+export interface Blobs {
+  /** For messages. */
+  location: string;
+  /** A reader sees the whole blob or none of it. */
+  write(name: string, bytes: Uint8Array): Promise<void>;
+  read(name: string): Promise<Buffer | undefined>;
+  list(folder: string): AsyncIterable<{ name: string; writtenAt: number }>;
+  remove(name: string): Promise<void>;
+}
+
+export interface StoreOptions {
+  /** A folder, or `s3://bucket/prefix`. Default: `WINDLASS_STORE`, else `store` in the home folder. */
+  location?: string;
+  home?: string;
+  env?: Environment;
+}
+
+export function isRemote({ location, env = process.env }: StoreOptions): boolean {
+  return (location ?? env.WINDLASS_STORE ?? '').startsWith('s3://');
+}
+
+export function openBlobs({ env = process.env, home, location: given }: StoreOptions): Blobs {
+  const location = given ?? (env.WINDLASS_STORE || join(home ?? windlassHome(env), 'store'));
+  if (isRemote({ location })) return s3Blobs(location, env);
+  if (/^[a-z][a-z0-9+]*:\/\//i.test(location)) {
+    throw invalidInput({ place: 'the artifact store', cause: 'expected a folder, or s3://bucket/prefix' });
+  }
+  return folderBlobs(resolve(location));
+}

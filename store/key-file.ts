@@ -1,0 +1,72 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import { link, mkdir, readFile, rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { z } from 'zod';
+import { checkFormat, invalidInput, messageOf } from '../model/failure.js';
+import { isMissing, writeWhole } from './blobs/folder.js';
+
+const VERSION = 1;
+const OWNER_ONLY = 0o600;
+
+const secret = z.string().regex(/^[0-9a-f]{64}$/);
+const newSecret = () => randomBytes(32).toString('hex');
+
+const keyFile = z.strictObject({
+  version: z.literal(VERSION),
+  /** Writes. */
+  current: secret,
+  /** Known before it is used, so workers can take up a rotated file one at a time and still read each other. */
+  next: secret,
+  /** Newest first. */
+  previous: z.array(secret),
+  /** Never rotated, so that a plan keeps its digest, and its approvals, through a rotation. */
+  fingerprint: secret,
+});
+export type KeyFile = z.infer<typeof keyFile>;
+
+export async function readKeyFile(path: string): Promise<KeyFile> {
+  const text = await readFile(path, 'utf8').catch((error: unknown) => {
+    throw invalidInput({
+      place: path,
+      cause: isMissing(error) ? "the workers' key file does not exist" : messageOf(error),
+      fix: 'give every worker the same file; "windlass keys create FILE" makes a first one',
+    });
+  });
+  // A parser's own message could quote a key.
+  const value = await Promise.resolve(text)
+    .then((json) => JSON.parse(json) as { version?: unknown } | null)
+    .catch(() => null);
+  checkFormat(`the key file ${path}`, value?.version, VERSION);
+  const parsed = keyFile.safeParse(value);
+  if (!parsed.success)
+    throw invalidInput({ place: path, cause: 'not a Windlass key file, or a damaged one' });
+  return parsed.data;
+}
+
+/** False if the file exists. Of several processes that race to make it, one wins. */
+export async function createKeyFile(path: string): Promise<boolean> {
+  const [current, next, fingerprint] = [newSecret(), newSecret(), newSecret()];
+  const draft = `${path}.${randomUUID()}`;
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  await write(draft, { version: VERSION, current, next, previous: [], fingerprint });
+  try {
+    await link(draft, path);
+    return true;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false;
+    throw error;
+  } finally {
+    await rm(draft);
+  }
+}
+
+/** Keeps `keep` earlier keys for reading. */
+export async function rotateKeyFile(path: string, keep: number): Promise<void> {
+  const keys = await readKeyFile(path);
+  const previous = [keys.current, ...keys.previous].slice(0, keep);
+  await write(path, { ...keys, current: keys.next, next: newSecret(), previous });
+}
+
+function write(path: string, keys: KeyFile): Promise<void> {
+  return writeWhole(path, `${JSON.stringify(keys, null, 2)}\n`, OWNER_ONLY);
+}

@@ -1,0 +1,38 @@
+import { randomBytes } from 'node:crypto';
+import type { ArtifactRef } from '../model/artifact.js';
+import type { Report } from '../model/status.js';
+import { type StoreOptions, openBlobs } from './blobs/blobs.js';
+import { FOLDERS, seal, sha256 } from './envelope.js';
+import { SEALING, findPublicKey, keyId } from './public-key.js';
+import { readReport } from './reports.js';
+
+/** The caller's side of the store. It holds no key. */
+export interface Uploads {
+  /** Compresses the bytes and seals them, so that only a worker can open them. */
+  upload(bytes: Uint8Array): Promise<ArtifactRef>;
+  readReport<T = Report>(ref: ArtifactRef): Promise<T>;
+}
+
+export function openUploads(options: StoreOptions = {}): Uploads {
+  const blobs = openBlobs(options);
+  return {
+    readReport: (ref) => readReport(blobs, ref),
+    async upload(bytes) {
+      const [publicKey, { CompactEncrypt }] = await Promise.all([
+        findPublicKey(blobs, (options.env ?? process.env).WINDLASS_KEY_IDS),
+        import('jose/jwe/compact/encrypt'),
+      ]);
+      const key = randomBytes(32);
+      const sealedKey = await new CompactEncrypt(key).setProtectedHeader(SEALING).encrypt(publicKey);
+      const blob = await seal(bytes, {
+        key,
+        purpose: 'upload',
+        header: { key: keyId(publicKey), sealedKey },
+      });
+      // Anyone can seal. The id is the hash of the sealed bytes, so nobody can put others in their place.
+      const id = `upload-${sha256(blob)}`;
+      await blobs.write(`${FOLDERS.upload}/${id}`, blob);
+      return { id, bytes: bytes.length };
+    },
+  };
+}
