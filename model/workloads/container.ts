@@ -1,0 +1,95 @@
+import { z } from 'zod';
+import { parseQuantity, quantity } from '../quantity.js';
+import { exactlyOne, name, passedOn, portNumber, protocol } from './fields.js';
+import { probe } from './probe.js';
+
+export const ENV_SOURCES = ['fieldRef', 'resourceFieldRef', 'configMapKeyRef', 'secretKeyRef'] as const;
+
+const envVar = z.lazy(() => {
+  const keyRef = z.strictObject({ name, key: name, optional: z.boolean().optional() }).optional();
+  const valueFrom = z
+    .strictObject({
+      fieldRef: z.strictObject({ fieldPath: name, apiVersion: name.optional() }).optional(),
+      resourceFieldRef: z
+        .strictObject({ resource: name, containerName: name.optional(), divisor: quantity.optional() })
+        .optional(),
+      configMapKeyRef: keyRef,
+      secretKeyRef: keyRef,
+    })
+    .superRefine(exactlyOne(ENV_SOURCES));
+  const value = z.string('expected text: put a number or a boolean in quotes');
+  return z
+    .strictObject({ name, value: value.optional(), valueFrom: valueFrom.optional() })
+    .superRefine(exactlyOne(['value', 'valueFrom']));
+});
+
+const envSource = z.lazy(() => {
+  const whole = z.strictObject({ name, optional: z.boolean().optional() }).optional();
+  return z
+    .strictObject({ prefix: name.optional(), configMapRef: whole, secretRef: whole })
+    .superRefine(exactlyOne(['configMapRef', 'secretRef']));
+});
+
+export const resources = z.lazy(() => {
+  const amounts = z.record(z.string(), quantity).optional();
+  return z
+    .strictObject({ requests: amounts, limits: amounts, claims: z.array(passedOn).optional() })
+    .superRefine(({ requests = {}, limits = {} }, context) => {
+      for (const [resource, request] of Object.entries(requests)) {
+        const [asked, most] = [parseQuantity(request), parseQuantity(limits[resource])];
+        if (asked === undefined || most === undefined || asked <= most) continue;
+        const message = `the request ${request} is above its limit ${limits[resource]}`;
+        context.addIssue({ code: 'custom', path: ['requests', resource], message });
+      }
+    });
+});
+
+const port = z.lazy(() =>
+  z.strictObject({
+    name: name.optional(),
+    containerPort: portNumber,
+    protocol,
+    hostPort: portNumber.optional(),
+    hostIP: name.optional(),
+  }),
+);
+
+const mount = z.lazy(() =>
+  z.strictObject({
+    name,
+    mountPath: name,
+    subPath: name.optional(),
+    subPathExpr: name.optional(),
+    readOnly: z.boolean().optional(),
+    recursiveReadOnly: z.enum(['Disabled', 'IfPossible', 'Enabled']).optional(),
+    mountPropagation: z.enum(['None', 'HostToContainer', 'Bidirectional']).optional(),
+  }),
+);
+
+export const container = z.lazy(() =>
+  z.strictObject({
+    name,
+    image: name,
+    imagePullPolicy: z.enum(['Always', 'IfNotPresent', 'Never']).default('IfNotPresent'),
+    command: z.array(z.string()).optional(),
+    args: z.array(z.string()).optional(),
+    workingDir: name.optional(),
+    ports: z.array(port).optional(),
+    env: z.array(envVar).optional(),
+    envFrom: z.array(envSource).optional(),
+    resources: resources.optional(),
+    readinessProbe: probe.optional(),
+    livenessProbe: probe.optional(),
+    startupProbe: probe.optional(),
+    volumeMounts: z.array(mount).optional(),
+    volumeDevices: z.array(z.strictObject({ name, devicePath: name })).optional(),
+    restartPolicy: z.literal('Always').optional(),
+    lifecycle: passedOn.optional(),
+    securityContext: passedOn.optional(),
+    resizePolicy: z.array(passedOn).optional(),
+    terminationMessagePath: name.optional(),
+    terminationMessagePolicy: z.enum(['File', 'FallbackToLogsOnError']).optional(),
+    stdin: z.boolean().optional(),
+    tty: z.boolean().optional(),
+  }),
+);

@@ -1,0 +1,108 @@
+import { z } from 'zod';
+import { LABELS } from '../names.js';
+import { at, type Fields, type KubeObject } from '../object.js';
+import { matchesSelector } from '../selector.js';
+import { counted } from '../words.js';
+import { completeDeployment, typedDeployment } from './deployment.js';
+import { count, name, passedOn, portNumber } from './fields.js';
+import { override, pathInPatch } from './override.js';
+import { PRESETS } from './preset-values.js';
+import { typedService } from './service.js';
+
+export interface Workloads {
+  manifests: KubeObject[];
+  warnings: string[];
+}
+
+/** What the deploy knows and an entry does not. */
+export interface Surroundings {
+  namespace?: string;
+  /** Gives an image the tag or digest that it will be deployed with. */
+  image?: (reference: string) => string;
+}
+
+export const presetOptions = z.lazy(() =>
+  z.strictObject({
+    preset: z.enum(['solo', 'enterprise'], 'expected the preset solo or enterprise, or a kind'),
+    name,
+    namespace: name.optional(),
+    image: name.optional(),
+    replicas: count.nullable().default(1),
+    port: portNumber.default(8080),
+    nodePort: portNumber.optional(),
+    container: passedOn.optional(),
+    pod: passedOn.optional(),
+    deployment: passedOn.optional(),
+    service: z.union([passedOn, z.literal(false)]).optional(),
+  }),
+);
+type Options = z.output<typeof presetOptions>;
+
+const POD = ['spec', 'template', 'spec'];
+const CONTAINER = [...POD, 'containers', 0];
+
+/** The preset's objects with the overrides laid over them, not yet checked. */
+function draft(options: Options, surroundings: Surroundings): { deployment: unknown; service: unknown } {
+  const { name, port, nodePort, replicas } = options;
+  const given = at(options.container, 'image');
+  const named = typeof given === 'string' ? given : (options.image ?? `provisioning/${name}`);
+  const image = surroundings.image?.(named) ?? named;
+  const values = PRESETS[options.preset](image, port);
+  const labels = { app: name, [LABELS.app]: name, ...values.labels };
+  const metadata = { name, namespace: options.namespace ?? surroundings.namespace ?? 'provisioning', labels };
+
+  const ports = [{ name: 'http', containerPort: port }];
+  const container = override({ name, image, ports, ...values.container }, options.container ?? {});
+  const template = {
+    metadata: override({ labels }, values.podMetadata),
+    spec: override({ containers: [container], ...values.pod }, options.pod ?? {}),
+  };
+  const spec = { replicas, selector: { matchLabels: { app: name } }, template };
+  const servicePort = { name: 'http', port, targetPort: 'http', ...(nodePort ? { nodePort } : {}) };
+  const serviceSpec = { type: values.serviceType, selector: { app: name }, ports: [servicePort] };
+  const deployment = override({ kind: 'Deployment', metadata, spec }, options.deployment ?? {}) as Fields;
+  // A count that an override removed must not come back as the default of 1.
+  if (at(deployment, 'spec', 'replicas') === undefined)
+    deployment.spec = { ...at<Fields>(deployment, 'spec'), replicas: null };
+  const service =
+    options.service !== false &&
+    override({ kind: 'Service', metadata, spec: serviceSpec }, options.service ?? {});
+  return { deployment, service };
+}
+
+/** Reports what the overrides broke, each at the path where the user wrote it or would fix it. */
+export function checkPreset(options: Options, context: z.RefinementCtx): void {
+  if (context.issues.length > 0) return;
+  const { deployment, service } = draft(options, {});
+  const report = (
+    issue: z.core.$ZodIssue,
+    merged: unknown,
+    ...patches: [keyof Options, (string | number)[]][]
+  ) => {
+    const within = patches.filter(([, prefix]) => prefix.every((key, index) => issue.path[index] === key));
+    const [field, prefix] = within.find(([each]) => options[each]) ?? within[0]!;
+    const path = pathInPatch(issue.path.slice(prefix.length), at(merged, ...prefix), options[field]);
+    context.addIssue({ ...issue, path: [field, ...path] });
+  };
+  for (const issue of typedDeployment.safeParse(deployment).error?.issues ?? []) {
+    report(issue, deployment, ['container', CONTAINER], ['pod', POD], ['deployment', []]);
+  }
+  if (!service) return;
+  for (const issue of typedService.safeParse(service).error?.issues ?? [])
+    report(issue, service, ['service', []]);
+  const matchLabels = at<Record<string, string>>(service, 'spec', 'selector');
+  if (!matchesSelector({ matchLabels }, at(deployment, 'spec', 'template', 'metadata', 'labels') ?? {})) {
+    const path = ['service', 'spec', 'selector'];
+    context.addIssue({ code: 'custom', path, message: "the selector misses the pod's labels" });
+  }
+}
+
+/** For options that have passed `checkPreset`. */
+export function buildPreset(options: Options, surroundings: Surroundings): Workloads {
+  const drafted = draft(options, surroundings);
+  const deployment = completeDeployment(typedDeployment.parse(drafted.deployment));
+  const manifests = drafted.service ? [deployment, typedService.parse(drafted.service)] : [deployment];
+  const replicas = at<number>(deployment, 'spec', 'replicas') ?? Infinity;
+  const warning = `${options.name} has ${counted(replicas, 'replica')}: the enterprise preset needs 2 to outlast the loss of a node`;
+  return { manifests, warnings: options.preset === 'enterprise' && replicas < 2 ? [warning] : [] };
+}
