@@ -28,7 +28,7 @@ function layer(folder, { imports, typesOf = [], packages, refuses = [] }) {
   };
 }
 
-const pure = ['zod', '@noble/hashes', 'fastest-levenshtein'];
+const pure = ['zod', '@noble/hashes', '@noble/curves', 'fastest-levenshtein'];
 const heavy = ['@temporalio/worker', '@kubernetes/client-node'];
 
 export default defineConfig(
@@ -49,7 +49,10 @@ export default defineConfig(
       '@typescript-eslint/explicit-module-boundary-types': 'error',
       '@typescript-eslint/no-floating-promises': 'error',
       '@typescript-eslint/await-thenable': 'error',
-      '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
+      '@typescript-eslint/switch-exhaustiveness-check': [
+        'error',
+        { considerDefaultExhaustiveForUnions: true },
+      ],
     },
   },
   { files: ['test/**'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },

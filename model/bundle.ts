@@ -40,8 +40,6 @@ export interface Bundle {
   provenance: Record<string, string>;
   /** The stored revision that a rollback or a repair applies. */
   restores?: number;
-  /** The record's revision when a chart's `lookup` or a recall read it. */
-  basis?: number;
 }
 
 /** A cluster as a workflow knows it. `taskQueue` is set when another worker serves it. */

@@ -8,6 +8,9 @@ export const LABELS = {
   cluster: 'windlass.dev/cluster',
   /** Marks the Secrets of a release record: `head` or `shard`. */
   record: 'windlass.dev/record',
+  /** On a shard: the record that it belongs to, and the epoch that wrote it. */
+  shardOf: 'windlass.dev/shard-of',
+  epoch: 'windlass.dev/epoch',
   applySetId: 'applyset.kubernetes.io/id',
   applySetMember: 'applyset.kubernetes.io/part-of',
 } as const;
@@ -17,6 +20,8 @@ export const ANNOTATIONS = {
   release: 'windlass.dev/release',
   /** Set by Windlass on Jobs and hooks: the run that made them. */
   run: 'windlass.dev/run',
+  /** Set by Windlass on Jobs: a hash of the manifest. */
+  manifest: 'windlass.dev/manifest',
   /** `pre`, `post` or `delete`. */
   hook: 'windlass.dev/hook',
   /** An integer. Lower waves are applied, and healthy, first. */

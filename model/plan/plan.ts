@@ -4,11 +4,15 @@ import type { Bundle, Item } from '../bundle.js';
 import type { KubeObject, ObjectRef } from '../object.js';
 import type { Claim } from '../release/record.js';
 import type { RolloutOptions } from '../request.js';
-import type { FieldChange, Report, RunStatus } from '../status.js';
+import type { Report, RunStatus } from '../status.js';
+import type { Difference } from './diff.js';
 
 export interface Hook {
-  phase: 'pre' | 'post' | 'delete' | 'post-delete';
+  /** A `sync` hook runs among the ordinary objects of its wave. */
+  phase: 'pre' | 'sync' | 'post' | 'delete' | 'post-delete';
   weight: number;
+  /** Whether the object that an earlier run left is deleted first. */
+  recreate: boolean;
   deleteOn: ('succeeded' | 'failed')[];
 }
 
@@ -18,16 +22,24 @@ export interface Write extends Item {
   hook?: Hook;
   /** The live object that was planned against. */
   uid?: string;
-  diff: FieldChange[];
+  resourceVersion?: string;
+  diff: Difference[];
   notes: string[];
   /** Why the dry run could not judge it. It is tried again before its wave. */
   unverified?: string;
-  /** Field managers whose fields become ours before the apply, so that what the manifest dropped really goes. */
-  migrate?: string[];
+  /** Fields must change hands before the apply: see `reassignFields`. */
+  reassign?: boolean;
+  /** The live object belongs to someone else, or to nobody. */
+  adopts?: boolean;
+  /** Held back from a Job until its outcome is recorded. */
+  ttl?: number;
   /** An autoscaler owns `replicas`, which is left out of `object`. */
   autoscaled?: boolean;
   /** What the wait asks of it: `skip` or a condition. */
   wait?: string;
+  /** Whether its health counts, and whether it is not known to be healthy already. */
+  gates: boolean;
+  awaited: boolean;
   /** Needs a Secret that appears only at run time. */
   patient?: boolean;
   /** Hashes for the inventory: of the rendered bytes, and of the live object if it is unchanged. */
@@ -38,8 +50,9 @@ export interface Write extends Item {
 /** What the plan will do with an inventory entry that is no longer rendered. */
 export interface Removal {
   ref: ObjectRef;
-  uid: string;
-  action: 'delete' | 'leftover' | 'keep';
+  uid?: string;
+  /** `forget` drops the entry of an object that is gone, or is no longer ours. */
+  action: 'delete' | 'leftover' | 'keep' | 'forget';
   note?: string;
 }
 
@@ -59,7 +72,11 @@ export interface Plan extends Omit<Bundle, 'items' | 'findings'> {
   digest: string;
   /** The record's epoch when the plan was made. Once another run has written, the plan is stale. */
   epoch: number;
-  blocked: boolean;
+  verdict: 'blocked' | 'unchanged' | 'changes';
+  /** Tells this cluster from every other, whatever it is called. */
+  clusterId: string;
+  /** Whether this or an earlier plan of the run found a record. If there is none later, the release was destroyed. */
+  sawRecord: boolean;
   /** Rules that the plan itself brings, such as that of a mass prune. */
   rules: ApprovalRule[];
   writes: Write[];
@@ -74,7 +91,10 @@ export interface PlanSummary extends Pick<Report, 'findings' | 'changes'> {
   plan: ArtifactRef;
   report: ArtifactRef;
   digest: string;
-  verdict: 'blocked' | 'unchanged' | 'changes';
+  verdict: Plan['verdict'];
+  clusterId: string;
+  /** Whether any object is written, and whether any is deleted or replaced. */
+  writes: boolean;
   destructive: boolean;
   counts: Pick<RunStatus['counts'], 'findings' | 'changes'>;
   steps: Pick<Step, 'kind' | 'title'>[];
@@ -93,4 +113,14 @@ export interface Intent extends Pick<Write, 'object' | 'action' | 'hook' | 'unve
   predicted?: KubeObject;
   /** The dry run's refusal, when it was for lack of permission, or for a quota. */
   refusal?: { reason: 'forbidden' | 'quota'; message: string };
+}
+
+/** What an apply left behind, by index into `Plan.writes`: the object's UID, and the hash of its live state. */
+export type Receipt = Record<number, { uid: string; live: string }>;
+
+/** What the workflow knows of a step that has ended. The lists are cut, and `report` has them whole. */
+export interface StepResult extends Pick<Report, 'findings' | 'failures'> {
+  counts: Pick<RunStatus['counts'], 'findings' | 'failures'>;
+  report?: ArtifactRef;
+  receipt?: ArtifactRef;
 }

@@ -43,6 +43,11 @@ export const revision = z.object({
 });
 export type Revision = z.infer<typeof revision>;
 
+export interface KeptRevision extends Revision {
+  epoch: number;
+  snapshot?: Stored;
+}
+
 /** What a revision keeps, so that it can be applied again. After `--target`, it still holds the whole release. */
 export type Snapshot = Pick<Bundle, 'items' | 'declarations'>;
 
@@ -56,7 +61,7 @@ export interface Head {
   landed: Claim[];
   inventory: Stored;
   /** Oldest first. */
-  revisions: (Revision & { snapshot?: Stored })[];
+  revisions: KeptRevision[];
 }
 
 /** One object that the release has written, or was about to. */
@@ -66,6 +71,8 @@ export interface InventoryEntry {
   uid?: string;
   group?: string;
   hook?: boolean;
+  /** The revision that first wrote it. A rollback to an earlier one removes it. */
+  since: number;
   /** Hashes of the rendered bytes, and of the live object that they gave. While both hold, no dry run is needed. */
   rendered?: string;
   live?: string;

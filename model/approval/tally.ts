@@ -1,0 +1,98 @@
+import { ed25519 } from '@noble/curves/ed25519';
+import { sha256Hex } from '../hash.js';
+import { listed } from '../words.js';
+import { type Approval, type ApprovalRule, signedText, type Vote } from './rule.js';
+
+/** One question put to approvers. The workflow counts votes with it, and writing activities count them again. */
+export interface Question {
+  run: { id: string; runId: string };
+  digest: string;
+  rules: readonly ApprovalRule[];
+  requestedBy?: string;
+}
+
+/** The approvals of a run, and the plans, one for each cluster, that they were given for together. */
+export interface Grant {
+  digests: string[];
+  approvals: Approval[];
+}
+
+export function combinedDigest(digests: readonly string[]): string {
+  const [only] = digests;
+  return only !== undefined && digests.length === 1 ? only : `sha256:${sha256Hex(digests.toSorted().join())}`;
+}
+
+/** A plan that writes nothing asks nobody. */
+export function rulesThatApply(
+  rules: readonly (ApprovalRule | undefined)[],
+  impacts: readonly { writes: boolean; destructive: boolean }[],
+): ApprovalRule[] {
+  const applies = (rule: ApprovalRule): boolean =>
+    impacts.some((impact) => (rule.when === 'destructive' ? impact.destructive : impact.writes));
+  return rules.filter((rule) => rule !== undefined).filter(applies);
+}
+
+/** Why a vote does not count, or undefined if some rule accepts it. */
+export function objectionTo(vote: Vote, question: Question, approves: boolean): string | undefined {
+  if (vote.planDigest !== question.digest)
+    return `the digest is not that of the current plan, ${question.digest}`;
+  const objections = question.rules.map((rule) => objectionUnder(rule, vote, question, approves));
+  return objections.includes(undefined) ? undefined : objections[0];
+}
+
+/** How many more approvals the most demanding rule needs. */
+export function missingApprovals(approvals: readonly Vote[], question: Question): number {
+  const current = approvals.filter(({ planDigest }) => planDigest === question.digest);
+  const missing = question.rules.map((rule) => {
+    const counted = current.filter((vote) => objectionUnder(rule, vote, question, true) === undefined);
+    // Two names with one key are one approver.
+    return rule.required - new Set(counted.map(({ by }) => keyOf(rule, by) ?? by)).size;
+  });
+  return Math.max(0, ...missing);
+}
+
+function objectionUnder(
+  rule: ApprovalRule,
+  vote: Vote,
+  question: Question,
+  approves: boolean,
+): string | undefined {
+  const { by, signature } = vote;
+  const allowed = rule.approvers ?? (rule.keys && Object.keys(rule.keys));
+  if (allowed && !allowed.includes(by)) return `${by} is not among the approvers: ${listed(allowed)}`;
+  if (!approves) return undefined;
+  if (!rule.allowSelf && by === question.requestedBy)
+    return `${by} asked for this run, and may not approve it`;
+  if (!rule.keys) return undefined;
+  if (!signature) return 'this cluster counts only signed approvals: use windlass approve --key';
+  const key = keyOf(rule, by);
+  const verified = key && verifies(key, signature, signedText(question.run, question.digest));
+  return verified ? undefined : `the signature is not by ${by}'s key, over this run and this plan`;
+}
+
+function keyOf({ keys }: ApprovalRule, by: string): string | undefined {
+  return keys && Object.hasOwn(keys, by) ? keys[by]?.split(' ')[1] : undefined;
+}
+
+function verifies(sshKey: string, signature: string, text: string): boolean {
+  try {
+    // An SSH Ed25519 key is its type's name, then the 32 bytes of the key.
+    return ed25519.verify(
+      fromBase64(signature),
+      new TextEncoder().encode(text),
+      fromBase64(sshKey).slice(-32),
+    );
+  } catch {
+    return false;
+  }
+}
+
+const BASE64 = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/';
+
+/** Workflows have neither Buffer nor atob. */
+function fromBase64(text: string): Uint8Array {
+  const bits = [...text.replace(/=+$/, '')]
+    .map((digit) => BASE64.indexOf(digit).toString(2).padStart(6, '0'))
+    .join('');
+  return Uint8Array.from(bits.match(/.{8}/g) ?? [], (byte) => parseInt(byte, 2));
+}

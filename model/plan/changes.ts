@@ -1,0 +1,70 @@
+import { canonical } from '../canonical.js';
+import { display } from '../object.js';
+import type { Change, RunStatus } from '../status.js';
+import { pathText } from './diff.js';
+import { maskDiff } from './mask.js';
+import type { Plan } from './plan.js';
+
+type Planned = Pick<Plan, 'writes' | 'removals'>;
+
+/** A plan as users read it. */
+export function changesOf({ cluster, writes, removals }: Planned & Pick<Plan, 'cluster'>): Change[] {
+  const written = writes.map(({ object, action, hook, unverified, diff, notes }): Change => {
+    const all = [
+      ...(hook ? [`${hook.phase} hook`] : []),
+      ...notes,
+      ...(unverified ? [`unverified: ${unverified}`] : []),
+    ];
+    const change = { cluster, object: display(object), action, notes: all.length > 0 ? all : undefined };
+    return diff.length > 0 ? { ...change, diff: maskDiff(object, diff) } : change;
+  });
+  const removed = removals.flatMap(({ ref, action, note }): Change[] =>
+    action === 'forget' ? [] : [{ cluster, object: display(ref), action, notes: note ? [note] : undefined }],
+  );
+  return [...written, ...removed];
+}
+
+export function countChanges(changes: readonly Change[]): RunStatus['counts']['changes'] {
+  const counts: RunStatus['counts']['changes'] = {};
+  for (const { action } of changes) counts[action] = (counts[action] ?? 0) + 1;
+  return counts;
+}
+
+/** Whether any object is written, and whether any is lost. Running a hook anew loses nothing. */
+export function impactOf({ writes, removals }: Planned): { writes: boolean; destructive: boolean } {
+  const deletes = removals.some(({ action }) => action === 'delete');
+  return {
+    writes: deletes || writes.some(({ action }) => action !== 'unchanged'),
+    destructive:
+      removals.some(({ action, note }) => action === 'delete' && !note) ||
+      writes.some(({ action, hook }) => action === 'replace' && !hook),
+  };
+}
+
+/** For each object, all that an approver agrees to. It holds Secret values, so it leaves only as a keyed hash. */
+export function termsOf({ writes, removals }: Planned): Map<string, string> {
+  const written = writes.map(({ object, rendered, action, adopts, diff }): [string, string] => [
+    `${object.apiVersion} ${display(object)}`,
+    canonical([
+      rendered,
+      action,
+      adopts,
+      diff.map(({ path, before, after }) => [pathText(path), before, after]),
+    ]),
+  ]);
+  const deleted = removals.filter(({ action }) => action === 'delete');
+  return new Map([
+    ...written,
+    ...deleted.map(({ ref, uid }): [string, string] => [
+      `${ref.apiVersion} ${display(ref)}`,
+      `delete ${uid}`,
+    ]),
+  ]);
+}
+
+/** The objects whose change is no longer the one that was planned before. */
+export function movedBetween(before: Planned, after: Planned): string[] {
+  const [old, next] = [termsOf(before), termsOf(after)];
+  const keys = [...new Set([...old.keys(), ...next.keys()])];
+  return keys.filter((key) => old.get(key) !== next.get(key)).map((key) => key.slice(key.indexOf(' ') + 1));
+}

@@ -1,0 +1,87 @@
+import type { Operation } from '../bundle.js';
+import { ANNOTATIONS } from '../names.js';
+import { groupKind, type KubeObject } from '../object.js';
+import type { Hook } from './plan.js';
+import { isProtected } from './protected.js';
+
+const HELM = { hook: 'helm.sh/hook', weight: 'helm.sh/hook-weight', deletion: 'helm.sh/hook-delete-policy' };
+const ARGO = {
+  hook: 'argocd.argoproj.io/hook',
+  wave: 'argocd.argoproj.io/sync-wave',
+  deletion: 'argocd.argoproj.io/hook-delete-policy',
+};
+
+const OUR_PHASES: Record<string, Hook['phase']> = { pre: 'pre', post: 'post', delete: 'delete' };
+const ARGO_PHASES: Record<string, Hook['phase']> = {
+  PreSync: 'pre',
+  Sync: 'sync',
+  PostSync: 'post',
+  PreDelete: 'delete',
+  PostDelete: 'post-delete',
+};
+
+function helmPhases(upgrade: boolean): Record<string, Hook['phase']> {
+  const event = upgrade ? 'upgrade' : 'install';
+  return {
+    [`pre-${event}`]: 'pre',
+    [`post-${event}`]: 'post',
+    'pre-delete': 'delete',
+    'post-delete': 'post-delete',
+  };
+}
+
+const words = (object: KubeObject, annotation: string): string[] =>
+  (object.metadata.annotations?.[annotation] ?? '').split(/[\s,]+/).filter(Boolean);
+
+export function isJob(object: { apiVersion: string; kind: string }): boolean {
+  return groupKind(object) === 'Job.batch';
+}
+
+/** Jobs and Pods run to an end; other kinds only exist. */
+export function runsToEnd(object: KubeObject): boolean {
+  return isJob(object) || groupKind(object) === 'Pod';
+}
+
+export function isHook(object: KubeObject): boolean {
+  return [ANNOTATIONS.hook, ARGO.hook, HELM.hook].some((annotation) => words(object, annotation).length > 0);
+}
+
+export function waveOf(object: KubeObject): number {
+  return Number(words(object, ANNOTATIONS.wave)[0] ?? words(object, ARGO.wave)[0] ?? 0) || 0;
+}
+
+/** How a hook takes part in this run. Undefined for one that does not, such as a test, or any hook in a rollback. */
+export function hookFor(object: KubeObject, operation: Operation, upgrade: boolean): Hook | undefined {
+  const ours = words(object, ANNOTATIONS.hook).map((word) => OUR_PHASES[word]);
+  const helm = words(object, HELM.hook).map((word) => helmPhases(upgrade)[word]);
+  const argo = words(object, ARGO.hook).map((word) => ARGO_PHASES[word]);
+  // A chart that serves both tools says more in Helm's words, which tell an install from an upgrade.
+  const phases = [ours, helm, argo].find((given) => given.length > 0) ?? [];
+  const wanted =
+    { deploy: ['pre', 'sync', 'post'], destroy: ['delete', 'post-delete'] }[operation as string] ?? [];
+  const phase = phases.find((candidate) => candidate && wanted.includes(candidate));
+  if (!phase) return undefined;
+
+  const policies = [...words(object, HELM.deletion), ...words(object, ARGO.deletion)].map((policy) =>
+    policy.replaceAll('-', '').toLowerCase(),
+  );
+  const beforeCreation =
+    phases !== ours && (policies.length === 0 || policies.includes('beforehookcreation'));
+  return {
+    phase,
+    weight: Number(words(object, HELM.weight)[0]) || waveOf(object),
+    recreate: runsToEnd(object) || (beforeCreation && !isProtected(object)),
+    deleteOn: isProtected(object)
+      ? []
+      : (['succeeded', 'failed'] as const).filter((end) => policies.includes(`hook${end}`)),
+  };
+}
+
+/** A slip in one of our own annotations, which would otherwise pass for "no hook" or "wave 0". */
+export function annotationSlip(object: KubeObject): { message: string; fix: string } | undefined {
+  const hook = words(object, ANNOTATIONS.hook).find((word) => !Object.hasOwn(OUR_PHASES, word));
+  if (hook) return { message: `has ${ANNOTATIONS.hook}: "${hook}"`, fix: 'write pre, post or delete' };
+  const wave = object.metadata.annotations?.[ANNOTATIONS.wave];
+  if (wave === undefined || /^\s*-?\d+\s*$/.test(wave)) return undefined;
+  return { message: `has ${ANNOTATIONS.wave}: "${wave}"`, fix: 'write an integer, in quotes' };
+}

@@ -1,0 +1,144 @@
+import { groupKind, groupOf, type ObjectRef } from '../object.js';
+import { counted } from '../words.js';
+import { runsToEnd, waveOf } from './hooks.js';
+import type { Hook, Step, Write } from './plan.js';
+
+const TIERS = ['foundations', 'configuration', 'bindings', 'workloads', 'webhooks', 'custom'] as const;
+type Tier = (typeof TIERS)[number];
+
+const BUILT_IN: Record<string, Tier> = Object.fromEntries(
+  Object.entries({
+    foundations: ['Namespace', 'CustomResourceDefinition'],
+    configuration: [
+      ...['ResourceQuota', 'LimitRange', 'NetworkPolicy', 'PodDisruptionBudget', 'ValidatingAdmissionPolicy'],
+      ...['ServiceAccount', 'Role', 'ClusterRole', 'ConfigMap', 'Secret', 'PriorityClass', 'RuntimeClass'],
+      ...['IngressClass', 'StorageClass', 'CSIDriver', 'PersistentVolume'],
+    ],
+    // Each of these is checked, on admission, against something of the tier before.
+    bindings: [
+      'RoleBinding',
+      'ClusterRoleBinding',
+      'ValidatingAdmissionPolicyBinding',
+      'PersistentVolumeClaim',
+    ],
+    webhooks: ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration', 'APIService'],
+  }).flatMap(([tier, kinds]) => kinds.map((kind) => [kind, tier as Tier])),
+);
+
+const BUILT_IN_GROUP = /^([a-z]*|[a-z]+\.k8s\.io|(rbac\.authorization|flowcontrol\.apiserver)\.k8s\.io)$/;
+const SUPPLIES_SECRETS =
+  /^(cert-manager\.io|external-secrets\.io|bitnami\.com|secrets-store\.csi\.x-k8s\.io)$/;
+
+/** `served` is false for a kind that the cluster does not know yet. */
+export function tierOf(object: ObjectRef, served = true): number {
+  const group = groupOf(object.apiVersion);
+  let tier: Tier = served && SUPPLIES_SECRETS.test(group) ? 'bindings' : 'custom';
+  if (BUILT_IN_GROUP.test(group)) tier = BUILT_IN[object.kind] ?? 'workloads';
+  return TIERS.indexOf(tier);
+}
+
+export function isCrd(object: ObjectRef): boolean {
+  return groupKind(object) === 'CustomResourceDefinition.apiextensions.k8s.io';
+}
+
+interface Placed {
+  index: number;
+  write: Write;
+  tier: number;
+}
+
+/** Splits into groups of equal rank, lowest first. */
+export function byRank<T>(items: readonly T[], rank: (item: T) => number): T[][] {
+  const groups = new Map<number, T[]>();
+  for (const item of items) groups.get(rank(item))?.push(item) ?? groups.set(rank(item), [item]);
+  return [...groups].sort(([a], [b]) => a - b).map(([, group]) => group);
+}
+
+/** What follows a chart comes after every numbered wave. */
+const FOLLOWS = 2 ** 32;
+const rankOf = ({ write }: Placed): number =>
+  waveOf(write.object) + (write.chartPart === 'follows' ? FOLLOWS : 0);
+const changed = ({ write }: Placed): boolean => write.action !== 'unchanged';
+const indexes = (group: Placed[]): number[] => group.map(({ index }) => index);
+
+/**
+ * The steps of a plan: Namespaces and CRDs; configuration; pre hooks; each wave, with a wait for its health; post
+ * hooks; the prune. Waves with nothing to wait for between them share one step.
+ */
+export function orderSteps(
+  writes: readonly Write[],
+  plan: { deletions: number; furtherJobs: boolean; served: (write: Write) => boolean },
+): Step[] {
+  const all = writes.map((write, index) => ({
+    index,
+    write,
+    tier: tierOf(write.object, plan.served(write)),
+  }));
+  const hooks = (phase: Hook['phase']): Placed[] =>
+    all.filter((p) => p.write.hook?.phase === phase && changed(p));
+  const ordinary = all.filter(({ write }) => !write.hook || write.hook.phase === 'sync');
+
+  const preHooks = hooks('pre');
+  const chartsWithHooks = new Set(preHooks.map(({ write }) => write.chartPart === 'chart' && write.group));
+  const isEarly = (placed: Placed): boolean => {
+    const { tier, write } = placed;
+    if (tier === TIERS.indexOf('foundations')) return write.chartPart !== 'follows';
+    // Helm's pre hooks come before all of their chart's ordinary objects, configuration included.
+    const held = write.chartPart === 'chart' && chartsWithHooks.has(write.group);
+    return preHooks.length > 0 && tier < TIERS.indexOf('workloads') && rankOf(placed) <= 0 && !held;
+  };
+
+  const steps: Step[] = [];
+  const apply = (group: Placed[], label = ''): void => {
+    const waves = byRank(group.filter(changed), ({ tier }) => tier).map(indexes);
+    if (waves.length === 0) return;
+    if (steps.at(-1)?.kind === 'apply') waves.unshift(...(steps.pop() as Step & { kind: 'apply' }).waves);
+    steps.push({ kind: 'apply', title: `Apply ${counted(waves.flat().length, 'object')}${label}`, waves });
+  };
+  const run = (phase: Hook['phase']): void => {
+    const waves = inHookOrder(hooks(phase)).map(({ index }) => [index]);
+    if (waves.length > 0)
+      steps.push({ kind: 'hook', title: `Run ${counted(waves.length, `${phase} hook`)}`, waves });
+  };
+
+  run('delete');
+  apply(ordinary.filter(isEarly));
+  run('pre');
+  const waves = byRank(ordinary, rankOf);
+  for (const wave of waves) {
+    const [rank = 0] = wave.map(rankOf);
+    const label = waves.length === 1 ? '' : rank > FOLLOWS / 2 ? ' after the charts' : ` of wave ${rank}`;
+    apply(
+      wave.filter((placed) => !isEarly(placed)),
+      label,
+    );
+    const objects = indexes(wave.filter(({ write }) => write.awaited));
+    const last = wave === waves.at(-1);
+    if (objects.length > 0 || (last && plan.furtherJobs)) {
+      steps.push({
+        kind: 'wait',
+        title: `Wait for ${counted(objects.length, 'object')}${label}`,
+        objects,
+        last,
+      });
+    }
+  }
+  run('post');
+  if (plan.deletions > 0) steps.push({ kind: 'prune', title: `Delete ${counted(plan.deletions, 'object')}` });
+  run('post-delete');
+  return steps;
+}
+
+/** One at a time, as Helm runs them: by weight, what a Job needs before the Job, then by name. */
+function inHookOrder(hooks: Placed[]): Placed[] {
+  const weight = ({ write }: Placed): number => write.hook?.weight ?? 0;
+  const need = ({ write, tier }: Placed): number => (runsToEnd(write.object) ? TIERS.length : tier);
+  const name = ({ write }: Placed): string => write.object.metadata.name;
+  return hooks.toSorted((a, b) => weight(a) - weight(b) || need(a) - need(b) || (name(a) < name(b) ? -1 : 1));
+}
+
+/** For each write, a number that is lower the earlier it is applied. What is not written is there already: 0. */
+export function waveNumbers(steps: readonly Step[]): Map<number, number> {
+  const waves = steps.flatMap((step) => ('waves' in step ? step.waves : []));
+  return new Map(waves.flatMap((wave, number) => wave.map((index): [number, number] => [index, number + 1])));
+}

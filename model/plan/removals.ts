@@ -1,0 +1,51 @@
+import type { Bundle } from '../bundle.js';
+import { matchesGlob } from '../glob.js';
+import { display, type KubeObject, refOf } from '../object.js';
+import type { InventoryEntry } from '../release/record.js';
+import type { RolloutOptions } from '../request.js';
+import { isOwnedBy } from './ownership.js';
+import type { Removal } from './plan.js';
+import { isProtected } from './protected.js';
+
+export interface RemovalRules extends Pick<Bundle, 'release' | 'operation' | 'restores'> {
+  options: Pick<RolloutOptions, 'prune' | 'deleteProtected'>;
+}
+
+/** `--target` never reaches outside its targets. */
+export function inTargets({ group }: { group?: string }, targets?: readonly string[]): boolean {
+  return !targets || (group !== undefined && targets.includes(group));
+}
+
+/** What becomes of an inventory entry that the bundle no longer has. */
+export function removalOf(entry: InventoryEntry, live: KubeObject | undefined, rules: RemovalRules): Removal {
+  // An object of that name that is not the one we made, or has changed hands, is someone else's.
+  if (!live || !isOwnedBy(live, rules.release)) return { ref: entry.ref, action: 'forget' };
+  if (entry.uid && entry.uid !== live.metadata.uid) return { ref: entry.ref, action: 'forget' };
+
+  const found = { ref: refOf(live), uid: live.metadata.uid };
+  if (!isDue(entry, rules)) return { ...found, action: 'leftover' };
+  const named = rules.options.deleteProtected.some((pattern) => matchesGlob(pattern, display(live)));
+  if (isProtected(live) && !named)
+    return { ...found, action: 'keep', note: 'protected: name it to delete it' };
+  return { ...found, action: 'delete', note: entry.hook ? 'hook of an earlier run' : undefined };
+}
+
+function isDue(entry: InventoryEntry, { operation, restores = 0, options }: RemovalRules): boolean {
+  switch (operation) {
+    case 'destroy':
+      return true;
+    case 'deploy':
+      return options.prune;
+    case 'rollback':
+      // A failed migration stays, to be looked at.
+      return options.prune || (entry.since > restores && !entry.hook);
+    case 'repair':
+    case 'suspend':
+      return false;
+  }
+}
+
+/** More than half of a release of ten or more objects: more often a wrong path than an intent. */
+export function isMassPrune(deletions: number, releaseSize: number): boolean {
+  return releaseSize >= 10 && deletions * 2 > releaseSize;
+}

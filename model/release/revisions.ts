@@ -1,0 +1,51 @@
+import { WindlassError } from '../failure.js';
+import { listed } from '../words.js';
+import type { Head, KeptRevision } from './record.js';
+
+type History = Pick<Head, 'revisions'>;
+
+/** A revision that can be applied again. A suspension is a state to leave, not one to return to. */
+function isGood({ outcome, operation }: KeptRevision): boolean {
+  return outcome === 'succeeded' && operation !== 'suspend';
+}
+
+export function lastGood(head: History | undefined): KeptRevision | undefined {
+  return head?.revisions.findLast(isGood);
+}
+
+export function nextRevision(head: History | undefined): number {
+  return (head?.revisions.at(-1)?.number ?? 0) + 1;
+}
+
+/** Whether the last run that wrote also finished its work. If not, even an unchanged bundle has work to do. */
+export function isSettled(head: Head | undefined): boolean {
+  const last = head?.revisions.at(-1);
+  return last !== undefined && isGood(last) && !head?.lease;
+}
+
+/** Revision `to`, or else the last good one before what the cluster runs now. */
+export function rollbackTarget(head: Head, to?: number): KeptRevision {
+  const good = head.revisions.filter(isGood);
+  const current = good.at(-1);
+  // A repair changes nothing of substance, so it is not a step to go back from.
+  const running =
+    current?.operation === 'repair' ? good.findLast(({ operation }) => operation !== 'repair') : current;
+  const previous = isSettled(head) ? good.findLast(({ number }) => number < (running?.number ?? 0)) : current;
+  const target = to === undefined ? previous : good.find(({ number }) => number === to);
+  if (target) return target;
+  const wanted = to === undefined ? 'no earlier good revision' : `no good revision ${to}`;
+  const kept =
+    good.length > 0
+      ? `the good ones are ${listed(
+          good.map(({ number }) => String(number)),
+          20,
+        )}`
+      : 'it has none';
+  throw new WindlassError('NotFound', `the release has ${wanted} to roll back to: ${kept}`);
+}
+
+/** The newest `keep` revisions, and the last good one however many failures followed it. */
+export function trimmed(revisions: KeptRevision[], keep: number): KeptRevision[] {
+  const good = lastGood({ revisions });
+  return revisions.filter((revision, index) => index >= revisions.length - keep || revision === good);
+}
