@@ -1,9 +1,11 @@
 import type { Dependencies } from './dependencies.js';
 import { describeWorker } from './describe-worker.js';
 import { asActivities } from './lifecycle.js';
+import { notify } from './notify/notify.js';
 
 const functions = {
   describeWorker,
+  notify,
 };
 
 /** Each activity is a function of the dependencies and one input. This is the same list, as workflows call it. */

@@ -17,6 +17,8 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   // Tenants and scans
 
   // Workers
+  ['worker', 'Serve deploys from a shared Temporal', () => import('./commands/worker.js')],
+  ['keys', "Create, rotate or show the workers' keys", () => import('./commands/keys.js')],
 
   // The sandbox and its tools
 

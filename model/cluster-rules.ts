@@ -11,14 +11,11 @@ export function policyFor(config: WorkerConfig, cluster: ClusterConfig, origin: 
 }
 
 /** Whom to act as for a release in the namespace. With no namespace, only an account that names its own counts. */
-export function accountFor(
-  { impersonate }: ClusterConfig,
-  namespace?: string,
-): { namespace: string; name: string } | undefined {
-  const byNamespace = Object.entries(impersonate?.namespaces ?? {}).find(
+export function accountFor({ impersonate }: ClusterConfig, namespace?: string): string | undefined {
+  const matching = Object.entries(impersonate?.namespaces ?? {}).find(
     ([pattern]) => namespace !== undefined && matchesGlob(pattern, namespace),
   );
-  const [name, home = namespace] =
-    (byNamespace?.[1] ?? impersonate?.serviceAccount)?.split('/').reverse() ?? [];
-  return name && home ? { namespace: home, name } : undefined;
+  const account = matching?.[1] ?? impersonate?.serviceAccount;
+  if (account === undefined || account.includes('/')) return account;
+  return namespace === undefined ? undefined : `${namespace}/${account}`;
 }

@@ -63,7 +63,7 @@ const store = z.strictObject({
 const notifications = z.strictObject({
   url,
   secretFile: text.describe('Holds the secret that each notification is signed with.'),
-  uiUrl: url.optional().describe('The Temporal UI, for the link to the run.'),
+  uiUrl: url.describe('The Temporal UI, for the link to the run.'),
   timeout: period.default('10s').describe('Bounds each attempt.'),
 });
 

@@ -30,7 +30,12 @@ export async function temporalSettings(given: Environment = process.env): Promis
     const { address, tls, apiKey, metadata } = connectionOptions;
     return {
       namespace: namespace || 'default',
-      connection: { address: address || undefined, tls: tls ?? undefined, apiKey, metadata },
+      connection: {
+        address: address || undefined,
+        tls: tls ?? undefined,
+        apiKey,
+        metadata: metadata as Record<string, string>,
+      },
     };
   } catch (error) {
     // The rest of a TOML error quotes the file, which may hold an API key.

@@ -34,6 +34,7 @@ export async function buildWorkflowBundle() {
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
   const { code } = await bundleWorkflowCode({
     workflowsPath: compiled('workflows/index.ts'),
+    failureConverterPath: compiled('workflows/failure-converter.ts'),
     preloadModules: sharedModules(workflows),
     logger: new DefaultLogger('WARN'),
   });

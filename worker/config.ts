@@ -1,0 +1,16 @@
+import { readFile } from 'node:fs/promises';
+import { z } from 'zod';
+import { checkFormat, invalidInput, messageOf } from '../model/failure.js';
+import { WORKER_CONFIG_VERSION, type WorkerConfig, workerConfig } from '../model/worker-config.js';
+
+/** With no file, the defaults: the contexts of the kubeconfig, served on request only. */
+export async function loadConfig(file?: string): Promise<WorkerConfig> {
+  if (file === undefined) return workerConfig.parse({ version: WORKER_CONFIG_VERSION });
+  const { readSettings } = await import('../store/documents/settings.js');
+  const bytes = await readFile(file).catch((error: unknown) => {
+    throw invalidInput({ place: file, cause: messageOf(error) });
+  });
+  const { version } = readSettings(bytes, file, z.looseObject({ version: z.unknown().optional() }));
+  checkFormat(`the worker configuration ${file}`, version, WORKER_CONFIG_VERSION);
+  return readSettings(bytes, file, workerConfig);
+}

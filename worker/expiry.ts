@@ -1,0 +1,46 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
+import { milliseconds } from '../model/duration.js';
+import { RUN_TYPES } from '../model/messages.js';
+import { quoted } from '../model/search-attributes.js';
+import { openBlobs } from '../store/blobs/blobs.js';
+import { expireArtifacts } from '../store/expiry.js';
+import type { Service } from './services.js';
+
+/** Tenants and registries never close. What they render is held by the deploy that they start. */
+const HOLDERS = [...RUN_TYPES, 'inspectRelease', 'consistencyScan'];
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Sweeps the store at start, and then at intervals. Workers need not take turns: removing twice does no harm. */
+export const artifactExpiry: Service = async ({ deps: { config, home, temporal }, env, log }) => {
+  const { location, retention, sweepEvery } = config.store;
+  const blobs = openBlobs({ location, home, env });
+  const stopping = new AbortController();
+  const { signal } = stopping;
+
+  async function sweepForEver() {
+    while (!signal.aborted) {
+      try {
+        const holding = (openAt: Date) => earliestStart(temporal, openAt);
+        const removed = await expireArtifacts(blobs, milliseconds(retention), holding, signal);
+        if (removed > 0) log.info('removed expired artifacts', { removed });
+      } catch (error) {
+        if (!signal.aborted) log.warn('could not remove expired artifacts', { error });
+      }
+      const pause = Math.min(milliseconds(sweepEvery), LONGEST_TIMER_MS);
+      await sleep(pause, undefined, { signal }).catch(() => {});
+    }
+  }
+  void sweepForEver();
+  return async () => stopping.abort();
+};
+
+async function earliestStart(temporal: Client, openAt: Date): Promise<Date | undefined> {
+  const open = `ExecutionStatus = 'Running' OR CloseTime > ${quoted(openAt.toISOString())}`;
+  const query = `WorkflowType IN (${HOLDERS.map(quoted).join(', ')}) AND (${open})`;
+  let earliest: Date | undefined;
+  for await (const { startTime } of temporal.workflow.list({ query })) {
+    if (!earliest || startTime < earliest) earliest = startTime;
+  }
+  return earliest;
+}

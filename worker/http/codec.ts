@@ -1,0 +1,102 @@
+import { type IncomingMessage, createServer } from 'node:http';
+import type { Payload, PayloadCodec } from '@temporalio/common';
+import { z } from 'zod';
+import { WindlassError, invalidInput } from '../../model/failure.js';
+import { dataConverterFor } from '../../store/payloads.js';
+import type { Service } from '../services.js';
+import { codecAccess } from './codec-access.js';
+import { listen } from './listen.js';
+
+const LARGEST_BODY = 16 * 1024 * 1024;
+
+const body = z.object({
+  payloads: z.array(
+    z.object({ metadata: z.record(z.string(), z.base64()).nullish(), data: z.base64().nullish() }),
+  ),
+});
+
+type Answer = [status: number, body?: unknown];
+
+/** Temporal's codec server protocol, so that its UI and CLI can show and send encrypted payloads. */
+export const codecEndpoint: Service = async ({ deps, env, log }) => {
+  const settings = deps.config.codec;
+  if (!settings) return undefined;
+  const codec = dataConverterFor(env)?.payloadCodecs[0];
+  if (!codec)
+    throw invalidInput({
+      place: 'codec',
+      cause: 'needs payload encryption',
+      fix: 'set WINDLASS_PAYLOAD_KEYS',
+    });
+  const identify = await codecAccess(settings);
+  const origins = settings.origins.map((url) => new URL(url).origin);
+
+  const handle = async (request: IncomingMessage): Promise<Answer> => {
+    if (request.method === 'OPTIONS') return [204];
+    const caller = await identify(request.headers.authorization);
+    if (!caller) return [401, { message: 'expected a valid bearer token' }];
+    const direction = /\/(encode|decode)(\?|$)/.exec(request.url ?? '')?.[1] as
+      keyof PayloadCodec | undefined;
+    if (request.method !== 'POST' || !direction) return [404, { message: 'POST to /encode or /decode' }];
+    const payloads = await readPayloads(request);
+    if (!payloads) return [400, { message: 'expected {"payloads": [...]}, of at most 16 MiB' }];
+    log.info('codec used', { caller, direction, payloads: payloads.length });
+    return [200, { payloads: (await codec[direction](payloads)).map(asJson) }];
+  };
+  const refuse = (error: unknown): Answer => {
+    if (error instanceof WindlassError && error.type === 'Unreadable')
+      return [400, { message: error.message }];
+    log.warn('the codec endpoint failed', { error });
+    return [500, { message: "see the worker's log" }];
+  };
+
+  const server = createServer(async (request, response) => {
+    const [status, answer] = await handle(request).catch(refuse);
+    const { origin = '' } = request.headers;
+    const headers = { 'content-type': 'application/json', 'cache-control': 'no-store', vary: 'origin' };
+    response.writeHead(status, { ...headers, ...(origins.includes(origin) && allowing(origin)) });
+    response.end(JSON.stringify(answer));
+  });
+  const { address, close } = await listen(server, 'codec.listen', settings.listen);
+  log.info('serving the codec endpoint', { address });
+  return close;
+};
+
+function allowing(origin: string): Record<string, string> {
+  return {
+    'access-control-allow-origin': origin,
+    'access-control-allow-credentials': 'true',
+    'access-control-allow-methods': 'POST',
+    'access-control-allow-headers': 'authorization, authorization-extras, content-type, x-namespace',
+  };
+}
+
+async function readPayloads(request: IncomingMessage): Promise<Payload[] | undefined> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of request as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size <= LARGEST_BODY) chunks.push(chunk);
+  }
+  try {
+    const bytes = (text: string) => Buffer.from(text, 'base64');
+    return body.parse(JSON.parse(String(Buffer.concat(chunks)))).payloads.map(({ metadata, data }) => ({
+      metadata: mapValues(metadata, bytes),
+      data: bytes(data ?? ''),
+    }));
+  } catch {
+    return undefined;
+  }
+}
+
+function asJson({ metadata, data }: Payload): unknown {
+  const text = (bytes: Uint8Array) => Buffer.from(bytes).toString('base64');
+  return { metadata: mapValues(metadata, text), data: data && text(data) };
+}
+
+function mapValues<A, B>(
+  record: Record<string, A> | null | undefined,
+  change: (value: A) => B,
+): Record<string, B> {
+  return Object.fromEntries(Object.entries(record ?? {}).map(([key, value]) => [key, change(value)]));
+}

@@ -1,0 +1,51 @@
+import type { LogLevel, LogMetadata, Logger } from '@temporalio/worker';
+import { invalidInput } from '../model/failure.js';
+import { workerConfig } from '../model/worker-config.js';
+
+type Write = (level: LogLevel, message: string, meta?: LogMetadata) => void;
+
+/** One JSON object a line, on standard error. The SDK adds the workflow's and the run's id to what they log. */
+export async function createLog(given: string): Promise<Logger> {
+  const levels = workerConfig.shape.logLevel.unwrap();
+  const { data: level } = levels.safeParse(given);
+  if (!level)
+    throw invalidInput({ place: 'WINDLASS_LOG', cause: `expected one of ${levels.options.join(', ')}` });
+  if (level === 'silent') return asLogger(() => {});
+
+  const { default: pino } = await import('pino');
+  const out = pino(
+    {
+      level,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (label) => ({ level: label }) },
+      serializers: { error: describeError },
+    },
+    pino.destination({ dest: 2, sync: true }),
+  );
+  return asLogger((severity, message, meta = {}) => {
+    // Whoever has an activity's token can complete it.
+    const { taskToken, workflowRunId, ...fields } = meta;
+    out[severity.toLowerCase() as Lowercase<LogLevel>]({ runId: workflowRunId, ...fields }, message);
+  });
+}
+
+/** Only these fields: others, such as a failed command's output or a request's body, could hold secret values. */
+function describeError(error: unknown): unknown {
+  if (!(error instanceof Error)) return String(error);
+  const { type } = error as { type?: unknown };
+  return typeof type === 'string'
+    ? { type, message: error.message }
+    : { type: error.name, message: error.message, stack: error.stack };
+}
+
+function asLogger(log: Write): Logger {
+  const at = (level: LogLevel) => (message: string, meta?: LogMetadata) => log(level, message, meta);
+  return {
+    log,
+    trace: at('TRACE'),
+    debug: at('DEBUG'),
+    info: at('INFO'),
+    warn: at('WARN'),
+    error: at('ERROR'),
+  };
+}

@@ -1,0 +1,84 @@
+import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { fileURLToPath } from 'node:url';
+import { type NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
+import type { Dependencies } from '../activities/dependencies.js';
+import { createActivities } from '../activities/index.js';
+import { milliseconds } from '../model/duration.js';
+import type { Host } from './services.js';
+
+/** After the grace, activities are cancelled. One that ignores that for this long is left behind. */
+const CANCELLATION_MS = 10_000;
+
+/** The SDK's workers, one for each task queue. */
+export interface Pollers {
+  serve: Host['serve'];
+  /** Rejects if one of them breaks down. */
+  failed: Promise<never>;
+  drain(): Promise<void>;
+}
+
+export async function createPollers(
+  deps: Dependencies,
+  connection: NativeConnection,
+  embedded: boolean,
+): Promise<Pollers> {
+  const { config, metrics, temporal } = deps;
+  const grace = embedded ? 0 : milliseconds(config.shutdownGrace);
+  const options = {
+    connection,
+    namespace: temporal.options.namespace,
+    activities: createActivities(deps),
+    ...(await workflowCode(deps)),
+    sinks: {
+      metrics: {
+        runEnded: { fn: (_: unknown, run: { type: string; outcome: string }) => metrics.runEnded(run) },
+        phaseTook: { fn: (_: unknown, phase: string, seconds: number) => metrics.phaseTook(phase, seconds) },
+      },
+    },
+    shutdownGraceTime: grace,
+    shutdownForceTime: grace + CANCELLATION_MS,
+    // A cancellation reaches an activity only in the answer to a heartbeat.
+    maxHeartbeatThrottleInterval: '1s',
+    defaultHeartbeatThrottleInterval: '1s',
+    // How long a run waits for a worker that has died before another takes it up.
+    stickyQueueScheduleToStartTimeout: '3s',
+    // A workflow task keeps its slot while its local activities run.
+    maxConcurrentWorkflowTaskExecutions: 200,
+    maxConcurrentLocalActivityExecutions: 200,
+  } satisfies Partial<WorkerOptions>;
+
+  const running: { worker: Worker; ended: Promise<void> }[] = [];
+  let fail: (error: unknown) => void;
+  const failed = new Promise<never>((_, reject) => (fail = reject));
+  failed.catch(() => {});
+
+  return {
+    failed,
+    async serve(taskQueue, { maxActivities = config.maxActivities } = {}) {
+      const worker = await Worker.create({
+        ...options,
+        taskQueue,
+        maxConcurrentActivityTaskExecutions: maxActivities,
+      });
+      running.push({ worker, ended: worker.run().catch(fail) });
+    },
+    async drain() {
+      for (const { worker } of running) if (worker.getState() === 'RUNNING') worker.shutdown();
+      await Promise.all(running.map(({ ended }) => ended));
+    },
+  };
+}
+
+async function workflowCode({ payloadsEncrypted, temporal }: Dependencies): Promise<Partial<WorkerOptions>> {
+  const codePath = fileURLToPath(new URL('../workflow-bundle.js', import.meta.url));
+  if (!payloadsEncrypted) return { workflowBundle: { codePath } };
+  // Read by workflows/failure-converter.ts. It goes last, so the source map stays true.
+  const code = (await readFile(codePath, 'utf8')).replace(
+    /\n\/\/# sourceMappingURL=data:(?=[^\n]*\n?$)/,
+    '\n;globalThis.windlassEncryptsPayloads = true;$&',
+  );
+  const { payloadCodecs } = temporal.options.loadedDataConverter;
+  const failureConverterPath = createRequire(import.meta.url).resolve('../store/payloads.js');
+  return { workflowBundle: { code }, dataConverter: { payloadCodecs, failureConverterPath } };
+}

@@ -1,0 +1,34 @@
+import type { Logger } from '@temporalio/worker';
+import type { Registry } from 'prom-client';
+import type { Dependencies } from '../activities/dependencies.js';
+import type { Environment } from '../store/home.js';
+import { artifactExpiry } from './expiry.js';
+import { codecEndpoint } from './http/codec.js';
+
+/** What a worker offers to the services that run beside it. */
+export interface Host {
+  deps: Dependencies;
+  env: Environment;
+  log: Logger;
+  taskQueue: string;
+  /** Whether `--watch` was given. */
+  watch: boolean;
+  /** The worker lives for one command only. */
+  embedded: boolean;
+  /** There when the worker serves metrics. */
+  registry?: Registry;
+  /** Polls a further task queue, with the same workflows and activities, until the worker stops. */
+  serve(taskQueue: string, limits?: { maxActivities?: number }): Promise<void>;
+}
+
+export type Stop = () => Promise<void>;
+
+/** Starts background work, if the configuration asks for it, and returns what stops it. Throwing stops the worker. */
+export type Service = (host: Host) => Promise<Stop | undefined | void>;
+
+/** Started in this order once the worker polls, and stopped in reverse before it drains. */
+// prettier-ignore
+export const SERVICES: Service[] = [
+  artifactExpiry,
+  codecEndpoint,
+];

@@ -1,0 +1,115 @@
+import { Client } from '@temporalio/client';
+import { openClusters } from '../activities/clusters.js';
+import type { Dependencies } from '../activities/dependencies.js';
+import { invalidInput } from '../model/failure.js';
+import { DEFAULT_TASK_QUEUE } from '../model/messages.js';
+import type { WorkerConfig } from '../model/worker-config.js';
+import { openArtifacts } from '../store/artifacts.js';
+import { type Environment, windlassHome } from '../store/home.js';
+import { dataConverterFor } from '../store/payloads.js';
+import { readSecretFile } from '../store/secret-file.js';
+import { type TemporalSettings, temporalSettings } from '../store/temporal.js';
+import { serveOperations } from './http/operations.js';
+import { createLog } from './log.js';
+import { NO_METRICS, createMetrics } from './metrics.js';
+import { createPollers } from './pollers.js';
+import { connectWorker, installRuntime } from './runtime.js';
+import { ensureSearchAttributes } from './search-attributes.js';
+import { SERVICES, type Stop } from './services.js';
+
+const READY_DEADLINE_MS = 2000;
+
+export interface WorkerOptions {
+  config: WorkerConfig;
+  findTool: Dependencies['findTool'];
+  env?: Environment;
+  home?: string;
+  /** A local server, in place of whatever the TEMPORAL_* settings say. */
+  address?: string;
+  taskQueue?: string;
+  watch?: boolean;
+  /** Lives for one command: logs nothing unless WINDLASS_LOG asks, and stops without a grace. */
+  embedded?: boolean;
+}
+
+export interface RunningWorker {
+  taskQueue: string;
+  /** Rejects if the worker breaks down. */
+  failed: Promise<never>;
+  /** Takes no more work, gives running activities their grace, and leaves the rest to other workers. */
+  stop(): Promise<void>;
+}
+
+/** Checks the whole configuration, then polls. A process can start one worker. */
+export async function startWorker(options: WorkerOptions): Promise<RunningWorker> {
+  const stops: Stop[] = [];
+  let stopping: Promise<void> | undefined;
+  const stopAll = async () => {
+    for (const each of stops.toReversed()) await each();
+  };
+  const stop = () => (stopping ??= stopAll());
+  try {
+    return { ...(await start(options, (each) => stops.push(each))), stop };
+  } catch (error) {
+    await stop().catch(() => {});
+    throw error;
+  }
+}
+
+async function start(options: WorkerOptions, onStop: (stop: Stop) => void) {
+  const { config, findTool, env = process.env, watch = false, embedded = false } = options;
+  const home = options.home ?? windlassHome(env);
+  const taskQueue = options.taskQueue ?? config.taskQueue ?? (env.WINDLASS_TASK_QUEUE || DEFAULT_TASK_QUEUE);
+  const dataConverter = dataConverterFor(env);
+  const [log, { namespace, connection: access }, { metrics, registry }, clusters, artifacts] =
+    await Promise.all([
+      createLog(config.logLevel ?? (env.WINDLASS_LOG || (embedded ? 'silent' : 'info'))),
+      whereTemporalIs(options),
+      config.http ? createMetrics() : NO_METRICS,
+      openClusters(config, taskQueue, env),
+      openArtifacts({ ...config.store, home, env }),
+      config.notifications && readSecretFile('notifications.secretFile', config.notifications.secretFile),
+    ]);
+  onStop(async () => log.info('worker stopped'));
+
+  const sdkMetricsUrl = await installRuntime(log, registry !== undefined);
+  const connection = await connectWorker(access);
+  onStop(() => connection.close());
+
+  let state: 'starting' | 'ready' | 'stopping' = 'starting';
+  if (config.http && registry && sdkMetricsUrl) {
+    const checkReady = async () => {
+      if (state !== 'ready') throw new Error(state);
+      const ask = () => connection.workflowService.getSystemInfo({});
+      await connection.withDeadline(Date.now() + READY_DEADLINE_MS, ask);
+    };
+    onStop(await serveOperations(config.http.listen, { registry, sdkMetricsUrl, checkReady }, log));
+  }
+
+  const deps: Dependencies = {
+    ...{ config, home, artifacts, clusters, metrics, findTool },
+    temporal: new Client({ connection, namespace, dataConverter }),
+    searchAttributes: await ensureSearchAttributes(connection, namespace, log),
+    payloadsEncrypted: dataConverter !== undefined,
+  };
+  const { serve, drain, failed } = await createPollers(deps, connection, embedded);
+  onStop(drain);
+  await serve(taskQueue);
+  for (const service of SERVICES) {
+    const stop = await service({ deps, env, log, taskQueue, watch, embedded, registry, serve });
+    if (stop) onStop(() => stop().catch((error: unknown) => log.warn('a service failed to stop', { error })));
+  }
+
+  state = 'ready';
+  onStop(async () => void (state = 'stopping'));
+  log.info('worker started', { taskQueue, namespace, address: access.address });
+  return { taskQueue, failed };
+}
+
+async function whereTemporalIs({ address, env }: WorkerOptions): Promise<TemporalSettings> {
+  if (address) return { namespace: 'default', connection: { address } };
+  const settings = await temporalSettings(env);
+  if (settings.connection.address) return settings;
+  const fix = 'set it or a Temporal profile; "windlass dev" runs a local server and a worker';
+  throw invalidInput({ place: 'TEMPORAL_ADDRESS', cause: 'a worker needs a Temporal server', fix });
+}
