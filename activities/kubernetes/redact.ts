@@ -8,8 +8,13 @@ const GO_VALUE = /(got )&?(value\.\w+)?\{.*/g;
 
 /** Takes a Secret's values, in every form that the server or a webhook is likely to quote, out of a text. */
 export function redactSecret(text: string, sent: unknown): string {
-  let clean = text.replace(QUOTED_VALUE, `$1${MASK}`).replace(GO_VALUE, `$1${MASK}`);
-  const forms = new Set(valuesOf(sent).flatMap(formsOf));
+  return maskValues(text.replace(QUOTED_VALUE, `$1${MASK}`).replace(GO_VALUE, `$1${MASK}`), [sent]);
+}
+
+/** Hides the values of these Secrets in any text: plain, in base64, JSON-escaped, or line by line. */
+export function maskValues(text: string, secrets: readonly unknown[]): string {
+  let clean = text;
+  const forms = new Set(secrets.flatMap(valuesOf).flatMap(formsOf));
   for (const form of [...forms].sort((a, b) => b.length - a.length)) {
     // A value such as "1" occurs inside many words, and masking it there would reveal it.
     clean = form.length > 3 ? clean.replaceAll(form, MASK) : clean.replace(asWord(form), MASK);

@@ -1,0 +1,118 @@
+import { podHealth } from '../../model/health/pod.js';
+import {
+  byOwner,
+  type Culprit,
+  culpritsOf,
+  currentPods,
+  currentReplicaSet,
+  hasPods,
+} from '../../model/health/revision.js';
+import { at, display, type KubeObject } from '../../model/object.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+import type { ListQuery } from '../kubernetes/paths.js';
+import { lastLogLines, secretMask, warningLines } from './evidence.js';
+import type { Watched } from './look.js';
+import { podQueries } from './pod-queries.js';
+
+export interface Suspect {
+  entry: Watched;
+  culprit?: Culprit;
+}
+
+export interface HealthFailure {
+  object: string;
+  /** The cause in the cluster, such as `CrashLoopBackOff`, or `Timeout`. */
+  reason: string;
+  message: string;
+  events?: string[];
+  logs?: string;
+}
+
+/** Failures past this many are named with their cause, but get no events or logs. */
+const WITH_EVIDENCE = 20;
+
+/** Says why each suspect is not healthy. Whatever cannot be read within `budgetMs` is left out. */
+export async function diagnose(
+  cluster: Cluster,
+  suspects: readonly Suspect[],
+  budgetMs: number,
+  cancelled?: AbortSignal,
+): Promise<HealthFailure[]> {
+  if (suspects.length === 0) return [];
+  // Pods and events, and then logs, each get the budget: a slow list should not cost the log.
+  const bounded = () => ({
+    signal: AbortSignal.any([AbortSignal.timeout(budgetMs), ...(cancelled ? [cancelled] : [])]),
+    retryMs: 0,
+  });
+  const call = bounded();
+  const read = async (queries: ListQuery[]) =>
+    (await Promise.all(queries.map((query) => cluster.list(query, call).catch(() => [])))).flat();
+  const workloads = suspects.flatMap(({ entry }) => (entry.live && hasPods(entry.live) ? [entry.live] : []));
+  const namespaces = new Set(
+    suspects.slice(0, WITH_EVIDENCE).map(({ entry }) => entry.ref.metadata.namespace ?? 'default'),
+  );
+  const [children, events] = await Promise.all([
+    read(podQueries(workloads)),
+    read(
+      [...namespaces].map((namespace) => ({
+        apiVersion: 'v1',
+        kind: 'Event',
+        namespace,
+        fieldSelector: 'type=Warning',
+      })),
+    ),
+  ]);
+  const owned = byOwner(children);
+
+  const explain = async ({ entry, culprit: known }: Suspect, place: number): Promise<HealthFailure> => {
+    const { live } = entry;
+    const workload =
+      live && hasPods(live) && (entry.uid ?? live.metadata.uid) === live.metadata.uid ? live : undefined;
+    const culprit = known ?? (workload && culpritsOf(workload, owned, events)[0]);
+    const pod = culprit?.object ?? (workload && worstOf(currentPods(workload, owned)));
+    const failure = { object: display(entry.ref), ...verdictOn(entry, culprit, pod) };
+    if (place >= WITH_EVIDENCE) return failure;
+    const lines = warningLines(events, [live, workload && currentReplicaSet(workload, owned), pod]);
+    if (pod?.kind !== 'Pod') return lines.length > 0 ? { ...failure, events: lines } : failure;
+    const [logs, mask] = await Promise.all([
+      lastLogLines(cluster, pod, culprit?.container, bounded()),
+      secretMask(cluster, pod, bounded()),
+    ]);
+    if (!mask) return failure;
+    return {
+      ...failure,
+      ...(lines.length > 0 && { events: lines.map(mask) }),
+      ...(logs && { logs: mask(logs) }),
+    };
+  };
+  const failures = await Promise.all(suspects.map(explain));
+  cancelled?.throwIfAborted();
+  return failures;
+}
+
+/** A failed pod before one that is merely not ready, and the newest of those. */
+function worstOf(pods: KubeObject[]): KubeObject | undefined {
+  const rank = (pod: KubeObject) =>
+    `${Number(at(pod, 'status', 'phase') === 'Failed')} ${pod.metadata.creationTimestamp}`;
+  return pods
+    .filter((pod) => podHealth(pod).state !== 'healthy')
+    .sort((a, b) => rank(b).localeCompare(rank(a)))[0];
+}
+
+function verdictOn(
+  { health, live, patient }: Watched,
+  culprit: Culprit | undefined,
+  pod: KubeObject | undefined,
+) {
+  const detail = culprit?.message ?? (pod && podHealth(pod).message);
+  const aboutPod =
+    pod && pod.metadata.uid !== live?.metadata.uid
+      ? `${pod.kind} ${pod.metadata.name}: ${detail}`
+      : undefined;
+  const inFull = aboutPod ? `${health.message}; ${aboutPod}` : (culprit?.message ?? health.message);
+  if (health.state === 'failed' && health.final) return { reason: health.reason, message: inFull };
+  if (culprit && !(patient && culprit.kind === 'missing-secret')) {
+    return { reason: culprit.reason, message: aboutPod ?? culprit.message };
+  }
+  return { reason: health.state === 'failed' && !culprit ? health.reason : 'Timeout', message: inFull };
+}

@@ -1,0 +1,65 @@
+import { type Subject, subjectHealth } from '../../model/health/subject.js';
+import { type Health, healthy } from '../../model/health/verdict.js';
+import { at, groupKind, identity, type KubeObject, refTo } from '../../model/object.js';
+import { isApiError } from '../kubernetes/api-error.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+
+export interface Watched extends Subject {
+  live?: KubeObject;
+  health: Health;
+}
+
+/** Reads each subject once and judges it. */
+export async function look(
+  cluster: Cluster,
+  subjects: readonly Subject[],
+  signal?: AbortSignal,
+): Promise<Watched[]> {
+  const objects = await cluster.getMany(
+    subjects.map(({ ref }) => ref),
+    { signal },
+  );
+  const classes = new Map<string, Promise<KubeObject | undefined>>();
+  const storageClass = (name: string) => {
+    if (!classes.has(name))
+      classes.set(name, cluster.get(refTo('storage.k8s.io/v1', 'StorageClass', name), { signal }));
+    return classes.get(name);
+  };
+  const judge = async (subject: Subject, live: KubeObject | undefined): Promise<Health> => {
+    const health = subjectHealth(subject, live);
+    if (!live && (await didComplete(cluster, subject, signal))) return COMPLETED;
+    const name =
+      groupKind(subject.ref) === 'PersistentVolumeClaim' && at<string>(live, 'spec', 'storageClassName');
+    if (health.state !== 'progressing' || !name || subject.wait) return health;
+    try {
+      return subjectHealth(subject, live, await storageClass(name));
+    } catch (error) {
+      if (!isApiError(error, 'forbidden')) throw error;
+      return healthy(
+        'is not waited for',
+        `is not bound; without permission to read class ${name}, it is not waited for`,
+      );
+    }
+  };
+  return Promise.all(
+    subjects.map(async (subject) => {
+      const live = objects.get(identity(subject.ref));
+      return { ...subject, live, health: await judge(subject, live) };
+    }),
+  );
+}
+
+const COMPLETED = healthy('completed, and was removed');
+
+/** A Job that its TTL removed before anyone looked has left its outcome only in an event. */
+async function didComplete(cluster: Cluster, { ref, uid }: Subject, signal?: AbortSignal): Promise<boolean> {
+  if (!uid || groupKind(ref) !== 'Job.batch') return false;
+  const fieldSelector = `involvedObject.uid=${uid},reason=Completed`;
+  const query = { apiVersion: 'v1', kind: 'Event', namespace: ref.metadata.namespace, fieldSelector };
+  try {
+    return (await cluster.list(query, { signal })).length > 0;
+  } catch (error) {
+    if (isApiError(error, 'forbidden')) return false;
+    throw error;
+  }
+}

@@ -1,0 +1,55 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** The longest delay that a Node timer takes. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** Changes that arrive within this are judged together. */
+const GATHER_MS = 10;
+
+/** The life of one wait: its watches end with it, and it sleeps until one of them has news. */
+export class Vigil {
+  private readonly ended = new AbortController();
+  private news = false;
+  private rouse?: () => void;
+  private failure?: { error: unknown };
+
+  constructor(private readonly cancelled?: AbortSignal) {
+    setMaxListeners(0, this.ended.signal);
+    cancelled?.addEventListener('abort', this.wake);
+  }
+
+  get signal(): AbortSignal {
+    return this.ended.signal;
+  }
+
+  readonly wake = (): void => {
+    this.news = true;
+    this.rouse?.();
+  };
+
+  readonly fail = (error: unknown): void => {
+    this.failure ??= { error };
+    this.wake();
+  };
+
+  /** Returns at `time`, or sooner on news. Throws if the wait was cancelled or a watch was refused. */
+  async until(time: number): Promise<void> {
+    if (!this.news && !this.cancelled?.aborted) {
+      let timer: NodeJS.Timeout | undefined;
+      await new Promise<void>((resolve) => {
+        this.rouse = resolve;
+        timer = setTimeout(resolve, Math.max(0, Math.min(time - Date.now(), LONGEST_TIMER_MS)));
+      });
+      clearTimeout(timer);
+    }
+    await sleep(GATHER_MS);
+    this.news = false;
+    this.cancelled?.throwIfAborted();
+    if (this.failure) throw this.failure.error;
+  }
+
+  end(): void {
+    this.cancelled?.removeEventListener('abort', this.wake);
+    this.ended.abort();
+  }
+}

@@ -1,0 +1,65 @@
+import { ANNOTATIONS } from '../names.js';
+import { groupKind, groupOf, type KubeObject, type ObjectRef } from '../object.js';
+import { addressHealth, needsAddress } from './address.js';
+import { apiServiceHealth } from './api-service.js';
+import { claimHealth } from './claim.js';
+import { customHealth, namedConditionHealth } from './conditions.js';
+import { crdHealth } from './crd.js';
+import { daemonSetHealth } from './daemon-set.js';
+import { deploymentHealth } from './deployment.js';
+import { jobHealth } from './job.js';
+import { podHealth } from './pod.js';
+import { statefulSetHealth } from './stateful-set.js';
+import { type Health, healthy, progressing } from './verdict.js';
+
+type Rule = (object: KubeObject, storageClass?: KubeObject) => Health;
+
+const RULES: Record<string, Rule> = {
+  'Deployment.apps': deploymentHealth,
+  'StatefulSet.apps': statefulSetHealth,
+  'DaemonSet.apps': daemonSetHealth,
+  'Job.batch': jobHealth,
+  Pod: podHealth,
+  PersistentVolumeClaim: claimHealth,
+  'CustomResourceDefinition.apiextensions.k8s.io': crdHealth,
+  'APIService.apiregistration.k8s.io': apiServiceHealth,
+  Service: addressHealth,
+  'Ingress.networking.k8s.io': addressHealth,
+  'Ingress.extensions': addressHealth,
+};
+
+/** Other groups under k8s.io, such as gateway.networking.k8s.io, are made of CRDs. */
+const BUILT_IN_GROUP =
+  /^([a-z]*|(admissionregistration|apiextensions|apiregistration|(flowcontrol|internal)\.apiserver|authentication|(rbac\.)?authorization|certificates|coordination|discovery|events|networking|node|resource|scheduling|storage|storagemigration)\.k8s\.io)$/;
+
+function ruleFor(ref: ObjectRef): Rule | undefined {
+  const key = groupKind(ref);
+  if (Object.hasOwn(RULES, key)) return RULES[key];
+  return BUILT_IN_GROUP.test(groupOf(ref.apiVersion)) ? undefined : customHealth;
+}
+
+/** `wait` is `skip` or a condition, and by default the object's annotation. A claim is judged with its class. */
+export function healthOf(object: KubeObject, wait = annotated(object), storageClass?: KubeObject): Health {
+  const rule = ruleFor(object);
+  if (wait === 'skip' || (!wait && !rule)) return healthy('is not waited for');
+  const own = rule?.(object, storageClass);
+  const named = wait ? namedConditionHealth(object, wait) : undefined;
+  if (own?.state === 'failed' && named?.state !== 'healthy') return own;
+  // A finished Job keeps its outcome while its TTL removes it.
+  if (object.metadata.deletionTimestamp && rule !== jobHealth) return progressing('is being deleted');
+  return named ?? own ?? healthy('exists');
+}
+
+/** Whether the wait has to look at a rendered object. That includes those that can only warn. */
+export function gates(object: KubeObject, wait = annotated(object)): boolean {
+  return kindGates(object, wait) && (!!wait || ruleFor(object) !== addressHealth || needsAddress(object));
+}
+
+/** As `gates`, where only the kind is known. */
+export function kindGates(ref: ObjectRef, wait?: string): boolean {
+  return wait ? wait !== 'skip' : ruleFor(ref) !== undefined;
+}
+
+function annotated(object: KubeObject): string | undefined {
+  return object.metadata.annotations?.[ANNOTATIONS.wait];
+}
