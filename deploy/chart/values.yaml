@@ -1,0 +1,41 @@
+# Required. Build it from the Dockerfile; none is published.
+image: ''
+imagePullSecrets: []
+replicas: 2
+
+temporal:
+  # Required, as host:port.
+  address: ''
+  namespace: default
+
+# Required, as s3://bucket/prefix: pods share no disk.
+store: ''
+# Required. A Secret whose key `keys.json` holds what `windlass keys create` wrote.
+keysSecret: ''
+
+# The worker's configuration file. The chart sets `version`, `http`, `shutdownGrace` and the store's place and keys.
+# With no `clusters`, the worker serves the cluster that it runs in, as `in-cluster`.
+config: {}
+# Follow the custom resources of Windlass.
+watch: false
+shutdownGraceSeconds: 15
+# Must be the port of `config.codec.listen`, if that is set.
+codecPort: 8081
+
+# Secrets whose keys become variables: AWS_*, TEMPORAL_API_KEY, TEMPORAL_TLS_*, WINDLASS_PAYLOAD_KEYS.
+envSecrets: []
+env: {}
+# Secrets that appear as files in /etc/windlass/secrets/<name>/: kubeconfigs, a webhook's secret.
+fileSecrets: []
+
+serviceAccount:
+  annotations: {}
+# What the worker may do in its own cluster. Empty binds nothing.
+clusterRole: cluster-admin
+
+resources:
+  requests: { cpu: 250m, memory: 512Mi }
+  limits: { memory: 2Gi }
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
