@@ -27,6 +27,8 @@ export interface WorkerOptions {
   /** A local server, in place of whatever the TEMPORAL_* settings say. */
   address?: string;
   taskQueue?: string;
+  /** Also polled for deploys. */
+  furtherQueues?: string[];
   watch?: boolean;
   /** Lives for one command: logs nothing unless WINDLASS_LOG asks, and stops without a grace. */
   embedded?: boolean;
@@ -94,7 +96,7 @@ async function start(options: WorkerOptions, onStop: (stop: Stop) => void) {
   };
   const { serve, drain, failed } = await createPollers(deps, connection, embedded);
   onStop(drain);
-  await serve(taskQueue);
+  for (const queue of [taskQueue, ...(options.furtherQueues ?? [])]) await serve(queue);
   for (const service of SERVICES) {
     const stop = await service({ deps, env, log, taskQueue, watch, embedded, registry, serve });
     if (stop) onStop(() => stop().catch((error: unknown) => log.warn('a service failed to stop', { error })));

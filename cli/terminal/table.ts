@@ -14,3 +14,8 @@ export function table(header: string[], rows: string[][]): string {
     cell + ' '.repeat((widths[column] ?? 0) - widthOf(cell));
   return lines.map((row) => row.map(padded).join('  ').trimEnd()).join('\n');
 }
+
+/** An ISO time, to the second. */
+export function timeCell(time: string): string {
+  return time.replace(/\.\d+/, '');
+}

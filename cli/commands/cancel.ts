@@ -1,0 +1,39 @@
+import type { Command } from 'commander';
+import { findRun } from '../../client/run.js';
+import { describeRun } from '../../client/status.js';
+import { recentPolls } from '../../client/workers.js';
+import { runId } from '../flags/parsers.js';
+import { attend, printStatus } from '../run/attend.js';
+import { withSession } from '../session.js';
+import { note, printJson } from '../terminal/output.js';
+
+export function define(command: Command): void {
+  command
+    .argument('<id>', "the run's id", runId)
+    .option('--detach', 'do not wait for the run to stop')
+    .option('--json', 'print one JSON object')
+    .action((id: string, flags: { detach?: boolean; json?: boolean }) =>
+      // An embedded worker starts only once the run knows that it is cancelled, or it might write more first.
+      withSession({ worker: false }, async (session) => {
+        const { link, embedded } = session;
+        const run = await findRun(link, id);
+        const { status, taskQueue } = await describeRun(link, id, run.runId);
+        await run.cancel();
+
+        const open = status.name === 'RUNNING';
+        const ours = embedded && taskQueue === link.taskQueue;
+        if (open && !flags.detach && (ours || (await recentPolls(link, taskQueue)).length > 0)) {
+          if (ours) await embedded.serve(link, id);
+          const ended = await attend(session, run, { quiet: flags.json });
+          if (flags.json) printJson(ended);
+          return;
+        }
+        note(
+          open
+            ? `${id} will stop at its next safe point, once a worker reaches it.`
+            : `${id} had already ended.`,
+        );
+        printStatus(await run.details(await run.status()), flags.json);
+      }),
+    );
+}

@@ -1,0 +1,47 @@
+import type { Command } from 'commander';
+import { type FullInspection, inspect } from '../../client/releases.js';
+import { invalidInput } from '../../model/failure.js';
+import { counted } from '../../model/words.js';
+import { EXIT } from '../exit.js';
+import { type ReleaseFlags, addReleaseFlags, locate } from '../flags/release.js';
+import { type RolloutFlags, addRunFlags, rolloutOf } from '../flags/rollout.js';
+import { conclude } from '../run/launch.js';
+import { pinnedCluster, submitFromRecord } from '../run/submit.js';
+import { withSession } from '../session.js';
+import { print, printJson } from '../terminal/output.js';
+import { cutNotice, driftText } from '../terminal/report.js';
+import { bold, green } from '../terminal/style.js';
+
+type Flags = ReleaseFlags & RolloutFlags & { fix?: boolean };
+
+function printDrift(found: FullInspection, total: number): void {
+  const lines = found.clusters.flatMap(({ cluster, drift = [], underWay }) => [
+    ...(found.clusters.length > 1 ? [bold(`Cluster ${cluster}`)] : []),
+    ...drift.map(driftText),
+    ...(underWay ? [`Under way: ${underWay}`] : []),
+  ]);
+  const verdict = `${counted(total, 'object')} drifted. With --fix, the last good revision is applied again.`;
+  print([...lines, ...cutNotice(found), total > 0 ? verdict : green('No drift.')].join('\n'));
+}
+
+export function define(command: Command): void {
+  addReleaseFlags(command).option('--fix', 'apply the last good revision again');
+  addRunFlags(command).action(async (environment: string | undefined, flags: Flags) => {
+    const release = await locate(environment, flags);
+    const request = { ...(await rolloutOf(flags, release.options.approval)), repair: true, id: flags.id };
+    if (flags.fix) {
+      return withSession({ detach: flags.detach }, async (session) =>
+        conclude(session, await submitFromRecord(session, 'rollback', release, request), flags),
+      );
+    }
+    if (flags.detach) throw invalidInput({ place: '--detach', cause: 'needs --fix' });
+    await withSession({ readOnly: true }, async (session) => {
+      const { where } = release;
+      const found = await inspect(session.link, { ...where, ...pinnedCluster(session, where), drift: true });
+      const total = found.clusters.reduce((sum, { driftCount = 0 }) => sum + driftCount, 0);
+      if (flags.json) printJson(found);
+      else printDrift(found, total);
+      if (total > 0) process.exitCode = EXIT.blocked;
+    });
+  });
+}

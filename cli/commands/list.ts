@@ -1,0 +1,44 @@
+import type { Command } from 'commander';
+import { listRuns } from '../../client/list.js';
+import { invalidInput } from '../../model/failure.js';
+import { releaseKey } from '../../model/release/release.js';
+import { positiveInteger } from '../flags/parsers.js';
+import { withSession } from '../session.js';
+import { note, print, printJson } from '../terminal/output.js';
+import { styleOf } from '../terminal/report.js';
+import { table, timeCell } from '../terminal/table.js';
+
+interface Flags {
+  name?: string;
+  namespace?: string;
+  open?: boolean;
+  limit: number;
+  json?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .option('--name <name>', 'only the runs of this release')
+    .option('-n, --namespace <namespace>', "that release's namespace")
+    .option('--open', 'only runs that have not ended')
+    .option('--limit <count>', 'how many at most', positiveInteger, 20)
+    .option('--json', 'print one JSON object')
+    .action(async ({ name, namespace, open, limit, json }: Flags) => {
+      if (namespace !== undefined && name === undefined)
+        throw invalidInput({ place: '--namespace', cause: 'needs --name' });
+      await withSession({ worker: false }, async ({ link }) => {
+        const release = name === undefined ? undefined : { name, namespace: namespace ?? 'default' };
+        const runs = await listRuns(link, { release, open, limit });
+        if (json) return printJson({ runs });
+        if (runs.length === 0) return note('No runs.');
+        const rows = runs.map((run) => [
+          run.id,
+          run.type,
+          run.release ? releaseKey(run.release) : '',
+          styleOf(run.outcome)(run.outcome),
+          timeCell(run.startedAt),
+        ]);
+        print(table(['id', 'type', 'release', 'outcome', 'started'], rows));
+      });
+    });
+}

@@ -1,0 +1,12 @@
+import { createHash } from 'node:crypto';
+import { existsSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, join, resolve } from 'node:path';
+
+/** A paused run may go on only under the kubeconfig that started it, so each kubeconfig has a queue of its own. */
+export function embeddedQueue(): string {
+  const named = (process.env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);
+  const files = named.length > 0 ? named : [join(homedir(), '.kube', 'config')];
+  const real = files.map((file) => (existsSync(file) ? realpathSync(file) : resolve(file)));
+  return `windlass-embedded-${createHash('sha256').update(real.join('\0')).digest('hex').slice(0, 12)}`;
+}

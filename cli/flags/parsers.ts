@@ -1,0 +1,28 @@
+import { InvalidArgumentError } from 'commander';
+
+/** For a flag that may be given several times. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** For a flag that may also hold several values with commas between. */
+export function listed(value: string, earlier: string[] = []): string[] {
+  return [...earlier, ...value.split(',')];
+}
+
+export function pairs(value: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const at = value.indexOf('=');
+  if (at < 1) throw new InvalidArgumentError('Expected NAME=VALUE.');
+  return { ...earlier, [value.slice(0, at)]: value.slice(at + 1) };
+}
+
+export function positiveInteger(value: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(value)) throw new InvalidArgumentError('Expected a whole number from 1.');
+  return Number(value);
+}
+
+export function runId(value: string): string {
+  if (!/^[^\p{Cc}]{1,255}$/u.test(value))
+    throw new InvalidArgumentError('Expected 1 to 255 printable characters.');
+  return value;
+}

@@ -1,0 +1,51 @@
+import type { Command } from 'commander';
+import type { z } from 'zod';
+import { parseInput } from '../../model/failure.js';
+import { rolloutOptions } from '../../model/request.js';
+import { listed, runId } from './parsers.js';
+import { inFlagTerms } from './terms.js';
+
+type Options = z.infer<typeof rolloutOptions>;
+
+export interface RolloutFlags extends Omit<Options, 'approval' | 'keepRevisions'> {
+  requireApproval?: boolean;
+  id?: string;
+  detach?: boolean;
+  json?: boolean;
+}
+
+/** What every command that starts a run takes. */
+export function addRunFlags(command: Command): Command {
+  return command
+    .option(
+      '--delete-protected <object>',
+      'let this namespace, claim, volume, CRD or kept object go (repeatable)',
+      listed,
+    )
+    .option('--require-approval', 'wait for an approval of the plan')
+    .option('--timeout <duration>', 'bounds each wait for health (default: 5m)')
+    .option('--id <id>', 'one id gives one run, however often it is started', runId)
+    .option('--detach', 'start the run, print its id and leave')
+    .option('--json', 'print one JSON object');
+}
+
+/** What the commands that apply objects take besides. */
+export function addRolloutFlags(command: Command): Command {
+  command
+    .option('--prune', 'delete what the release no longer contains')
+    .option('--no-prune', 'do not, though the project file says so')
+    .option('--allow-mass-prune', 'prune more than half of a release without approval')
+    .option('--adopt', 'take over objects of another release, or of Helm')
+    .option('--rollback-on-failure', 'return to the last good revision if this one fails')
+    .option('--no-rollback-on-failure', 'do not, though the project file says so')
+    .option('--skip-preflight', 'skip the checks of whether the pods will start')
+    .option('--failure-grace <duration>', 'how long a pod may crash or fail to start (default: 15s)');
+  return addRunFlags(command);
+}
+
+/** The options that the flags set, and no others. Asking for approval never weakens the project's own rule. */
+export async function rolloutOf(flags: RolloutFlags, projectRule?: Options['approval']): Promise<Options> {
+  const given = Object.entries(flags).filter(([key]) => key in rolloutOptions.shape);
+  const approval = flags.requireApproval ? { approval: { ...projectRule, when: 'always' } } : {};
+  return inFlagTerms(() => parseInput(rolloutOptions, { ...Object.fromEntries(given), ...approval }));
+}

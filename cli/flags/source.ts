@@ -1,0 +1,63 @@
+import { buffer } from 'node:stream/consumers';
+import { type Command, Option } from 'commander';
+import type { DeployOptions } from '../../client/deploy.js';
+import { invalidInput } from '../../model/failure.js';
+import { listed, pairs, repeated } from './parsers.js';
+import { type ReleaseFlags, addReleaseFlags } from './release.js';
+
+export interface SourceFlags extends ReleaseFlags {
+  file?: string[];
+  git?: string;
+  gitRef?: string;
+  gitPath?: string;
+  target?: string[];
+  set?: string[];
+  values?: string[];
+  imageTag?: string;
+  imageDigest?: Record<string, string>;
+  resolveDigests?: boolean;
+}
+
+/** What `deploy`, `plan` and `render` take as their input. */
+export function addSourceFlags(command: Command): Command {
+  const files = new Option(
+    '-f, --file <path...>',
+    'files, folders, charts, kustomizations, .k, .ncl, or - for standard input',
+  );
+  return addReleaseFlags(command)
+    .addOption(files.conflicts(['project', 'git']))
+    .addOption(new Option('--git <url>', 'a git remote, which the worker fetches').conflicts('project'))
+    .option('--git-ref <ref>', 'its branch, tag or commit')
+    .option('--git-path <path>', 'the project or the manifests inside it')
+    .option('--target <group>', 'only this app or chart (repeatable)', listed)
+    .option('--set <key=value>', 'set a value, as Helm does (repeatable)', repeated)
+    .option('--values <file>', 'read values from a file (repeatable)', repeated)
+    .option('--image-tag <tag>', "the tag of the project's own images (default: the short git commit)")
+    .option('--image-digest <name=sha256:...>', "pin one of the project's images (repeatable)", pairs)
+    .option('--resolve-digests', 'pin every tag to its digest before planning');
+}
+
+export async function sourceOf(environment: string | undefined, flags: SourceFlags): Promise<DeployOptions> {
+  if (flags.git === undefined && (flags.gitRef ?? flags.gitPath) !== undefined) {
+    throw invalidInput({
+      place: flags.gitRef === undefined ? '--git-path' : '--git-ref',
+      cause: 'needs --git',
+    });
+  }
+  return {
+    environment,
+    paths: flags.file,
+    manifests: flags.file?.includes('-') ? await buffer(process.stdin) : undefined,
+    project: flags.project,
+    git: flags.git === undefined ? undefined : { url: flags.git, ref: flags.gitRef, path: flags.gitPath },
+    name: flags.name,
+    namespace: flags.namespace,
+    cluster: flags.context,
+    targets: flags.target,
+    set: flags.set,
+    valuesFiles: flags.values,
+    imageTag: flags.imageTag,
+    imageDigests: flags.imageDigest,
+    resolveDigests: flags.resolveDigests,
+  };
+}

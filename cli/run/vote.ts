@@ -1,0 +1,79 @@
+import { readFile } from 'node:fs/promises';
+import type { Command } from 'commander';
+import { type Run, findRun } from '../../client/run.js';
+import type { SigningKey } from '../../client/signature.js';
+import { UNATTENDED } from '../../client/status.js';
+import { WindlassError, invalidInput, messageOf } from '../../model/failure.js';
+import type { RunStatus } from '../../model/status.js';
+import { EXIT } from '../exit.js';
+import { runId } from '../flags/parsers.js';
+import { type Session, withSession } from '../session.js';
+import { canAsk, confirm } from '../terminal/ask.js';
+import { note, print, printJson } from '../terminal/output.js';
+import { planText } from '../terminal/report.js';
+import { shellWord } from '../terminal/shell.js';
+
+interface VoteFlags {
+  digest?: string;
+  by?: string;
+  comment?: string;
+  key?: string;
+  json?: boolean;
+}
+
+async function readKey(file: string): Promise<SigningKey> {
+  try {
+    return { privateKey: await readFile(file), passphrase: process.env.WINDLASS_KEY_PASSPHRASE };
+  } catch (error) {
+    throw invalidInput({ place: '--key', cause: messageOf(error) });
+  }
+}
+
+async function waitingStatus({ embedded }: Session, run: Run): Promise<RunStatus & { planDigest: string }> {
+  const status = await run.status();
+  const { outcome, planDigest, message } = status;
+  if (message === UNATTENDED) {
+    const fix = embedded
+      ? `\`windlass resume ${shellWord(run.id)}\`, or keep \`windlass dev\` running`
+      : 'start `windlass worker`';
+    throw new WindlassError('NoWorker', `no worker answers for ${run.id}\n  fix: ${fix}`);
+  }
+  if (outcome !== 'awaiting-approval' || !planDigest) {
+    throw new WindlassError('Refused', `${run.id} is not waiting for approval; it is ${outcome}: ${message}`);
+  }
+  return { ...status, planDigest };
+}
+
+/** `approve` and `reject`. They start no worker, so they never set a paused run going. */
+export function defineVote(command: Command, verb: 'approve' | 'reject'): void {
+  command
+    .argument('<id>', "the run's id", runId)
+    .option('--digest <digest>', 'the plan that you have read (default: the current one)')
+    .option('--by <name>', 'who decides (default: WINDLASS_USER, or your user name)')
+    .option('--comment <text>', 'kept with the decision')
+    .option('--key <file>', 'sign with this SSH Ed25519 private key')
+    .option('--json', 'print one JSON object')
+    .action(async (id: string, flags: VoteFlags) => {
+      const key = flags.key === undefined ? undefined : await readKey(flags.key);
+      await withSession({ worker: false }, async (session) => {
+        const run = await findRun(session.link, id);
+        const status = await waitingStatus(session, run);
+        if (verb === 'approve' && flags.digest === undefined) {
+          note(planText(await run.details(status)).join('\n'));
+          if (canAsk() && !(await confirm('Approve this plan?'))) {
+            note('No vote was sent.');
+            process.exitCode = EXIT.stopped;
+            return;
+          }
+        }
+        const vote = {
+          planDigest: flags.digest ?? status.planDigest,
+          by: flags.by ?? session.link.user,
+          comment: flags.comment,
+        };
+        await run[verb]({ ...vote, key });
+        if (flags.json) printJson({ id, approve: verb === 'approve', ...vote });
+        else print(`${verb === 'approve' ? 'Approved' : 'Rejected'} ${id} as ${vote.by}`);
+      });
+    });
+}

@@ -1,0 +1,91 @@
+import { type RunStatus, isOver } from '../../model/status.js';
+import { note, prepared } from './output.js';
+import { cyan, dim, displayable } from './style.js';
+
+/** Shows a run's phases on standard error. */
+export interface Progress {
+  /** How often the run is worth asking, in milliseconds. */
+  intervalMs: number;
+  show(status: RunStatus): void;
+  /** Frees the terminal for other output, until the next `show`. */
+  pause(): void;
+}
+
+type Phase = RunStatus['phases'][number];
+
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+const ERASE_LINE = '\r\x1b[2K';
+
+const oneLine = (text: string): string => text.replace(/\s+/g, ' ');
+const seconds = (from: string, to: number): string =>
+  `${(Math.max(0, to - Date.parse(from)) / 1000).toFixed(1)}s`;
+
+/** Hands each phase that `qualifies` to `print`, once. */
+function onceEach(qualifies: (phase: Phase) => boolean, print: (phase: Phase, status: RunStatus) => void) {
+  const printed = new Set<string>();
+  return (status: RunStatus): void => {
+    for (const phase of status.phases.filter(qualifies)) {
+      const key = `${phase.startedAt} ${phase.title}`;
+      if (!printed.has(key)) print(phase, status);
+      printed.add(key);
+    }
+  };
+}
+
+/** For logs: a line when a phase begins, and when the message changes. */
+function plainLines(): Progress {
+  const showPhases = onceEach(
+    () => true,
+    ({ title, startedAt }, { phases }) =>
+      note(
+        `${dim(`[${seconds(phases[0]!.startedAt, Date.parse(startedAt)).padStart(6)}]`)} ${oneLine(title)}`,
+      ),
+  );
+  let said = '';
+  return {
+    intervalMs: 700,
+    pause: () => undefined,
+    show(status) {
+      showPhases(status);
+      const isNews = status.message !== said && status.message !== status.phases.at(-1)?.title;
+      if (isNews && !isOver(status)) note(`${dim('[      ]')} ${oneLine(status.message)}`);
+      said = status.message;
+    },
+  };
+}
+
+/** For a terminal: ended phases scroll up, and one line below them is redrawn. */
+function liveLine(): Progress {
+  const showPhases = onceEach(
+    ({ endedAt }) => endedAt !== undefined,
+    ({ title, startedAt, endedAt }) =>
+      note(dim(`${seconds(startedAt, Date.parse(endedAt!)).padStart(7)}  ${oneLine(title)}`)),
+  );
+  let timer: NodeJS.Timeout | undefined;
+  const pause = (): void => {
+    if (timer) process.stderr.write(ERASE_LINE);
+    clearInterval(timer);
+    timer = undefined;
+  };
+  const draw = ({ message }: RunStatus): void => {
+    const frame = SPINNER[Math.floor(Date.now() / 100) % SPINNER.length]!;
+    const text = displayable(oneLine(message), false).slice(0, (process.stderr.columns || 80) - 10);
+    process.stderr.write(ERASE_LINE + prepared(`      ${cyan(frame)}  ${text}`, 'stderr'));
+  };
+  return {
+    intervalMs: 250,
+    pause,
+    show(status) {
+      pause();
+      showPhases(status);
+      if (isOver(status)) return;
+      draw(status);
+      timer = setInterval(draw, 100, status).unref();
+    },
+  };
+}
+
+export function openProgress(): Progress {
+  const live = process.stderr.isTTY && process.env.TERM !== 'dumb' && !process.env.CI;
+  return live ? liveLine() : plainLines();
+}

@@ -1,0 +1,121 @@
+import type { FullStatus } from '../../client/report.js';
+import type { Finding } from '../../model/finding.js';
+import type { DriftedObject } from '../../model/release/record.js';
+import type { Action, Change, Failure, FieldChange, Outcome, RunStatus } from '../../model/status.js';
+import { diffLines } from './diff.js';
+import { type Style, bold, cyan, dim, green, red, yellow } from './style.js';
+
+const INDENT = ' '.repeat(9);
+
+const ACTIONS: Record<Action, { style: Style; counted: string }> = {
+  create: { style: green, counted: 'to create' },
+  update: { style: yellow, counted: 'to update' },
+  replace: { style: red, counted: 'to replace' },
+  delete: { style: red, counted: 'to delete' },
+  leftover: { style: cyan, counted: 'left over' },
+  keep: { style: cyan, counted: 'kept' },
+  unchanged: { style: dim, counted: 'unchanged' },
+};
+
+const SIGNS = { '+': green, '-': red, '~': yellow, ' ': dim };
+
+export function styleOf(outcome: Outcome | 'not-started'): Style {
+  if (outcome === 'succeeded' || outcome === 'unchanged' || outcome === 'planned') return green;
+  if (outcome === 'failed' || outcome === 'rolled-back' || outcome === 'blocked') return red;
+  return yellow;
+}
+
+/** A label in the margin. Further lines keep clear of it, so that no text can pass for an entry of its own. */
+function entry(label: string, style: Style, text: string, ...more: string[]): string {
+  return [`${style(label.padEnd(8))} ${text}`, ...more].join('\n').replaceAll('\n', `\n${INDENT}`);
+}
+
+/** Text that another program wrote. The bar also keeps a CI runner from reading a line as a command to itself. */
+const quoted = (text: string): string => text.replace(/\r?\n/g, `\n${dim('|')} `);
+
+export function findingText({ severity, object, message, fix, waived, check }: Finding): string {
+  const [label, style] = severity === 'block' ? ['blocked', red] : ['warning', yellow];
+  const advice = waived ? `waived: ${waived}` : `fix: ${fix}`;
+  return entry(label, style, quoted(`${bold(object)} ${message}`), `${quoted(advice)} ${dim(`(${check})`)}`);
+}
+
+function diffText(diff: FieldChange[] = []): string[] {
+  return diff.flatMap(diffLines).map(({ sign, text }) => SIGNS[sign](`${sign === ' ' ? '|' : sign} ${text}`));
+}
+
+function changeText({ action, object, notes, diff }: Change): string {
+  const remarks = notes?.length ? `  ${dim(`(${notes.join('; ')})`)}` : '';
+  return entry(action, ACTIONS[action].style, quoted(object + remarks), ...diffText(diff));
+}
+
+export function driftText({ state, object, changedBy, diff }: DriftedObject): string {
+  const who = changedBy.length > 0 ? `  ${dim(`(by ${changedBy.join(', ')})`)}` : '';
+  return entry(state, state === 'missing' ? red : yellow, quoted(object + who), ...diffText(diff));
+}
+
+function failureText({ object, reason, message, events = [], logs }: Failure): string {
+  const log = logs?.trim() ? [quoted(`log:\n${logs.trimEnd()}`)] : [];
+  const what = `${object ? `${bold(object)} ` : ''}${reason}: ${message}`;
+  return entry('failed', red, quoted(what), ...events.map((event) => quoted(`event: ${event}`)), ...log);
+}
+
+export function changeSummary({ counts }: RunStatus): string {
+  const parts = Object.entries(ACTIONS).flatMap(([action, { counted }]) => {
+    const count = counts.changes[action as Action];
+    return count ? `${count} ${counted}` : [];
+  });
+  return parts.join(', ');
+}
+
+export function isWorthShowing({ action, notes }: Change): boolean {
+  return action !== 'unchanged' || Boolean(notes?.length);
+}
+
+/** Each entry's text, under a heading per cluster if the run has several. */
+function byCluster<Entry extends { cluster?: string }>(
+  status: RunStatus,
+  entries: Entry[],
+  text: (entry: Entry) => string,
+): string[] {
+  return entries.flatMap((each, index) => {
+    const opens = status.clusters.length > 1 && each.cluster && each.cluster !== entries[index - 1]?.cluster;
+    return opens ? [bold(quoted(`Cluster ${each.cluster}`)), text(each)] : [text(each)];
+  });
+}
+
+export function cutNotice({ incomplete }: Pick<FullStatus, 'incomplete'>): string[] {
+  const text = `The full report cannot be read, so lists may be cut and diffs are missing: ${incomplete}`;
+  return incomplete ? [entry('note', yellow, quoted(text))] : [];
+}
+
+/** What the run found, and what it means to change. */
+export function planText(status: FullStatus): string[] {
+  const summary = changeSummary(status);
+  const digest = status.planDigest ? dim(`  ${status.planDigest}`) : '';
+  return [
+    ...byCluster(status, status.changes.filter(isWorthShowing), changeText),
+    ...byCluster(status, status.findings, findingText),
+    ...cutNotice(status),
+    ...(summary ? [`${bold('Plan:')} ${summary}${digest}`] : []),
+  ];
+}
+
+/** How the run stands, or ended. */
+export function outcomeText(status: FullStatus): string[] {
+  const clusters = status.clusters.length > 1 ? status.clusters : [];
+  return [
+    ...byCluster(status, status.failures, failureText),
+    ...status.ignored.map((reason) => entry('ignored', yellow, quoted(reason))),
+    ...(status.approval?.approvals ?? []).map(({ by, at, comment }) =>
+      entry('approved', green, quoted(`by ${by} at ${at}${comment ? `: ${comment}` : ''}`)),
+    ),
+    ...clusters.map(({ cluster, outcome, revision }) =>
+      entry(
+        'cluster',
+        dim,
+        quoted(`${cluster}: ${styleOf(outcome)(outcome)}${revision ? `, revision ${revision}` : ''}`),
+      ),
+    ),
+    `${bold(styleOf(status.outcome)(status.outcome))}  ${quoted(status.message)}`,
+  ];
+}

@@ -1,0 +1,99 @@
+import type { z } from 'zod';
+import { invalidInput, parseInput } from '../model/failure.js';
+import { deployRequest } from '../model/request.js';
+import type { Link } from './link.js';
+import { packPaths, packProject, packValues } from './pack/pack.js';
+import { type Run, runOf } from './run.js';
+import { newId, start } from './start.js';
+import { requireWorker } from './workers.js';
+
+type Request = z.input<typeof deployRequest>;
+
+/** Give one of `paths`, `manifests` and `git`, or none of them for the project file. */
+export interface DeployOptions extends Omit<Request, 'version' | 'source' | 'sealedValues'> {
+  /** Files, folders, charts and kustomizations. `-` stands for `manifests`. */
+  paths?: string[];
+  /** Objects, or YAML or JSON text. They are sealed like files, and never reach history. */
+  manifests?: object[] | string | Uint8Array;
+  /** The project file. Default: `windlass.yaml`. */
+  project?: string;
+  git?: { url: string; ref?: string; path?: string };
+  /** What relative paths start from. Default: the current folder. */
+  cwd?: string;
+  /** `values` override these files, and `set` overrides both. All are sealed. */
+  valuesFiles?: string[];
+  /** `KEY=VALUE`, as for Helm. */
+  set?: string[];
+  /** One id gives one deploy, however often it is started. Default: a new one. */
+  id?: string;
+}
+
+/** A deploy whose input has been read and checked, without a word to Temporal. */
+export interface PreparedDeploy {
+  id?: string;
+  request: Omit<Request, 'source'>;
+  source: { pack: Uint8Array } | { git: NonNullable<DeployOptions['git']>; values?: Uint8Array };
+}
+
+function bytesOf(manifests: NonNullable<DeployOptions['manifests']>): Uint8Array {
+  if (!Array.isArray(manifests)) return Buffer.from(manifests);
+  return Buffer.from(manifests.map((object) => JSON.stringify(object)).join('\n---\n'));
+}
+
+export async function prepareDeploy(options: DeployOptions): Promise<PreparedDeploy> {
+  const {
+    paths,
+    manifests,
+    project,
+    git,
+    cwd = process.cwd(),
+    valuesFiles,
+    values,
+    set,
+    id,
+    ...request
+  } = options;
+  const loose = paths !== undefined || manifests !== undefined;
+  if ([loose, project, git].filter(Boolean).length > 1) {
+    throw invalidInput({
+      place: 'source',
+      cause: 'give files, a project file or a git remote, and only one of them',
+    });
+  }
+  if (loose && request.name === undefined) {
+    throw invalidInput({ place: 'name', cause: 'without a project file, the release needs a name' });
+  }
+  if (loose && request.environment !== undefined) {
+    throw invalidInput({ place: 'environment', cause: 'only a project file has environments' });
+  }
+  parseInput(deployRequest, { ...request, values, source: git ? { git } : { manifests: [] } });
+
+  const inputs = { cwd, valuesFiles, values, set };
+  if (git) {
+    const hasValues = values !== undefined || Boolean(valuesFiles?.length || set?.length);
+    return { id, request, source: { git, values: hasValues ? await packValues(inputs) : undefined } };
+  }
+  const listed = manifests !== undefined && !paths?.includes('-') ? [...(paths ?? []), '-'] : paths;
+  const pack = listed
+    ? await packPaths(listed, { ...inputs, stdin: manifests === undefined ? undefined : bytesOf(manifests) })
+    : await packProject(project, request.environment, inputs);
+  return { id, request, source: { pack } };
+}
+
+export async function startDeploy(link: Link, { id, request, source }: PreparedDeploy): Promise<Run> {
+  const sealing = async (): Promise<Pick<Request, 'source' | 'sealedValues'>> =>
+    'pack' in source
+      ? { source: { upload: await link.uploads.upload(source.pack) } }
+      : {
+          source: { git: source.git },
+          sealedValues: source.values && (await link.uploads.upload(source.values)),
+        };
+  // Where no worker has ever run there is no key to seal to, and the missing worker is the better explanation.
+  const [polled, sealed] = await Promise.allSettled([requireWorker(link), sealing()]);
+  if (polled.status === 'rejected') throw polled.reason;
+  if (sealed.status === 'rejected') throw sealed.reason;
+
+  const input: Request = { ...request, ...sealed.value, requestedBy: request.requestedBy ?? link.user };
+  const name = id ?? newId(request.planOnly ? 'plan' : 'deploy', request.name ?? request.environment);
+  return runOf(link, await start(link, 'deploy', input, name));
+}

@@ -1,0 +1,75 @@
+import {
+  ApplicationFailure,
+  NamespaceNotFoundError,
+  WorkflowNotFoundError,
+  isGrpcServiceError,
+} from '@temporalio/client';
+import { type Problem, WindlassError, invalidInput, isFailureType } from '../model/failure.js';
+
+/** The gRPC status codes that we tell apart. */
+export const GRPC = { invalidArgument: 3, notFound: 5, permissionDenied: 7, unauthenticated: 16 } as const;
+
+function* causesOf(error: unknown): Generator<Error> {
+  for (let cause = error; cause instanceof Error; cause = cause.cause) yield cause;
+}
+
+export function grpcCodeOf(error: unknown): number | undefined {
+  return [...causesOf(error)].find(isGrpcServiceError)?.code;
+}
+
+function translateOne(error: Error): WindlassError | undefined {
+  if (error instanceof WindlassError) return error;
+  if (error instanceof ApplicationFailure && isFailureType(error.type)) {
+    const problems = error.details?.[0];
+    return new WindlassError(
+      error.type,
+      error.message,
+      Array.isArray(problems) ? (problems as Problem[]) : [],
+    );
+  }
+  if (error instanceof WorkflowNotFoundError) {
+    return new WindlassError('NotFound', `Temporal has no open workflow "${error.workflowId}"`);
+  }
+  if (error instanceof NamespaceNotFoundError) {
+    const cause = `Temporal has no namespace "${error.namespace}"`;
+    return invalidInput({ place: 'TEMPORAL_NAMESPACE', cause, fix: 'create it, or name another' });
+  }
+  if (!isGrpcServiceError(error)) return undefined;
+  switch (error.code as number) {
+    case GRPC.invalidArgument:
+      return invalidInput({ place: 'Temporal', cause: error.details });
+    case GRPC.notFound:
+      return new WindlassError('NotFound', `Temporal: ${error.details}`);
+    case GRPC.permissionDenied:
+    case GRPC.unauthenticated:
+      return new WindlassError(
+        'Unreachable',
+        `Temporal refused our credentials: ${error.details}\n  fix: check TEMPORAL_API_KEY and TEMPORAL_TLS_*`,
+      );
+    default:
+      return new WindlassError('Unreachable', `Temporal did not answer: ${error.details}`);
+  }
+}
+
+/** The `WindlassError` that an error of Temporal's stands for, if any. */
+export function translate(error: unknown): WindlassError | undefined {
+  for (const cause of causesOf(error)) {
+    const known = translateOne(cause);
+    if (known) return known;
+  }
+  return undefined;
+}
+
+/** Every call to Temporal goes through here, so that callers need to know one class of error. */
+export async function translated<T>(call: Promise<T>): Promise<T> {
+  try {
+    return await call;
+  } catch (error) {
+    throw translate(error) ?? error;
+  }
+}
+
+/** The message of the innermost cause, which is the one that says what happened. */
+export function rootMessageOf(error: Error): string {
+  return ([...causesOf(error)].at(-1) ?? error).message;
+}

@@ -1,0 +1,79 @@
+import type { WorkflowExecutionInfo } from '@temporalio/client';
+import { RUN_TYPES } from '../model/messages.js';
+import { type Release, releaseKey } from '../model/release/release.js';
+import { quoted } from '../model/search-attributes.js';
+import { type Outcome, isOver, outcome } from '../model/status.js';
+import { GRPC, grpcCodeOf, translated } from './errors.js';
+import type { Link } from './link.js';
+import { finalStatus, releaseOf } from './status.js';
+
+export interface ListOptions {
+  release?: Release;
+  /** Only runs that have not ended. */
+  open?: boolean;
+  /** Only runs of this task queue. */
+  taskQueue?: string;
+  /** Default: 20. */
+  limit?: number;
+}
+
+export interface RunSummary {
+  id: string;
+  runId: string;
+  type: string;
+  release?: Release;
+  outcome: Outcome;
+  startedAt: string;
+  endedAt?: string;
+}
+
+async function outcomeOf(link: Link, run: WorkflowExecutionInfo): Promise<Outcome> {
+  const phase = outcome.safeParse(
+    run.typedSearchAttributes.get({ name: 'WindlassPhase', type: 'KEYWORD' }),
+  ).data;
+  if (run.status.name === 'RUNNING') return phase ?? 'running';
+  if (run.status.name === 'COMPLETED' && phase && isOver({ outcome: phase })) return phase;
+  return (await finalStatus(link, { id: run.workflowId, runId: run.runId }, { strict: false })).outcome;
+}
+
+async function search(
+  link: Link,
+  terms: string[],
+  { release, limit = 20 }: ListOptions,
+): Promise<WorkflowExecutionInfo[]> {
+  const found: WorkflowExecutionInfo[] = [];
+  for await (const run of link.temporal.workflow.list({
+    query: terms.join(' AND '),
+    pageSize: Math.min(limit, 1000),
+  })) {
+    if (!release || run.memo?.release === releaseKey(release)) found.push(run);
+    if (found.length >= limit) break;
+  }
+  return found;
+}
+
+/** Open runs first, then the newest. Temporal's index may lag a moment behind the runs. */
+export async function listRuns(link: Link, options: ListOptions = {}): Promise<RunSummary[]> {
+  const terms = [`WorkflowType IN (${RUN_TYPES.map(quoted).join(', ')})`];
+  if (options.open) terms.push(`ExecutionStatus = 'Running'`);
+  if (options.taskQueue) terms.push(`TaskQueue = ${quoted(options.taskQueue)}`);
+  const indexed = options.release ? [`WindlassRelease = ${quoted(releaseKey(options.release))}`] : [];
+  const found = await translated(
+    search(link, [...terms, ...indexed], options).catch((error: unknown) => {
+      // A namespace without our search attributes refuses the query. The memo then does the filtering.
+      if (grpcCodeOf(error) !== GRPC.invalidArgument) throw error;
+      return search(link, terms, options);
+    }),
+  );
+  return Promise.all(
+    found.map(async (run) => ({
+      id: run.workflowId,
+      runId: run.runId,
+      type: run.type,
+      release: releaseOf(run),
+      outcome: await outcomeOf(link, run),
+      startedAt: run.startTime.toISOString(),
+      endedAt: run.closeTime?.toISOString(),
+    })),
+  );
+}

@@ -1,0 +1,45 @@
+import type { z } from 'zod';
+import { messageOf, parseInput } from '../model/failure.js';
+import type { DriftedObject, Inspection } from '../model/release/record.js';
+import { destroyRequest, inspectRequest, rollbackRequest } from '../model/request.js';
+import type { Link } from './link.js';
+import { type Run, runOf } from './run.js';
+import { execute, newId, start } from './start.js';
+import { requireWorker } from './workers.js';
+
+export type RollbackOptions = Omit<z.input<typeof rollbackRequest>, 'version'> & { id?: string };
+export type DestroyOptions = Omit<z.input<typeof destroyRequest>, 'version'> & { id?: string };
+export type InspectOptions = Omit<z.input<typeof inspectRequest>, 'version'>;
+
+export interface FullInspection extends Inspection {
+  /** Set if a drift report could not be read: why. That cluster's list is then the cut one. */
+  incomplete?: string;
+}
+
+const REQUESTS = { rollback: rollbackRequest, destroy: destroyRequest };
+
+/** Starts a run that works from the release record, and so needs no source. */
+export async function startFromRecord(
+  link: Link,
+  type: keyof typeof REQUESTS,
+  { id, ...request }: RollbackOptions | DestroyOptions,
+): Promise<Run> {
+  const input = parseInput(REQUESTS[type], { ...request, requestedBy: request.requestedBy ?? link.user });
+  await requireWorker(link);
+  return runOf(link, await start(link, type, input, id ?? newId(type, input.name)));
+}
+
+export async function inspect(link: Link, options: InspectOptions): Promise<FullInspection> {
+  const input = parseInput(inspectRequest, options);
+  const id = newId(input.drift ? 'drift' : 'history', input.name);
+  const found = await execute<FullInspection>(link, 'inspectRelease', input, id);
+  for (const cluster of found.clusters) {
+    try {
+      if (cluster.report)
+        cluster.drift = (await link.uploads.readReport<{ drift: DriftedObject[] }>(cluster.report)).drift;
+    } catch (error) {
+      found.incomplete = messageOf(error);
+    }
+  }
+  return found;
+}

@@ -1,0 +1,94 @@
+import { WorkflowUpdateFailedError, WorkflowUpdateRPCTimeoutOrCancelledError } from '@temporalio/client';
+import { decision, signedText } from '../model/approval/rule.js';
+import { WindlassError, parseInput } from '../model/failure.js';
+import { RUN_MESSAGES } from '../model/messages.js';
+import type { RunStatus } from '../model/status.js';
+import { rootMessageOf, translate } from './errors.js';
+import { type FollowOptions, follow } from './follow.js';
+import type { Link } from './link.js';
+import { type FullStatus, withReports } from './report.js';
+import { type SigningKey, sign } from './signature.js';
+import type { Started } from './start.js';
+import { currentStatus, describeRun, finalStatus } from './status.js';
+
+export interface VoteOptions {
+  /** The digest of the plan that the voter has seen. */
+  planDigest: string;
+  /** Default: the client's user. */
+  by?: string;
+  comment?: string;
+  /** For a cluster whose policy lists its approvers' keys. */
+  key?: SigningKey;
+}
+
+/** A deploy, a rollback or a destroy. It runs in Temporal, whether or not anyone holds this handle. */
+export interface Run extends Started {
+  /** How it stands now. */
+  status(): Promise<RunStatus>;
+  /** Resolves on every outcome, `failed` included. Rejects only if the run never came as far as a plan. */
+  result(): Promise<RunStatus>;
+  /** Yields the status as it changes, and last the result. Short-lived states may be passed over. */
+  follow(options?: FollowOptions): AsyncGenerator<RunStatus>;
+  /** Completes a status of this run with its whole lists, diffs, events and logs. */
+  details(status: RunStatus): Promise<FullStatus>;
+  /** Rejects at once, with the reason, if the vote would not count. */
+  approve(vote: VoteOptions): Promise<void>;
+  reject(vote: VoteOptions): Promise<void>;
+  /** Asks the run to stop at a safe point. Does nothing to one that has ended. */
+  cancel(): Promise<void>;
+}
+
+async function decide(
+  link: Link,
+  run: Started,
+  approve: boolean,
+  { key, by, ...rest }: VoteOptions,
+): Promise<void> {
+  const { temporal } = link;
+  const signature = key && (await sign(signedText(run, rest.planDigest), key));
+  const args: [unknown] = [parseInput(decision, { ...rest, by: by ?? link.user, signature, approve })];
+  const handle = temporal.workflow.getHandle(run.id, run.runId);
+  try {
+    await temporal.withDeadline(Date.now() + link.patienceMs, () =>
+      handle.executeUpdate(RUN_MESSAGES.decide, { args }),
+    );
+  } catch (error) {
+    if (error instanceof WorkflowUpdateRPCTimeoutOrCancelledError) {
+      throw new WindlassError(
+        'NoWorker',
+        `no worker answers for ${run.id}; its status will show whether the vote arrived`,
+      );
+    }
+    const known = translate(error);
+    if (known?.type === 'NotFound') throw new WindlassError('Refused', `${run.id} has already ended`);
+    if (known || !(error instanceof WorkflowUpdateFailedError)) throw known ?? error;
+    throw new WindlassError('Refused', rootMessageOf(error));
+  }
+}
+
+async function cancel({ temporal }: Link, { id, runId }: Started): Promise<void> {
+  try {
+    await temporal.workflow.getHandle(id, runId).cancel();
+  } catch (error) {
+    const known = translate(error);
+    if (known?.type !== 'NotFound') throw known ?? error;
+  }
+}
+
+export function runOf(link: Link, run: Started): Run {
+  return {
+    ...run,
+    status: () => currentStatus(link, run),
+    result: () => finalStatus(link, run, { strict: true }),
+    follow: (options) => follow(link, run, options),
+    details: (status) => withReports(link, status),
+    approve: (vote) => decide(link, run, true, vote),
+    reject: (vote) => decide(link, run, false, vote),
+    cancel: () => cancel(link, run),
+  };
+}
+
+export async function findRun(link: Link, id: string): Promise<Run> {
+  const { runId } = await describeRun(link, id);
+  return runOf(link, { id, runId, existed: true });
+}

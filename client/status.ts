@@ -1,0 +1,101 @@
+import {
+  CancelledFailure,
+  TerminatedFailure,
+  TimeoutFailure,
+  type WorkflowExecutionDescription,
+  type WorkflowExecutionInfo,
+  WorkflowFailedError,
+} from '@temporalio/client';
+import { WindlassError } from '../model/failure.js';
+import { RUN_MESSAGES, RUN_TYPES } from '../model/messages.js';
+import type { Release } from '../model/release/release.js';
+import type { Outcome, RunStatus } from '../model/status.js';
+import { rootMessageOf, translate, translated } from './errors.js';
+import type { Link } from './link.js';
+import { recentPolls } from './workers.js';
+
+export interface RunIds {
+  id: string;
+  runId: string;
+}
+
+/** The message of an open run whose workers do not answer. */
+export const UNATTENDED = 'No worker answers for this run. It goes on when one does.';
+
+function bareStatus({ id, runId }: RunIds, outcome: Outcome, message: string): RunStatus {
+  const lists = { findings: [], changes: [], failures: [], clusters: [], phases: [], ignored: [] };
+  return {
+    id,
+    runId,
+    outcome,
+    message,
+    planDigest: null,
+    counts: { findings: 0, failures: 0, changes: {} },
+    ...lists,
+  };
+}
+
+/** The status of a run that Temporal closed without a result. */
+function statusOfClosed(run: RunIds, error: WorkflowFailedError): RunStatus {
+  const message = translate(error)?.message ?? rootMessageOf(error);
+  if (error.cause instanceof TerminatedFailure)
+    return bareStatus(run, 'cancelled', `Terminated in Temporal: ${message}`);
+  if (error.cause instanceof CancelledFailure)
+    return bareStatus(run, 'cancelled', 'Cancelled before it began.');
+  if (error.cause instanceof TimeoutFailure) return bareStatus(run, 'expired', message);
+  const status = bareStatus(run, 'failed', 'The run failed before it had a plan.');
+  const failures = [{ reason: translate(error)?.type ?? 'Unexpected', message }];
+  return { ...status, failures, counts: { ...status.counts, failures: 1 } };
+}
+
+/** Waits for a run to close. Why it could not even plan is thrown if `strict`, and is otherwise its one failure. */
+export async function finalStatus(
+  { temporal }: Link,
+  run: RunIds,
+  { strict }: { strict: boolean },
+): Promise<RunStatus> {
+  try {
+    return (await temporal.workflow.getHandle(run.id, run.runId).result()) as RunStatus;
+  } catch (error) {
+    const known = translate(error);
+    if (error instanceof WorkflowFailedError && !(strict && known)) return statusOfClosed(run, error);
+    throw known ?? error;
+  }
+}
+
+export function releaseOf({ memo }: Pick<WorkflowExecutionInfo, 'memo'>): Release | undefined {
+  const [namespace, name] = typeof memo?.release === 'string' ? memo.release.split('/') : [];
+  return namespace && name ? { name, namespace } : undefined;
+}
+
+export async function describeRun(
+  { temporal }: Link,
+  id: string,
+  runId?: string,
+): Promise<WorkflowExecutionDescription> {
+  try {
+    const found = await translated(temporal.workflow.getHandle(id, runId).describe());
+    if ((RUN_TYPES as readonly string[]).includes(found.type)) return found;
+  } catch (error) {
+    if (translate(error)?.type !== 'NotFound') throw error;
+  }
+  const fix =
+    '`windlass list` shows the runs that Temporal still holds; `windlass history` goes further back';
+  throw new WindlassError('NotFound', `there is no run "${id}"\n  fix: ${fix}`);
+}
+
+/** Asks an open run for its status. Undefined if no worker answers in time. */
+export async function askStatus({ temporal, patienceMs }: Link, run: RunIds): Promise<RunStatus | undefined> {
+  const handle = temporal.workflow.getHandle(run.id, run.runId);
+  const query = (): Promise<RunStatus> => handle.query<RunStatus>(RUN_MESSAGES.status);
+  return temporal.withDeadline(Date.now() + patienceMs, query).catch(() => undefined);
+}
+
+/** A closed run is read from its history, which needs no worker. */
+export async function currentStatus(link: Link, run: RunIds): Promise<RunStatus> {
+  const found = await describeRun(link, run.id, run.runId);
+  if (found.status.name !== 'RUNNING') return finalStatus(link, run, { strict: false });
+  const polled = (await recentPolls(link, found.taskQueue)).length > 0;
+  const answer = polled ? await askStatus(link, run) : undefined;
+  return answer ?? { ...bareStatus(run, 'running', UNATTENDED), release: releaseOf(found) };
+}
