@@ -22,7 +22,7 @@ export async function createMetrics(): Promise<{ metrics: Metrics; registry: Reg
     'check',
     'severity',
   );
-  const scanned = counter('windlass_inconsistencies_total', 'Findings of consistency scans.', 'check');
+  const scanned = counter('windlass_consistency_errors_total', 'Findings of consistency scans.', 'check');
   const phases = new Histogram({
     name: 'windlass_phase_duration_seconds',
     help: 'How long each phase of a run took.',
