@@ -81,7 +81,8 @@ export const source = z
   .refine(
     (given) => Object.keys(given).length === 1,
     'expected exactly one of upload, manifests, git, rendered',
-  );
+  )
+  .meta({ minProperties: 1, maxProperties: 1 });
 
 /** The input of the `deploy` workflow. */
 export const deployRequest = run.extend({

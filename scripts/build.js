@@ -1,9 +1,11 @@
 // Builds dist/. Types are checked by `npm run typecheck`, not here, so a build takes about a second.
 import { fileURLToPath } from 'node:url';
 import { buildCli } from './build/cli.js';
+import { buildDeclarations } from './build/declarations.js';
 import { buildModules } from './build/modules.js';
 import { buildWorkflowBundle } from './build/workflows.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 await buildModules();
 await Promise.all([buildCli(), buildWorkflowBundle()]);
+if (process.argv.includes('--declarations')) await buildDeclarations();

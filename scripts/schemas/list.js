@@ -1,0 +1,32 @@
+import { z } from 'zod';
+
+/** Each published schema: its file under schemas/, its title, and the module and export that define it. */
+// prettier-ignore
+const SCHEMAS = [
+  ['deploy-request', 'The input of the deploy workflow', 'request', 'deployRequest'],
+  ['rollback-request', 'The input of the rollback workflow', 'request', 'rollbackRequest'],
+  ['destroy-request', 'The input of the destroy workflow', 'request', 'destroyRequest'],
+  ['run-status', 'The result and the status query of deploy, rollback and destroy', 'status', 'runStatus'],
+  ['vote', 'The approve and reject signals', 'approval/rule', 'vote'],
+  ['decision', 'The decide update', 'approval/rule', 'decision'],
+  ['inspect-request', 'The input of the inspectRelease workflow', 'request', 'inspectRequest'],
+  ['inspection', 'The result of the inspectRelease workflow', 'release/record', 'inspection'],
+
+  ['worker-config', "A worker's configuration file", 'worker-config', 'workerConfig'],
+
+  // Tenants
+
+  // Registries
+
+  // Scans
+];
+
+/** The JSON Schemas by file name, from the built model. */
+export async function jsonSchemas() {
+  const entries = SCHEMAS.map(async ([name, title, module, exported]) => {
+    const { [exported]: schema } = await import(new URL(`../../dist/model/${module}.js`, import.meta.url).href);
+    // As inputs, results allow further fields, so a later version may add some.
+    return [`${name}.json`, { title, ...z.toJSONSchema(schema, { io: 'input' }) }];
+  });
+  return Object.fromEntries(await Promise.all(entries));
+}
