@@ -45,17 +45,15 @@ export async function awaitHealth(
 ): Promise<WaitResult> {
   const { deadline, signal, diagnosisMs = 3000 } = options;
   const gating = subjects.filter(({ ref, wait }) => kindGates(ref, wait));
-  let all = await look(cluster, gating, signal);
+  const all = await look(cluster, gating, signal);
   let suspects: Suspect[] = [];
-  if (all.some(isPending) && Date.now() < deadline) {
+  while (suspects.length === 0 && all.some(isPending) && Date.now() < deadline) {
     suspects = await watchUntilSettled(cluster, all, options);
-    // A watch may have been cut off, so a timeout is confirmed by reading.
-    if (suspects.length === 0 && all.some(isPending)) {
-      all = [
-        ...all.filter((entry) => !isPending(entry)),
-        ...(await look(cluster, all.filter(isPending), signal)),
-      ];
-    }
+    // A watch may have been cut off, or have begun after a Job's TTL removed it. Reading settles both.
+    const unsure =
+      suspects.length > 0 ? suspects.map(({ entry }) => entry).filter(hasVanished) : all.filter(isPending);
+    (await look(cluster, unsure, signal)).forEach((seen, place) => Object.assign(unsure[place] ?? {}, seen));
+    suspects = suspects.filter(({ entry }) => isPending(entry));
   }
   if (suspects.length === 0) suspects = all.filter(isPending).map((entry) => ({ entry }));
   return {
@@ -68,6 +66,10 @@ export async function awaitHealth(
 
 function isPending({ health }: Watched): boolean {
   return health.state !== 'healthy';
+}
+
+function hasVanished({ health }: Watched): boolean {
+  return health.state === 'failed' && health.reason === 'Deleted';
 }
 
 /** What has failed. Nothing, if all became healthy or time ran out. */
