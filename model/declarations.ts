@@ -31,7 +31,15 @@ export const declarations = z.strictObject({
         .default([])
         .describe('Kinds that a controller of this release installs when it starts.'),
       skipImages: z.array(text).default([]).describe('Images that are not looked up; "*" matches any text.'),
-      platform: text
+      checkLocalImages: z
+        .boolean()
+        .default(false)
+        .describe(
+          "Also look up images of localhost, 127.0.0.1 and registry.localhost, on the worker's machine.",
+        ),
+      platform: z
+        .string()
+        .regex(/^\w+\/\w+(\/\w+)?$/, 'expected os/architecture, such as linux/arm64')
         .optional()
         .describe('Such as linux/arm64. Default: that of the nodes on which a pod may run.'),
     })

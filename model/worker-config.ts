@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { duration, milliseconds } from './duration.js';
 import { policy } from './policy.js';
+import { preflightSettings } from './preflight/settings.js';
 
 export const WORKER_CONFIG_VERSION = 1;
 
@@ -90,6 +91,7 @@ export const workerConfig = z.strictObject({
   defaultCluster: text.optional().describe('Default: the only cluster, or the current context.'),
   ...policies,
   store: store.prefault({}),
+  preflight: preflightSettings,
   lease: period.default('30s').describe('How long a silent run keeps its hold on a release.'),
   notifications: notifications.optional(),
   http: z.strictObject({ listen }).optional().describe('Serves /healthz, /readyz and /metrics.'),

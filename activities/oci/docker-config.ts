@@ -1,0 +1,57 @@
+import { readFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { DOCKER_HUB, type ImageReference } from '../../model/image-reference.js';
+import { at, type Fields } from '../../model/object.js';
+import { memoised } from '../../model/preflight/memo.js';
+import {
+  basicCredential,
+  credentialsIn,
+  isKeyFor,
+  type Credential,
+} from '../../model/preflight/registry/credentials.js';
+import { jsonIn, NoAnswer, type Reach } from './http.js';
+
+/** The name under which `docker login` keeps Docker Hub's credentials. */
+const HUB_KEY = 'https://index.docker.io/v1/';
+
+/** Gives the worker's own credentials for an image. The file is read, and each helper called, at most once. */
+export function dockerCredentials(
+  env: NodeJS.ProcessEnv,
+  reach: Reach,
+): (image: ImageReference) => Promise<Credential[]> {
+  const file = join(env.DOCKER_CONFIG || join(env.HOME || homedir(), '.docker'), 'config.json');
+  const load = memoised(() => readFile(file, 'utf8').then(jsonIn, () => undefined));
+  const ask = memoised((helper: string, server: string) => askHelper(helper, server, env, reach));
+  return async (image) => {
+    const config = await load();
+    const helpers = Object.entries(at<Fields>(config, 'credHelpers') ?? {});
+    const helper = helpers.find(([key]) => isKeyFor(key, image))?.[1] ?? at(config, 'credsStore');
+    const server = image.registry === DOCKER_HUB ? HUB_KEY : image.registry;
+    const kept = typeof helper === 'string' && /^[\w.-]+$/.test(helper) ? await ask(helper, server) : [];
+    return [...kept, ...credentialsIn(at(config, 'auths'), image)];
+  };
+}
+
+async function askHelper(
+  helper: string,
+  server: string,
+  env: NodeJS.ProcessEnv,
+  reach: Reach,
+): Promise<Credential[]> {
+  const { execa } = await import('execa');
+  const program = `docker-credential-${helper}`;
+  const { stdout, exitCode } = await execa(program, ['get'], {
+    input: server,
+    env,
+    timeout: reach.timeoutMs,
+    cancelSignal: reach.signal,
+    reject: false,
+  });
+  // A helper exits with an error when it holds nothing for the server. One that cannot run may hold something.
+  if (exitCode === undefined) throw new NoAnswer(`${program} is not installed, or did not answer in time`);
+  const answer = exitCode === 0 ? jsonIn(stdout) : undefined;
+  const [username, secret] = [at(answer, 'Username'), at(answer, 'Secret')];
+  if (typeof username !== 'string' || typeof secret !== 'string' || !secret) return [];
+  return [username === '<token>' ? { identityToken: secret } : basicCredential(username, secret)];
+}

@@ -1,0 +1,135 @@
+import pLimit from 'p-limit';
+import { DOCKER_HUB, type ImageReference } from '../../model/image-reference.js';
+import { memoised } from '../../model/preflight/memo.js';
+import {
+  classifyRefusal,
+  weightiest,
+  type ImageAnswer,
+  type Refusal,
+} from '../../model/preflight/registry/answer.js';
+import type { Credential } from '../../model/preflight/registry/credentials.js';
+import { isLoopback, splitPort } from '../../model/preflight/registry/hosts.js';
+import { authorize } from './authorize.js';
+import { dockerCredentials } from './docker-config.js';
+import { NoAnswer, send, type Reach, type Reply, type Request } from './http.js';
+import { describeManifest, MANIFEST_TYPES } from './manifest.js';
+
+const IN_FLIGHT_PER_REGISTRY = 8;
+
+export interface RegistryOptions extends Omit<Reach, 'offline'> {
+  /** Gives WINDLASS_OFFLINE, DOCKER_CONFIG and the PATH of credential helpers. */
+  env?: NodeJS.ProcessEnv;
+  /** Saves the request for a single image's config blob. */
+  withoutPlatforms?: boolean;
+}
+
+const imageKey = ({ registry, repository, tag = 'latest', digest }: ImageReference): string =>
+  `${registry}/${repository}@${digest ?? tag}`;
+
+/** Speaks the OCI distribution protocol for one run, in which an image is asked for once per credential. */
+export class Registries {
+  private readonly reach: Reach;
+  private readonly ownCredentials: (image: ImageReference) => Promise<Credential[]>;
+  private readonly queue = memoised((_registry: string) => pLimit(IN_FLIGHT_PER_REGISTRY));
+  private readonly withoutTls = new Set<string>();
+  /** A registry that lets one request time out is not given the time of every other image as well. */
+  private readonly silent = new Map<string, NoAnswer>();
+  private readonly anonymous = memoised((image: ImageReference) => this.manifest(image), imageKey);
+  private readonly attempt = memoised(
+    (image: ImageReference, credential?: Credential) =>
+      this.queue(image.registry)(() => this.pull(image, credential).catch(unknown)),
+    (image, credential) => JSON.stringify([imageKey(image), credential]),
+  );
+
+  constructor(private readonly options: RegistryOptions) {
+    const { env = process.env, timeoutMs, signal } = options;
+    this.reach = { timeoutMs, signal, offline: !['', '0', 'false'].includes(env.WINDLASS_OFFLINE ?? '') };
+    this.ownCredentials = dockerCredentials(env, this.reach);
+  }
+
+  /** Tries anonymously, then with the worker's own credentials, then with those that `more` gives. */
+  async find(image: ImageReference, more: () => Promise<Credential[]>): Promise<ImageAnswer> {
+    if (this.reach.offline && !isLocal(image)) return { state: 'offline' };
+    const first = await this.attempt(image);
+    if (first.state === 'found' || first.state === 'offline') return first;
+    let refusal: Refusal = first;
+    // Without a challenge there is nothing that credentials could answer.
+    if ((await this.anonymous(image).catch(() => undefined))?.status !== 401) return refusal;
+
+    for (const source of [() => this.ownCredentials(image), more]) {
+      const credentials = await source().catch((error: unknown) => {
+        refusal = weightiest(refusal, unknown(error));
+        return [];
+      });
+      for (const credential of credentials) {
+        const answer = await this.attempt(image, credential);
+        if (answer.state === 'found' || answer.state === 'offline') return answer;
+        refusal = weightiest(refusal, answer);
+      }
+    }
+    return refusal;
+  }
+
+  private async pull(image: ImageReference, credential?: Credential): Promise<ImageAnswer> {
+    let reply = await this.anonymous(image);
+    let authorization: string | undefined;
+    if (reply.status === 401 && !reply.redirected) {
+      const ask = (request: Omit<Request, 'local'>) =>
+        send(this.reach, { ...request, local: isLocal(image) });
+      const granted = await authorize(ask, reply, image.repository, credential);
+      if (typeof granted !== 'string') return granted;
+      authorization = granted;
+      reply = await this.manifest(image, authorization);
+    }
+    if (reply.status === 200) {
+      const readBlob = (digest: string) =>
+        this.get(image, `blobs/${digest}`, { authorization, accept: '*/*' });
+      return describeManifest(reply, this.options.withoutPlatforms ? undefined : readBlob);
+    }
+    const refusal = classifyRefusal(reply.status, reply.json);
+    const withheld = reply.redirected && refusal.state === 'denied';
+    return withheld ? { state: 'unknown', detail: `${refusal.detail} after a redirect` } : refusal;
+  }
+
+  private manifest(image: ImageReference, authorization?: string): Promise<Reply> {
+    const path = `manifests/${image.digest ?? image.tag ?? 'latest'}`;
+    return this.get(image, path, { authorization, accept: MANIFEST_TYPES });
+  }
+
+  /** Over TLS; only a loopback registry that turns out to speak none is asked in plain HTTP. */
+  private async get(
+    image: ImageReference,
+    path: string,
+    headers: Pick<Request, 'accept' | 'authorization'>,
+  ): Promise<Reply> {
+    const { registry, repository } = image;
+    const silence = this.silent.get(registry);
+    if (silence) throw silence;
+    const plain = this.withoutTls.has(registry);
+    const address = `${plain ? 'http' : 'https'}://${registry === DOCKER_HUB ? 'registry-1.docker.io' : registry}`;
+    if (!URL.canParse(address)) throw new NoAnswer(`${registry} is no address`);
+    const local = isLocal(image);
+    try {
+      return await send(this.reach, {
+        url: new URL(`/v2/${repository}/${path}`, address),
+        local,
+        ...headers,
+      });
+    } catch (error) {
+      if (!(error instanceof NoAnswer)) throw error;
+      if (error.code === 'TIMEOUT') this.silent.set(registry, error);
+      if (plain || !local || !error.code.startsWith('ERR_SSL_')) throw error;
+      this.withoutTls.add(registry);
+      return this.get(image, path, headers);
+    }
+  }
+}
+
+function isLocal({ registry }: ImageReference): boolean {
+  return isLoopback(splitPort(registry)[0]);
+}
+
+function unknown(error: unknown): Refusal {
+  if (error instanceof NoAnswer) return { state: 'unknown', detail: error.message };
+  throw error;
+}

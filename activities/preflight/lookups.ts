@@ -1,0 +1,63 @@
+import pLimit from 'p-limit';
+import { canonical } from '../../model/canonical.js';
+import { at, identity, listAt, type KubeObject, type ObjectRef } from '../../model/object.js';
+import type { Kind, Lookups, PodAnswer } from '../../model/preflight/lookups.js';
+import { memoised } from '../../model/preflight/memo.js';
+import type { Access, Rule } from '../../model/preflight/rbac.js';
+import { isApiError } from '../kubernetes/api-error.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+import type { Registries } from '../oci/registries.js';
+
+const IN_FLIGHT = 16;
+const AUTHORIZATION = 'authorization.k8s.io/v1';
+
+/** One run's questions to one cluster. Each is asked once, however many checks and workloads share it. */
+export function lookupsOn(cluster: Cluster, registries: Registries, signal: AbortSignal): Lookups {
+  const limit = pLimit(IN_FLIGHT);
+  const review = (kind: string, spec: object): Promise<KubeObject> =>
+    limit(() => cluster.create({ apiVersion: AUTHORIZATION, kind, spec }, { signal }));
+
+  return {
+    get: memoised((ref: ObjectRef) => limit(() => cluster.get(ref, { signal })), identity),
+    list: memoised(({ apiVersion, kind }: Kind, namespace?: string) =>
+      limit(() => cluster.list({ apiVersion, kind, namespace }, { signal })),
+    ),
+    plural: memoised(
+      async ({ apiVersion, kind }: Kind) => (await cluster.discovery.resource(apiVersion, kind))?.plural,
+    ),
+    served: async () => ({
+      kinds: await cluster.discovery.all(),
+      unavailable: await cluster.discovery.unavailable(),
+    }),
+    rules: memoised(async (namespace: string) =>
+      listAt<Rule>(await review('SelfSubjectRulesReview', { namespace }), 'status', 'resourceRules'),
+    ),
+    allowed: memoised(
+      async (access: Access) =>
+        at(await review('SelfSubjectAccessReview', attributesOf(access)), 'status', 'allowed') === true,
+      canonical,
+    ),
+    dryRunPod: memoised((pod: KubeObject) => limit(() => dryRunPod(cluster, pod, signal)), canonical),
+    image: (image, more) => registries.find(image, more),
+  };
+}
+
+function attributesOf({ path, resource = '', ...rest }: Access): object {
+  if (path !== undefined) return { nonResourceAttributes: { verb: rest.verb, path } };
+  const [plural, subresource] = resource.split('/');
+  return { resourceAttributes: { ...rest, resource: plural, subresource } };
+}
+
+async function dryRunPod(cluster: Cluster, pod: KubeObject, signal: AbortSignal): Promise<PodAnswer> {
+  try {
+    return { pod: await cluster.create(pod, { dryRun: true, signal }) };
+  } catch (error) {
+    if (!isApiError(error)) throw error;
+    const { reason, detail } = error;
+    if (reason === 'forbidden')
+      return { unanswered: 'the worker may not create pods, which a dry run needs' };
+    const answered =
+      reason === 'denied' || reason === 'quota' || (reason === 'invalid' && error.status === 422);
+    return answered ? { refused: reason, message: detail } : { unanswered: detail };
+  }
+}

@@ -1,0 +1,58 @@
+import { at, isFields, listAt, type Fields } from '../object.js';
+import { parseQuantity } from '../quantity.js';
+
+/** Exact amounts by resource name. */
+export type Amounts = Map<string, bigint>;
+
+export function amountsAt(value: unknown, ...path: string[]): Amounts {
+  const fields = at(value, ...path);
+  const entries = Object.entries(isFields(fields) ? fields : {});
+  return new Map(entries.map(([name, text]) => [name, parseQuantity(text) ?? 0n]));
+}
+
+function combine(all: Amounts[], merge: (a: bigint, b: bigint) => bigint): Amounts {
+  const result: Amounts = new Map();
+  for (const amounts of all) {
+    for (const [name, amount] of amounts) result.set(name, merge(result.get(name) ?? 0n, amount));
+  }
+  return result;
+}
+
+export function sum(all: Amounts[]): Amounts {
+  return combine(all, (a, b) => a + b);
+}
+
+export function greatest(all: Amounts[]): Amounts {
+  return combine(all, (a, b) => (a > b ? a : b));
+}
+
+export function times(amounts: Amounts, count: number): Amounts {
+  return new Map([...amounts].map(([name, amount]) => [name, amount * BigInt(count)]));
+}
+
+export type Side = 'requests' | 'limits';
+
+/** A container that gives only a limit requests as much. */
+export function containerAmounts(container: Fields, side: Side): Amounts {
+  const limits = amountsAt(container, 'resources', 'limits');
+  return side === 'limits' ? limits : new Map([...limits, ...amountsAt(container, 'resources', 'requests')]);
+}
+
+/** As the scheduler counts: sidecars run throughout, and other init containers one at a time, before the rest. */
+export function podAmounts(podSpec: Fields, side: Side): Amounts {
+  let sidecars: Amounts = new Map();
+  const stages: Amounts[] = [];
+  for (const container of listAt(podSpec, 'initContainers')) {
+    const running = sum([sidecars, containerAmounts(container, side)]);
+    if (container.restartPolicy === 'Always') sidecars = running;
+    stages.push(running);
+  }
+  stages.push(sum([sidecars, ...listAt(podSpec, 'containers').map((each) => containerAmounts(each, side))]));
+
+  const ofPod = amountsAt(podSpec, 'resources', side);
+  const own = new Map([...containerAmounts(podSpec, side), ...greatest(stages), ...ofPod]);
+  const overhead = [...amountsAt(podSpec, 'overhead')].filter(
+    ([name]) => side === 'requests' || own.has(name),
+  );
+  return sum([own, new Map(overhead)]);
+}

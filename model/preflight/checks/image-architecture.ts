@@ -1,0 +1,70 @@
+import { at, type KubeObject } from '../../object.js';
+import { listed } from '../../words.js';
+import { block, judgeEach, warn, type Check, type Verdict } from '../check.js';
+import { nodesFor } from '../nodes.js';
+import type { Platform } from '../registry/answer.js';
+import type { Pull } from '../registry/pulls.js';
+import type { Scene } from '../scene.js';
+
+const DECLARE = 'set preflight.platform in windlass.yaml';
+
+export const imageArchitecture: Check = {
+  name: 'image-architecture',
+  run: async (scene) =>
+    judgeEach(
+      await scene.pulls(),
+      ({ workload }) => workload.object,
+      (pull) => judgePull(scene, pull),
+    ),
+};
+
+async function judgePull(scene: Scene, { workload, image, answer }: Pull): Promise<Verdict> {
+  if (answer?.state !== 'found') return undefined;
+  const { object } = workload;
+  const runs = `runs the image ${image}`;
+  if (answer.platforms.length === 0) {
+    return warn(object, `${runs}, whose platform could not be read`, 'check that it is a runnable image');
+  }
+  const declared = scene.bundle.declarations.preflight.platform;
+  const spec = (await scene.trial(workload)).admitted ?? workload.spec;
+  const wanted = declared
+    ? [declared]
+    : [...new Set((await nodesFor(scene.lookups, spec)).flatMap(platformOfNode))];
+  const built = `${runs}, built for ${listed([...new Set(answer.platforms.map(formatPlatform))])}`;
+  if (wanted.length === 0)
+    return warn(object, `${built}, and no node shows which platform it needs`, DECLARE);
+
+  const unserved = wanted
+    .filter((platform) => !answer.platforms.some((each) => runsOn(each, platform)))
+    .sort();
+  if (unserved.length === 0) return undefined;
+  const build = `build it for ${listed(unserved)} too`;
+  if (unserved.length < wanted.length) {
+    const message = `${built}, but may also be placed on nodes that are ${listed(unserved)}`;
+    return warn(object, message, `${build}, or add a node selector on kubernetes.io/arch`);
+  }
+  return block(
+    object,
+    `${built}, but ${declared ? 'the declared platform is' : 'its nodes are'} ${listed(unserved)}`,
+    build,
+  );
+}
+
+function formatPlatform({ os, architecture, variant }: Platform): string {
+  return [os, architecture, variant].filter(Boolean).join('/');
+}
+
+function platformOfNode(node: KubeObject): string[] {
+  const { labels = {} } = node.metadata;
+  const os = labels['kubernetes.io/os'] ?? at<string>(node, 'status', 'nodeInfo', 'operatingSystem');
+  const architecture = labels['kubernetes.io/arch'] ?? at<string>(node, 'status', 'nodeInfo', 'architecture');
+  return os && architecture ? [`${os}/${architecture}`] : [];
+}
+
+/** A processor runs the earlier variants of its architecture too. Nodes do not tell their variant. */
+function runsOn(image: Platform, platform: string): boolean {
+  const [os, architecture, variant] = platform.split('/');
+  return (
+    image.os === os && image.architecture === architecture && (!variant || (image.variant ?? '') <= variant)
+  );
+}

@@ -1,0 +1,56 @@
+import { counted, listed } from '../../words.js';
+import { block, releaseRef, warn, type Check, type Remark } from '../check.js';
+import type { Pull } from '../registry/pulls.js';
+
+const SKIP = 'list it under preflight.skipImages';
+
+export const imageExists: Check = {
+  name: 'image-exists',
+  async run(scene) {
+    const pulls = await scene.pulls();
+    const remarks = pulls.flatMap((pull) => judgePull(pull) ?? []);
+    const unasked = [
+      ...new Set(pulls.filter(({ answer }) => answer?.state === 'offline').map(({ image }) => image)),
+    ];
+    if (unasked.length === 0) return remarks;
+    const message = `has ${counted(unasked.length, 'image')} that the worker did not look up, being offline: ${listed(unasked.sort(), 3)}`;
+    return [
+      ...remarks,
+      warn(releaseRef(scene.bundle.release), message, 'unset WINDLASS_OFFLINE to check images'),
+    ];
+  },
+};
+
+function judgePull({ workload: { object, custom }, image, answer, doubts }: Pull): Remark | undefined {
+  const runs = `runs the image ${image}`;
+  if (!answer) {
+    // In a custom resource it may be a placeholder that the controller fills in.
+    return (custom ? warn : block)(
+      object,
+      `runs ${JSON.stringify(image)}, which is no image reference`,
+      'correct it',
+    );
+  }
+  if (answer.state === 'found' || answer.state === 'offline') return undefined;
+  if (answer.state === 'unknown') {
+    const fix = `try again, or ${SKIP} if the worker cannot reach its registry`;
+    return warn(object, `${runs}, which could not be looked up: ${answer.detail}`, fix);
+  }
+  if (doubts.length > 0) {
+    const message = `${runs}, which the registry does not show (${answer.detail}), but not every pull secret could be tried: ${listed([...new Set(doubts)])}`;
+    return warn(object, message, 'check its name and tag yourself');
+  }
+  if (answer.state === 'absent') {
+    return block(
+      object,
+      `${runs}, which its registry does not have (${answer.detail})`,
+      'push it, or correct its name or tag',
+    );
+  }
+  const message = `${runs}, to which its registry denies access (${answer.detail}): either it does not exist, or no credentials allow the pull`;
+  return block(
+    object,
+    message,
+    `correct its name, or add a pull secret; if the nodes have credentials of their own, ${SKIP}`,
+  );
+}

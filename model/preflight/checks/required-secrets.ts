@@ -1,0 +1,88 @@
+import { sameValue } from '../../canonical.js';
+import { at, display, type KubeObject, type ObjectRef } from '../../object.js';
+import { listed, nearest } from '../../words.js';
+import { block, judgeEach, warn, type Check, type Remark, type Verdict } from '../check.js';
+import { keysOf } from '../demands.js';
+import { grouped } from '../memo.js';
+import type { Scene } from '../scene.js';
+import { declaredRef, type DeclaredSecret } from '../secret-supply.js';
+
+type Member = DeclaredSecret & { ref: ObjectRef };
+
+export const requiredSecrets: Check = {
+  name: 'required-secrets',
+  async run(scene) {
+    const { declarations, release } = scene.bundle;
+    const members = declarations.secrets.map((each) => ({
+      ...each,
+      ref: declaredRef(each, release.namespace),
+    }));
+    const groups = grouped(
+      members.filter(({ valueGroup }) => valueGroup),
+      ({ valueGroup = '' }) => valueGroup,
+    );
+    const reports = await Promise.all([
+      judgeEach(
+        members.filter(({ supply, valueGroup }) => supply === 'required' || valueGroup),
+        ({ ref }) => ref,
+        (member) => judgePresence(scene, member),
+      ),
+      ...[...groups].map(([name, group]) => judgeGroup(scene, name, group)),
+    ]);
+    return reports.flat();
+  },
+};
+
+async function judgePresence({ future, supply }: Scene, member: Member): Promise<Verdict> {
+  const { ref, keys, valueGroup } = member;
+  const secret = await future.get(ref);
+  if (!secret && member.supply === 'required' && !supply.supplier(ref)) {
+    const why = future.prunes(ref) ? 'this deploy prunes it' : 'does not exist';
+    const fix = `create it${keys.length > 0 ? ` with the keys ${listed(keys)}` : ''} before the deploy`;
+    return block(ref, `is required by windlass.yaml, but ${why}`, fix);
+  }
+  if (!secret) {
+    const what = valueGroup
+      ? `it cannot be compared with the rest of valueGroup "${valueGroup}"`
+      : 'its keys are unknown';
+    return warn(ref, `is still to come, so ${what}`, 'plan again once it is there');
+  }
+  const held = keysOf(secret);
+  return keys
+    .filter((key) => !held.includes(key))
+    .map((key) => {
+      const near = nearest(key, held);
+      const message = `must have the key "${key}", but has ${held.length ? `only: ${listed(held, 20)}` : 'no keys'}`;
+      return block(ref, message, near ? `rename the key "${near}", or add this one` : 'add the key');
+    });
+}
+
+async function judgeGroup(
+  { future }: Scene,
+  name: string,
+  members: [Member, ...Member[]],
+): Promise<Remark[]> {
+  const [first] = members;
+  const keysIn = ({ keys }: Member): string[] => [...new Set(keys)].sort();
+  const declares = (member: Member): string => listed(keysIn(member), 20) || 'no keys';
+  const odd = members.filter((member) => !sameValue(keysIn(member), keysIn(first)));
+  const remarks = odd.map((member) => {
+    const message = `declares ${declares(member)}, but ${display(first.ref)} of the same valueGroup "${name}" declares ${declares(first)}`;
+    return block(member.ref, message, 'declare the same keys for every member of the group');
+  });
+
+  // A look-up that fails is reported with the member's presence.
+  const found = await Promise.all(members.map(({ ref }) => future.get(ref).catch(() => undefined)));
+  const secrets = found.filter((secret) => secret !== undefined);
+  const compared = first.keys.length > 0 ? keysIn(first) : [...new Set(secrets.flatMap(keysOf))];
+  for (const key of compared) {
+    const valueOf = (secret: KubeObject): unknown => at(secret, 'data', key);
+    const [model, ...rest] = secrets.filter((secret) => !first.keys.length || valueOf(secret) !== undefined);
+    for (const secret of rest) {
+      if (!model || valueOf(secret) === valueOf(model)) continue;
+      const message = `holds other bytes under "${key}" than ${display(model)} of the same valueGroup "${name}"`;
+      remarks.push(block(secret, message, 'give every member the same value; mind a trailing newline'));
+    }
+  }
+  return remarks;
+}

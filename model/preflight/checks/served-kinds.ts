@@ -1,0 +1,71 @@
+import { display, groupKind, groupOf, refTo, type KubeObject } from '../../object.js';
+import { listed, nearest } from '../../words.js';
+import { block, judgeEach, warn, type Check, type Remark } from '../check.js';
+import { CRD, defines, versionsOf } from '../definitions.js';
+import type { Kind } from '../lookups.js';
+import { memoised } from '../memo.js';
+import type { Scene } from '../scene.js';
+
+/** What there is to say of every object of one kind. */
+type Saying = (object: KubeObject) => Remark;
+
+export const servedKinds: Check = {
+  name: 'served-kinds',
+  run(scene) {
+    const { intents, deletions, future } = scene;
+    const judgeKind = memoised((kind: Kind) => sayingOf(scene, kind));
+    // What the dry run accepted is served today, and only a change of CRDs can end that.
+    const doubtful = intents.filter(({ unverified }) => unverified !== undefined || future.changes(CRD));
+    const pruned = deletions.filter((object) => groupKind(object) === groupKind(CRD));
+    return judgeEach(
+      doubtful.map(({ object }) => object),
+      (object) => object,
+      async (object) => {
+        const gone = pruned.find((definition) => defines(definition, object));
+        if (gone) return block(object, `needs ${display(gone)}, which this deploy prunes`, 'keep the CRD');
+        return (await judgeKind({ apiVersion: object.apiVersion, kind: object.kind }))?.(object);
+      },
+    );
+  },
+};
+
+async function sayingOf({ future, lookups, bundle }: Scene, wanted: Kind): Promise<Saying | undefined> {
+  const { apiVersion, kind } = wanted;
+  const definition = future.intents(CRD).find(({ object }) => defines(object, wanted))?.object;
+  if (definition) {
+    const versions = versionsOf(definition);
+    if (versions.includes(apiVersion)) return undefined;
+    const message = `uses ${apiVersion}, which ${display(definition)} of this release does not serve`;
+    return (object) =>
+      block(object, message, versions.length ? `use ${listed(versions)}` : 'serve a version');
+  }
+  const declared = bundle.declarations.preflight.controllerKinds;
+  if (declared.some((each) => each.apiVersion === apiVersion && each.kind === kind)) return undefined;
+  if (await lookups.plural(wanted)) return undefined;
+
+  const { kinds, unavailable } = await lookups.served();
+  const service = apiVersion.split('/').reverse().join('.');
+  const toCome = future.intent(refTo('apiregistration.k8s.io/v1', 'APIService', service));
+  if (unavailable.includes(apiVersion) || toCome?.action === 'create') {
+    const message = `uses the aggregated API ${apiVersion}, which does not answer yet, so its kinds are unknown`;
+    return (object) => warn(object, message, `check APIService/${service}`);
+  }
+  const message = `is a ${kind} of ${apiVersion}, which this cluster does not serve`;
+  const fix = alternativeTo(wanted, kinds);
+  return (object) => block(object, message, fix);
+}
+
+function alternativeTo({ apiVersion, kind }: Kind, served: Kind[]): string {
+  const group = groupOf(apiVersion);
+  const namesakes = served.filter((each) => each.kind === kind);
+  const sameGroup = namesakes.find((each) => groupOf(each.apiVersion) === group);
+  // Built-in kinds have moved between groups, as Ingress did. A custom kind of the same name is another kind.
+  const moved = group.includes('.') ? undefined : namesakes[0];
+  const successor = sameGroup ?? moved;
+  if (successor) return `use apiVersion ${successor.apiVersion}, in which the cluster serves ${kind}`;
+  const siblings = served.filter((each) => each.apiVersion === apiVersion).map((each) => each.kind);
+  const near = nearest(kind, siblings);
+  const install =
+    'install its CRD first, add the CRD to the release, or list the kind under preflight.controllerKinds';
+  return near ? `did you mean ${near}? Otherwise ${install}` : install;
+}

@@ -1,0 +1,63 @@
+import { at, listAt, refTo, type Fields, type ObjectRef } from '../object.js';
+import { containersOf } from '../pod-template.js';
+
+/** A Secret or ConfigMap, or one key of it, without which a pod does not start. */
+export interface Demand {
+  ref: ObjectRef;
+  key?: string;
+}
+
+type Kind = 'Secret' | 'ConfigMap';
+
+/** Volume types that name their credentials in `secretRef`. */
+const STORAGE_DRIVERS = ['cephfs', 'cinder', 'flexVolume', 'iscsi', 'rbd', 'scaleIO', 'storageos'];
+
+/** Optional references demand nothing, and neither do pull secrets: a pod starts without them if its image is public. */
+export function demandsOf(podSpec: Fields, namespace: string): Demand[] {
+  const demands: Demand[] = [];
+  const add = (kind: Kind, source: unknown, nameField = 'name'): void => {
+    const name = at(source, nameField);
+    if (typeof name !== 'string' || !name || at(source, 'optional') === true) return;
+    const ref = refTo('v1', kind, name, namespace);
+    const keys = [source, ...listAt(source, 'items')].map((holder) => at(holder, 'key'));
+    const named = keys.filter((key) => typeof key === 'string');
+    demands.push(...(named.length > 0 ? named.map((key) => ({ ref, key })) : [{ ref }]));
+  };
+
+  for (const container of containersOf(podSpec)) {
+    for (const { valueFrom } of listAt(container, 'env')) {
+      add('Secret', at(valueFrom, 'secretKeyRef'));
+      add('ConfigMap', at(valueFrom, 'configMapKeyRef'));
+    }
+    for (const { secretRef, configMapRef } of listAt(container, 'envFrom')) {
+      add('Secret', secretRef);
+      add('ConfigMap', configMapRef);
+    }
+  }
+  for (const volume of listAt(podSpec, 'volumes')) {
+    add('Secret', volume.secret, 'secretName');
+    add('ConfigMap', volume.configMap);
+    add('Secret', at(volume, 'csi', 'nodePublishSecretRef'));
+    add('Secret', volume.azureFile, 'secretName');
+    for (const driver of STORAGE_DRIVERS) add('Secret', at(volume, driver, 'secretRef'));
+    for (const { secret, configMap } of listAt(volume, 'projected', 'sources')) {
+      add('Secret', secret);
+      add('ConfigMap', configMap);
+    }
+  }
+  return demands;
+}
+
+/** The pull secrets of a pod spec or of a ServiceAccount. */
+export function pullSecretsOf(holder: unknown, namespace: string): ObjectRef[] {
+  return listAt(holder, 'imagePullSecrets').flatMap(({ name }) =>
+    typeof name === 'string' && name ? [refTo('v1', 'Secret', name, namespace)] : [],
+  );
+}
+
+/** The keys of a Secret or a ConfigMap, with those that Kubernetes adds to a token Secret. */
+export function keysOf(object: Fields): string[] {
+  const own = ['data', 'binaryData', 'stringData'].flatMap((field) => Object.keys(object[field] ?? {}));
+  const added = object.type === 'kubernetes.io/service-account-token' ? ['ca.crt', 'namespace', 'token'] : [];
+  return [...new Set([...own, ...added])].sort();
+}

@@ -1,0 +1,32 @@
+import type { ImageReference } from '../image-reference.js';
+import type { KubeObject, ObjectRef } from '../object.js';
+import type { Access, Rule } from './rbac.js';
+import type { ImageAnswer } from './registry/answer.js';
+import type { Credential } from './registry/credentials.js';
+
+export interface Kind {
+  apiVersion: string;
+  kind: string;
+}
+
+export type PodAnswer =
+  | { pod: KubeObject }
+  | { refused: 'denied' | 'invalid' | 'quota'; message: string }
+  /** Admission gave no verdict: the worker may not create pods, say, or a webhook is down. */
+  | { unanswered: string };
+
+/** All that checks may ask of the world. Each question is asked once per run, and none of them writes. */
+export interface Lookups {
+  get(ref: ObjectRef): Promise<KubeObject | undefined>;
+  list(kind: Kind, namespace?: string): Promise<KubeObject[]>;
+  /** Undefined when the cluster does not serve the kind at this version. */
+  plural(kind: Kind): Promise<string | undefined>;
+  /** `unavailable` holds the API versions whose aggregated server does not answer. */
+  served(): Promise<{ kinds: Kind[]; unavailable: string[] }>;
+  /** What RBAC grants the worker in a namespace. Other authorizers may grant more. */
+  rules(namespace: string): Promise<Rule[]>;
+  allowed(access: Access): Promise<boolean>;
+  dryRunPod(pod: KubeObject): Promise<PodAnswer>;
+  /** Tries anonymously, then with the worker's own credentials, then with those that `more` gives. */
+  image(image: ImageReference, more: () => Promise<Credential[]>): Promise<ImageAnswer>;
+}

@@ -1,0 +1,46 @@
+import { at, listAt } from '../../object.js';
+
+export interface Platform {
+  os: string;
+  architecture: string;
+  variant?: string;
+}
+
+export type Refusal = { state: 'absent' | 'denied' | 'unknown'; detail: string };
+
+export type ImageAnswer =
+  /** `platforms` is empty when the registry does not tell them. */
+  { state: 'found'; digest: string; platforms: Platform[] } | { state: 'offline' } | Refusal;
+
+const ABSENT = ['MANIFEST_UNKNOWN', 'NAME_UNKNOWN', 'NAME_INVALID', 'TAG_INVALID', 'NOT_FOUND'];
+const DENIED = ['UNAUTHORIZED', 'DENIED', 'FORBIDDEN'];
+
+/** Goes by the status and the error code. The message is never read, nor repeated: registries word it freely. */
+export function classifyRefusal(status: number, body: unknown): Refusal {
+  const given = at(body, 'errors', 0, 'code');
+  const code = typeof given === 'string' && /^[A-Z_]{1,40}$/.test(given) ? given : '';
+  const detail = `HTTP ${status} ${code}`.trim();
+  if (status === 429 || status >= 500 || code === 'TOOMANYREQUESTS') return { state: 'unknown', detail };
+  // A 403 without a registry's code is more likely from a proxy or a firewall on the worker's way.
+  if (status === 401 || DENIED.includes(code)) return { state: 'denied', detail };
+  return { state: status === 404 || ABSENT.includes(code) ? 'absent' : 'unknown', detail };
+}
+
+/** Of the refusals that several credentials met, the one that says most. Some registries hide a private image as absent. */
+export function weightiest(a: Refusal, b: Refusal): Refusal {
+  const order = ['denied', 'absent', 'unknown'];
+  return order.indexOf(b.state) > order.indexOf(a.state) ? b : a;
+}
+
+/** The platform of a config blob or of an index entry. Attestations, which are `unknown`, have none. */
+export function platformOf(value: unknown): Platform[] {
+  const [os, architecture, variant] = ['os', 'architecture', 'variant'].map((field) => {
+    const text = at(value, field);
+    return typeof text === 'string' && /^\w{1,20}$/.test(text) && text !== 'unknown' ? text : undefined;
+  });
+  return os && architecture ? [{ os, architecture, variant }] : [];
+}
+
+export function platformsInIndex(index: unknown): Platform[] {
+  return listAt(index, 'manifests').flatMap(({ platform }) => platformOf(platform));
+}

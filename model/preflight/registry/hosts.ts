@@ -1,0 +1,28 @@
+import { matchesGlob } from '../../glob.js';
+import type { Declarations } from '../../declarations.js';
+import { parseImage } from '../../image-reference.js';
+
+/** On a node these names mean the node itself, and to the worker something else. */
+const LOCAL = ['localhost', '127.0.0.1', 'registry.localhost'];
+
+/** `ghcr.io` and `443` from `ghcr.io:443`. */
+export function splitPort(registry: string): [host: string, port: string] {
+  const port = /:(\d+)$/.exec(registry)?.[1] ?? '';
+  return [port ? registry.slice(0, -port.length - 1) : registry, port];
+}
+
+export function isLoopback(host: string): boolean {
+  return /^(localhost|.+\.localhost|127(\.\d{1,3}){3}|\[::1\])$/.test(host);
+}
+
+export function isSkipped(
+  text: string,
+  { skipImages, checkLocalImages }: Declarations['preflight'],
+): boolean {
+  // Istio's injector replaces the image `auto`.
+  if (text === 'auto') return true;
+  const image = parseImage(text);
+  const names = image ? [text, image.name, `${image.registry}/${image.repository}`] : [text];
+  if (skipImages.some((pattern) => names.some((name) => matchesGlob(pattern, name)))) return true;
+  return !!image && !checkLocalImages && LOCAL.includes(splitPort(image.registry)[0]);
+}

@@ -1,0 +1,53 @@
+import type { Bundle } from '../bundle.js';
+import type { KubeObject } from '../object.js';
+import type { Intent } from '../plan/plan.js';
+import { tryPod, type Trial } from './admission/trial.js';
+import { Future } from './future.js';
+import type { Lookups } from './lookups.js';
+import { memoised } from './memo.js';
+import { pullsOf, type Pull } from './registry/pulls.js';
+import { SecretSupply } from './secret-supply.js';
+import { workloadsOf, type Workload } from './workload.js';
+
+/** Exactly what one cluster will receive, with the answers of the plan's dry run, which is not repeated. */
+export interface Deploy {
+  bundle: Omit<Bundle, 'items'>;
+  /** Hooks that will run are included. */
+  intents: Intent[];
+  /** The live objects that this run will delete. */
+  deletions: KubeObject[];
+  /** Whether the release already has a record in this cluster. A first one takes a Secret from the quota. */
+  recorded?: boolean;
+}
+
+/** What every check is given. */
+export interface Scene extends Deploy {
+  lookups: Lookups;
+  future: Future;
+  workloads: Workload[];
+  supply: SecretSupply;
+  trial(workload: Workload): Promise<Trial>;
+  pulls(): Promise<Pull[]>;
+}
+
+export function sceneOf({ bundle, intents, deletions, recorded }: Deploy, lookups: Lookups): Scene {
+  const { namespace } = bundle.release;
+  const future = new Future(intents, deletions, lookups);
+  const objects = intents.map(({ object }) => object);
+  const scene: Scene = {
+    bundle,
+    intents,
+    deletions,
+    recorded,
+    lookups,
+    future,
+    workloads: intents.flatMap((intent) => workloadsOf(intent, namespace)),
+    supply: new SecretSupply({ objects, declarations: bundle.declarations, namespace }),
+    trial: memoised(
+      (workload) => tryPod(workload, future, lookups),
+      (workload) => workload,
+    ),
+    pulls: memoised(() => pullsOf(scene)),
+  };
+  return scene;
+}

@@ -1,0 +1,119 @@
+import type { Bundle } from '../bundle.js';
+import type { Declarations } from '../declarations.js';
+import { sortFindings, type Finding } from '../finding.js';
+import { display, groupKind, identity, refTo, type KubeObject, type ObjectRef } from '../object.js';
+import { podTemplatesOf } from '../pod-template.js';
+import { listed } from '../words.js';
+import { warn } from './check.js';
+import { demandsOf } from './demands.js';
+import { grouped } from './memo.js';
+import { secretCreatorsOf, type SecretCreators } from './secret-creators.js';
+import { supplierOf, type Supplier } from './secret-suppliers.js';
+import { applyWaivers } from './waivers.js';
+
+export const SECRET_SUPPLY = 'secret-supply';
+export const SUPPLY_FIX = 'add the Secret to the release, or declare it under "secrets" in windlass.yaml';
+
+export type DeclaredSecret = Declarations['secrets'][number];
+
+export interface Contents {
+  objects: KubeObject[];
+  declarations: Declarations;
+  /** The release's namespace. */
+  namespace: string;
+}
+
+export function declaredRef({ name, namespace }: DeclaredSecret, releaseNamespace: string): ObjectRef {
+  return refTo('v1', 'Secret', name, namespace ?? releaseNamespace);
+}
+
+/** Where the Secrets of a bundle come from, as far as the bundle itself tells. */
+export class SecretSupply {
+  private readonly rendered = new Set<string>();
+  private readonly suppliers = new Map<string, Supplier>();
+  private readonly declared = new Map<string, DeclaredSecret>();
+  private knownCreators?: SecretCreators[];
+
+  constructor(private readonly contents: Contents) {
+    for (const object of contents.objects) {
+      if (groupKind(object) === 'Secret') this.rendered.add(identity(object));
+      const supplier = supplierOf(object);
+      if (supplier) this.suppliers.set(identity(supplier.secret), supplier);
+    }
+    for (const secret of contents.declarations.secrets) {
+      this.declared.set(identity(declaredRef(secret, contents.namespace)), secret);
+    }
+  }
+
+  renders(secret: ObjectRef): boolean {
+    return this.rendered.has(identity(secret));
+  }
+
+  supplier(secret: ObjectRef): Supplier | undefined {
+    return this.suppliers.get(identity(secret));
+  }
+
+  declaration(secret: ObjectRef): DeclaredSecret | undefined {
+    return this.declared.get(identity(secret));
+  }
+
+  covers(secret: ObjectRef): boolean {
+    return this.renders(secret) || !!this.supplier(secret) || !!this.declaration(secret);
+  }
+
+  /** The workloads that could create this Secret once they run. */
+  creators({ metadata }: ObjectRef): KubeObject[] {
+    this.knownCreators ??= secretCreatorsOf(this.contents.objects);
+    const near = this.knownCreators.filter(({ namespace }) => !namespace || namespace === metadata.namespace);
+    return [...new Set(near.flatMap(({ workloads }) => workloads))];
+  }
+}
+
+function secretsDemandedBy(object: KubeObject, releaseNamespace: string): ObjectRef[] {
+  const namespace = object.metadata.namespace ?? releaseNamespace;
+  const demands = podTemplatesOf(object).flatMap(({ spec }) => demandsOf(spec, namespace));
+  return demands.map(({ ref }) => ref).filter(({ kind }) => kind === 'Secret');
+}
+
+/** Gives a test, for each object of a bundle, of whether its pods may have to wait for a Secret to be made. */
+export function needsRuntimeSecret(contents: Contents): (object: KubeObject) => boolean {
+  const supply = new SecretSupply(contents);
+  const comesLater = (secret: ObjectRef): boolean => {
+    if (supply.supplier(secret)) return true;
+    if (supply.renders(secret)) return false;
+    const declared = supply.declaration(secret);
+    return declared ? declared.supply !== 'required' : supply.creators(secret).length > 0;
+  };
+  return (object) => secretsDemandedBy(object, contents.namespace).some(comesLater);
+}
+
+/** `is needed by Deployment/shop/api, Job/shop/seed`. */
+export function neededBy(consumers: ObjectRef[]): string {
+  return `is needed by ${displayAll(consumers)}`;
+}
+
+export function displayAll(objects: ObjectRef[]): string {
+  return listed([...new Set(objects.map(display))].sort());
+}
+
+/** The check without a cluster. It only warns, since the cluster may well hold the Secret. */
+export function unsuppliedSecrets(
+  bundle: Pick<Bundle, 'items' | 'declarations' | 'release' | 'cluster'>,
+): Finding[] {
+  const { declarations, cluster } = bundle;
+  const { namespace } = bundle.release;
+  const objects = bundle.items.map(({ object }) => object);
+  const supply = new SecretSupply({ objects, declarations, namespace });
+  const unsupplied = objects
+    .flatMap((object) => secretsDemandedBy(object, namespace).map((secret) => ({ secret, object })))
+    .filter(({ secret }) => !supply.covers(secret));
+
+  const findings = [...grouped(unsupplied, ({ secret }) => identity(secret)).values()].map((uses) => {
+    const [{ secret }] = uses;
+    const creators = supply.creators(secret);
+    const hope = creators.length > 0 ? `; ${displayAll(creators)} may create it at run time` : '';
+    const message = `${neededBy(uses.map(({ object }) => object))}, and nothing supplies or declares it${hope}`;
+    return { check: SECRET_SUPPLY, cluster, ...warn(secret, message, SUPPLY_FIX) };
+  });
+  return sortFindings(applyWaivers(findings, declarations.preflight.waivers));
+}
