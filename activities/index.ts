@@ -1,10 +1,12 @@
 import type { Dependencies } from './dependencies.js';
 import { describeWorker } from './describe-worker.js';
 import { asActivities } from './lifecycle.js';
+import { render } from './render/render.js';
 import { notify } from './notify/notify.js';
 
 const functions = {
   describeWorker,
+  render,
   notify,
 };
 

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { duration, milliseconds } from './duration.js';
 import { policy } from './policy.js';
 import { preflightSettings } from './preflight/settings.js';
+import { renderSettings } from './render/settings.js';
 
 export const WORKER_CONFIG_VERSION = 1;
 
@@ -92,6 +93,7 @@ export const workerConfig = z.strictObject({
   ...policies,
   store: store.prefault({}),
   preflight: preflightSettings,
+  render: renderSettings,
   lease: period.default('30s').describe('How long a silent run keeps its hold on a release.'),
   notifications: notifications.optional(),
   http: z.strictObject({ listen }).optional().describe('Serves /healthz, /readyz and /metrics.'),

@@ -1,0 +1,89 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { invalidInput } from '../../../model/failure.js';
+import { checkRemote, type GitSource } from '../../../model/render/git-remote.js';
+import { Collector } from '../../../store/pack/collector.js';
+import type { ToolHost } from '../renderer.js';
+import { withScratch } from '../scratch.js';
+import { fetchError, isTransient } from '../tool-error.js';
+import { networkEnv, runTool, type ToolResult } from '../tool.js';
+
+const LARGEST_CHECKOUT = 1024 ** 3;
+const CREDENTIALS = [
+  'HOME',
+  'XDG_CONFIG_HOME',
+  'SSH_AUTH_SOCK',
+  'GIT_SSH*',
+  'GIT_SSL_*',
+  'GIT_ASKPASS',
+  'GIT_CONFIG_*',
+];
+/** Whatever the user's own settings, a checkout runs nothing and changes no byte. */
+const SETTINGS = ['core.hooksPath=/dev/null', 'core.autocrlf=false', 'gc.auto=0', 'maintenance.auto=false'];
+
+export interface Checkout {
+  commit: string;
+  /** Reads from the checkout, and from nowhere else. Its keys start at the repository's root. */
+  collector: Collector;
+}
+
+/** Fetches one commit of an allowed remote, without its history or its submodules, and lends its files. */
+export async function withCheckout<T>(
+  host: ToolHost,
+  source: GitSource,
+  use: (checkout: Checkout) => Promise<T>,
+): Promise<T> {
+  checkRemote(source, host.settings.gitRemotes);
+  const { url, ref = 'HEAD' } = source;
+  return withScratch(LARGEST_CHECKOUT, async (scratch) => {
+    const root = join(scratch, 'files');
+    await mkdir(root);
+    const env = {
+      ...networkEnv(...CREDENTIALS),
+      GIT_DIR: join(scratch, 'git'),
+      GIT_WORK_TREE: root,
+      GIT_TERMINAL_PROMPT: '0',
+      GIT_LFS_SKIP_SMUDGE: '1',
+      GIT_ALLOW_PROTOCOL: 'https:http:ssh:git:file',
+    };
+    const attempt = (...args: string[]): Promise<ToolResult> =>
+      runTool(host, 'git', [...SETTINGS.flatMap((setting) => ['-c', setting]), ...args], {
+        cwd: root,
+        env,
+        fetches: true,
+      });
+    const git = async (...args: string[]): Promise<string> => {
+      const { ok, stdout, stderr } = await attempt(...args);
+      if (!ok) throw fetchError(`${url} at ${ref}`, stderr);
+      return stdout.toString().trim();
+    };
+
+    await git('init', '--quiet', '--template=');
+    const shallow = await attempt('fetch', '--quiet', '--no-tags', '--depth=1', '--', url, ref);
+    if (!shallow.ok) {
+      if (isTransient(shallow.stderr) || !/^[0-9a-f]{7,64}$/.test(ref))
+        throw fetchError(`${url} at ${ref}`, shallow.stderr);
+      // A shortened commit can only be found in the history.
+      await git('fetch', '--quiet', '--tags', '--', url, '+refs/heads/*:refs/remotes/origin/*');
+    }
+    const commit = await git('rev-parse', '--verify', `${shallow.ok ? 'FETCH_HEAD' : ref}^{commit}`);
+    const sizes = (await git('ls-tree', '-r', '--long', commit)).matchAll(/^\d+ blob \w+ +(\d+)/gm);
+    if ([...sizes].reduce((sum, [, size]) => sum + Number(size), 0) > LARGEST_CHECKOUT) {
+      throw invalidInput({
+        place: `${url} at ${ref}`,
+        cause: 'is larger than the limit of 1 GiB for a checkout',
+      });
+    }
+    await git('checkout', '--quiet', '--detach', commit);
+    // What is committed counts, even where .gitignore matches it.
+    const bounds = {
+      root,
+      cwd: root,
+      top: root,
+      allowed: [root],
+      followsAnywhere: false,
+      ignoreFiles: ['.windlassignore'],
+    };
+    return use({ commit, collector: new Collector(bounds) });
+  });
+}

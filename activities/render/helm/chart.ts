@@ -1,0 +1,90 @@
+import { isFields, type Fields } from '../../../model/object.js';
+import type { HelmSource } from '../../../model/project/source.js';
+import type { Piece } from '../../../model/render/pieces.js';
+import { assign, integerFlags, mergeValues } from '../../../model/render/values.js';
+import type { Files } from '../../../store/pack/tree.js';
+import { valuesIn } from '../load.js';
+import { manifestsAt } from '../manifests.js';
+import { piecesOf } from '../pieces.js';
+import type { ClusterFacts, RenderContext, Renderer } from '../renderer.js';
+import { withFiles } from '../scratch.js';
+import { assembleChart } from './assemble.js';
+import { helmTemplate, type ChartCall } from './template.js';
+
+export const renderChart: Renderer<HelmSource> = async (source, context) => {
+  const { name, namespace = context.job.release.namespace } = source;
+  const clusters = await context.clustersOf(name);
+  if (clusters.length === 0) return [];
+  const files = await assembleChart(source, context);
+  const call = { name, namespace, ...valuesFor(source, context), usesLookup: usesLookup(files) };
+  const variants = alike(clusters, call.usesLookup);
+  for (const { cluster, borrowedFrom } of clusters.filter((facts) => facts.borrowedFrom)) {
+    const message = `was rendered for ${cluster} by the version, APIs and history of ${borrowedFrom}: no one worker reaches both`;
+    context.warn(
+      `chart ${name}`,
+      message,
+      'if the clusters differ, deploy them one at a time, with --context',
+    );
+  }
+
+  const parts: [Iterable<Piece>, Partial<Piece>][] = [
+    [manifestsAt(source.crds, context.tree), { chartPart: 'crds' }],
+  ];
+  await withFiles(new Map([...files].map(([key, bytes]) => [`chart/${key}`, bytes])), async (folder) => {
+    for (const same of variants) {
+      const output = await helmTemplate(context, { ...call, folder }, same[0] as ClusterFacts);
+      parts.push([
+        byTemplate(output.toString()),
+        variants.length > 1 ? { renderedFor: same.map(({ cluster }) => cluster) } : {},
+      ]);
+    }
+  });
+  parts.push([manifestsAt(source.manifests, context.tree), { chartPart: 'follows' }]);
+  return (function* () {
+    for (const [pieces, marks] of parts)
+      for (const piece of pieces) yield { ...piece, ...marks, group: name, namespace };
+  })();
+};
+
+/** In rising order: the source's files, its inline values, the environment's and the caller's values, `--set`. */
+function valuesFor(source: HelmSource, { job, tree }: RenderContext): Pick<ChartCall, 'values' | 'integers'> {
+  const own = mergeValues(...valuesIn(source.valuesFiles, tree), source.values);
+  const mapAt = (key: string): Fields => (isFields(job.values[key]) ? job.values[key] : {});
+  const given = job.valuesByChart
+    ? [mapAt(source.name), job.values.global ? { global: mapAt('global') } : {}]
+    : [job.values];
+  const assignments = job.assignments.flatMap(({ path, value }) => {
+    if (!job.valuesByChart || path[0] === 'global') return [{ path, value }];
+    return path[0] === source.name && typeof path[1] === 'string' ? [{ path: path.slice(1), value }] : [];
+  });
+  const values = assign(mergeValues(own, ...given), assignments);
+  return { values, integers: integerFlags(assignments, values) };
+}
+
+function usesLookup(files: Files): boolean {
+  const calls = (bytes: Uint8Array): boolean =>
+    /(\{\{-?|[(=|]|\b(if|with|range))\s*lookup\s+["`$(.]/.test(Buffer.from(bytes).toString('latin1'));
+  return [...files].some(([key, bytes]) => /(^|\/)templates\//.test(key) && calls(bytes));
+}
+
+/** Clusters that a chart cannot tell apart share one render, and with it any password that the chart invents. */
+function alike(clusters: readonly ClusterFacts[], apart: boolean): ClusterFacts[][] {
+  const groups = new Map<string, ClusterFacts[]>();
+  for (const facts of clusters) {
+    const key = apart ? facts.cluster : JSON.stringify([facts.kubeVersion, facts.upgrade, facts.apiVersions]);
+    groups.set(key, [...(groups.get(key) ?? []), facts]);
+  }
+  return [...groups.values()];
+}
+
+/** Helm heads each document with the name of its template. */
+function* byTemplate(output: string): Generator<Piece> {
+  const [unheaded = '', ...rest] = output.split(/^---\n# Source: (.*)\n/m);
+  yield* piecesOf(Buffer.from(unheaded), 'the output of helm');
+  for (let at = 0; at < rest.length; at += 2) {
+    const [template = '', text = ''] = rest.slice(at, at + 2);
+    const chartPart = /^[^/]+(\/charts\/[^/]+)*\/crds\//.test(template) ? 'crds' : 'chart';
+    for (const piece of piecesOf(Buffer.from(text), `${template} (as rendered)`))
+      yield { ...piece, chartPart };
+  }
+}

@@ -1,0 +1,74 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { mkdir, readdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { invalidInput } from '../../../model/failure.js';
+import { LIMITS } from '../../../model/limits.js';
+import { isPinnedVersion } from '../../../model/project/source.js';
+import { SOURCE_TOO_LARGE } from '../../../model/render/size.js';
+import type { ToolHost } from '../renderer.js';
+import { withScratch } from '../scratch.js';
+import { fetchError } from '../tool-error.js';
+import { networkEnv, runTool } from '../tool.js';
+
+const CREDENTIALS = [
+  'HOME',
+  'XDG_CONFIG_HOME',
+  'DOCKER_CONFIG',
+  'HELM_CONFIG_HOME',
+  'HELM_REGISTRY_CONFIG',
+  'HELM_REPOSITORY_CONFIG',
+];
+const LOOPBACK = /^oci:\/\/(localhost|127(\.\d+){3}|\[::1\])(:\d+)?\//;
+
+export interface RemoteChart {
+  chart: string;
+  repo?: string;
+  version: string;
+}
+
+export function chartAddress({ chart, repo }: Omit<RemoteChart, 'version'>): string {
+  return repo ? `${repo.replace(/\/+$/, '')}/${chart}` : chart;
+}
+
+/** The archive of a chart in a repository or a registry. An exact version is fetched once, and then kept. */
+export async function pullChart(host: ToolHost, remote: RemoteChart): Promise<Uint8Array> {
+  if (!isPinnedVersion(remote.version)) return download(host, remote);
+  const name = createHash('sha256')
+    .update(`${chartAddress(remote)} ${remote.version}`)
+    .digest('hex');
+  const cached = join(host.home, 'cache', 'charts', `${name}.tgz`);
+  const known = await readFile(cached).catch(() => undefined);
+  if (known) return known;
+  const archive = await download(host, remote);
+  const partial = `${cached}.${randomUUID()}`;
+  await mkdir(dirname(cached), { recursive: true, mode: 0o700 });
+  await writeFile(partial, archive, { flush: true });
+  await rename(partial, cached);
+  return archive;
+}
+
+function download(host: ToolHost, remote: RemoteChart): Promise<Uint8Array> {
+  const address = chartAddress(remote);
+  const place = `${address.replace(/(?<=:\/\/)[^/]*@/, '')} ${remote.version}`;
+  // Without a repository, Helm would take the name for a path on the worker.
+  if (!/^(https?|oci):\/\//.test(address))
+    throw invalidInput({ place, cause: 'expected an https:// or oci:// repository' });
+  const from = address.startsWith('oci://') ? ['--', address] : [`--repo=${remote.repo}`, '--', remote.chart];
+  const args = [
+    'pull',
+    `--version=${remote.version}`,
+    '--destination=pulled',
+    ...(LOOPBACK.test(address) ? ['--plain-http'] : []),
+    ...from,
+  ];
+  return withScratch(2 * LIMITS.packedBytes, async (cwd) => {
+    await mkdir(join(cwd, 'pulled'));
+    const env = { ...networkEnv(...CREDENTIALS), HELM_CACHE_HOME: cwd, HELM_PLUGINS: join(cwd, 'none') };
+    const { ok, stderr } = await runTool(host, 'helm', args, { cwd, env, fetches: true });
+    const [name] = await readdir(join(cwd, 'pulled'));
+    if (!ok || !name) throw fetchError(place, stderr.replace(/^Error: /m, ''));
+    const file = join(cwd, 'pulled', name);
+    if ((await stat(file)).size > LIMITS.packedBytes) throw invalidInput({ place, ...SOURCE_TOO_LARGE });
+    return readFile(file);
+  });
+}

@@ -1,0 +1,103 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { WindlassError } from '../../../model/failure.js';
+import type { Fields } from '../../../model/object.js';
+import type { ClusterFacts, RenderContext } from '../renderer.js';
+import { isTransient, toolError } from '../tool-error.js';
+import { networkEnv, runTool, type ToolResult } from '../tool.js';
+
+/** What the credential plugins of managed clusters read. A template cannot: Helm has no `env` function. */
+const EXEC_PLUGINS = ['HOME', 'AWS_*', 'GOOGLE_APPLICATION_CREDENTIALS', 'CLOUDSDK_*', 'AZURE_*'];
+const KIND_NOT_SERVED = /no matches for kind|resource mapping not found|ensure CRDs are installed first/;
+
+export interface ChartCall {
+  name: string;
+  namespace: string;
+  /** Holds the chart, in its subfolder `chart`. */
+  folder: string;
+  values: Fields;
+  /** Assignments for `--set`, which alone gives Helm integers. */
+  integers: string[];
+  usesLookup: boolean;
+}
+
+/** Runs `helm template` for one cluster. Values go in through standard input, and never onto the disk. */
+export async function helmTemplate(
+  context: RenderContext,
+  call: ChartCall,
+  facts: ClusterFacts,
+): Promise<Buffer> {
+  const { name, folder } = call;
+  const place = `chart ${name}`;
+  const helm = (flags: string[], env?: Record<string, string>): Promise<ToolResult> => {
+    const args = [
+      ...['template', name, './chart', `--namespace=${call.namespace}`, '--include-crds', '--values=-'],
+      ...call.integers.map((assignment) => `--set=${assignment}`),
+      ...(facts.upgrade ? ['--is-upgrade'] : []),
+      ...flags,
+    ];
+    // Helm reads the JSON as YAML, in which these characters are line breaks, or not allowed.
+    const input = JSON.stringify(call.values).replace(
+      /[\u007f-\u009f\u2028\u2029\ufffe\uffff]/g,
+      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    );
+    return runTool(context, 'helm', args, { cwd: folder, input, env });
+  };
+  const failure = (stderr: string, hint = ''): WindlassError =>
+    toolError(
+      context,
+      place,
+      stderr.replace(/^Error: /m, '').replace(/\s*Use --debug flag.*/, '') + hint,
+      call.values,
+    );
+
+  const kubeconfig = call.usesLookup ? facts.access() : undefined;
+  if (kubeconfig) {
+    const file = join(folder, 'kubeconfig');
+    await writeFile(file, kubeconfig, { mode: 0o600 });
+    const env = {
+      ...networkEnv(...(kubeconfig.includes('"exec":') ? EXEC_PLUGINS : [])),
+      KUBECACHEDIR: join(folder, 'cache'),
+    };
+    const flags = [
+      '--dry-run=server',
+      '--take-ownership',
+      '--disable-openapi-validation',
+      `--kubeconfig=${file}`,
+    ];
+    const { ok, stdout, stderr } = await helm([...flags, ...capabilities(facts)], env);
+    if (ok) return stdout;
+    if (isTransient(stderr) && /cluster unreachable|reachability|dial tcp|Get "https?:/.test(stderr)) {
+      throw new WindlassError('Unreachable', failure(stderr).message);
+    }
+    if (!KIND_NOT_SERVED.test(stderr)) throw failure(stderr);
+    // Rendered blind, an upgrade would replace every password that the chart has generated.
+    if (facts.upgrade)
+      throw failure(
+        stderr,
+        '\nThe chart uses "lookup": install the new CRDs in a deploy of their own first.',
+      );
+    const message = `was rendered without "lookup" for ${facts.cluster}, which does not yet serve all its kinds`;
+    context.warn(
+      place,
+      message,
+      'nothing, unless the chart is meant to reuse Secrets that are already there',
+    );
+  } else if (call.usesLookup) {
+    context.warn(
+      place,
+      'uses "lookup", which finds nothing without a cluster',
+      'run "windlass plan" to see what a deploy would change',
+    );
+  }
+  const { ok, stdout, stderr } = await helm(capabilities(facts));
+  if (!ok) throw failure(stderr);
+  return stdout;
+}
+
+function capabilities({ kubeVersion, apiVersions }: ClusterFacts): string[] {
+  return [
+    ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
+    ...apiVersions.map((served) => `--api-versions=${served}`),
+  ];
+}

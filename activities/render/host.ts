@@ -1,0 +1,58 @@
+import { at } from '../../model/object.js';
+import { WindlassError } from '../../model/failure.js';
+import type { Origin } from '../../model/policy.js';
+import type { Release } from '../../model/release/release.js';
+import { lastGood } from '../../model/release/revisions.js';
+import type { Dependencies } from '../dependencies.js';
+import { readRecord } from '../status/record.js';
+import type { ClusterFacts, RenderHost } from './renderer.js';
+
+export interface Occasion {
+  runId: string;
+  origin: Origin;
+  signal?: AbortSignal;
+}
+
+/** Renders with the worker's tools, settings and clusters. */
+export function workerHost(deps: Dependencies, { runId, origin, signal }: Occasion): RenderHost {
+  const facts = async (name: string, release: Release): Promise<ClusterFacts> => {
+    const cluster = await deps.clusters.open(name, release.namespace);
+    const [version, resources, record] = await Promise.all([
+      cluster.version({ signal }),
+      cluster.discovery.all(),
+      readRecord(cluster, release),
+    ]);
+    const served = resources.flatMap(({ apiVersion, kind }) => [apiVersion, `${apiVersion}/${kind}`]);
+    return {
+      cluster: name,
+      kubeVersion: version.gitVersion,
+      apiVersions: [...new Set(served)].sort(),
+      upgrade: record !== undefined && lastGood(record.head) !== undefined,
+      access: () =>
+        checkedAccess(
+          cluster.kubeconfigFor(release.namespace),
+          deps.clusters.policy(name, origin).namespaces,
+        ),
+    };
+  };
+  return {
+    settings: deps.config.render,
+    home: deps.home,
+    findTool: (name) => deps.findTool(name),
+    signal,
+    runId,
+    facts,
+  };
+}
+
+/** With the worker's own credentials, a chart could copy any Secret into a namespace that its author may read. */
+function checkedAccess(kubeconfig: string, namespaces: readonly string[] | undefined): string {
+  const actingAs = at<string>(JSON.parse(kubeconfig), 'users', 0, 'user', 'as');
+  if (namespaces === undefined || actingAs?.startsWith('system:serviceaccount:')) return kubeconfig;
+  const message =
+    'the chart uses "lookup", which a policy that limits namespaces allows only under a ServiceAccount';
+  throw new WindlassError(
+    'PolicyDenied',
+    `${message}: set "impersonate" for the cluster in the worker's configuration`,
+  );
+}

@@ -1,0 +1,151 @@
+import { posix } from 'node:path';
+import { invalidInput, type WindlassError } from '../../model/failure.js';
+import { isFields, type Fields } from '../../model/object.js';
+import { remoteBase } from '../../model/render/git-remote.js';
+import {
+  BASE_FIELDS,
+  isInline,
+  isRemote,
+  KUSTOMIZATION_FILES,
+  pluginsOf,
+  referencesOf,
+} from '../../model/render/kustomization.js';
+import { values } from '../../model/render/values.js';
+import { readDocuments } from '../../store/documents/read.js';
+import { gatherSources } from '../../store/pack/gather.js';
+import type { Files } from '../../store/pack/tree.js';
+import { withCheckout } from './git/checkout.js';
+import { piecesOf } from './pieces.js';
+import type { RenderContext, Renderer } from './renderer.js';
+import { withFiles } from './scratch.js';
+import { toolError } from './tool-error.js';
+import { runTool } from './tool.js';
+
+const REMOTES = '.windlass-remote';
+const MOST_REMOTES = 32;
+
+export const renderKustomization: Renderer<string> = async (path, context) => {
+  const key = context.tree.resolve(path);
+  const shown = context.tree.show(key);
+  const sealed = new SealedTree(context);
+  await sealed.admit(key, false);
+  return withFiles(sealed.files, async (folder) => {
+    // With nothing on its PATH, kustomize can start neither git nor a plugin.
+    const args = ['build', '--load-restrictor=LoadRestrictionsRootOnly', posix.join(folder, key)];
+    const { ok, stdout, stderr } = await runTool(context, 'kustomize', args, {
+      cwd: folder,
+      env: { PATH: '' },
+    });
+    const here = posix.join(folder, context.tree.shownFrom, '/');
+    if (!ok)
+      throw toolError(
+        context,
+        shown,
+        stderr
+          .replaceAll(here, '')
+          .replaceAll(folder, '')
+          .replace(/^Error: /m, ''),
+      );
+    return piecesOf(stdout, `${shown} (as built)`);
+  });
+};
+
+/** The files for kustomize, with every reference checked to stay among them. Remote bases are fetched into them. */
+class SealedTree {
+  readonly files: Files;
+  private readonly seen = new Set<string>();
+  private readonly remotes = new Map<string, string>();
+
+  constructor(private readonly context: RenderContext) {
+    this.files = new Map(context.tree.files);
+  }
+
+  /** `asPlugins` marks what kustomize reads as the configuration of plugins, which name files in turn. */
+  async admit(folder: string, asPlugins: boolean, user = folder): Promise<void> {
+    if (this.seen.has(`${folder} ${asPlugins && user}`)) return;
+    this.seen.add(`${folder} ${asPlugins && user}`);
+    const file = KUSTOMIZATION_FILES.map((name) => posix.join(folder, name)).find((key) =>
+      this.files.has(key),
+    );
+    if (!file) throw this.refusal(folder, 'is neither a file nor a kustomization in the source');
+    const kustomization = values.safeParse(this.documents(file, this.files.get(file))[0]).data ?? {};
+    if (
+      asPlugins &&
+      Object.keys(kustomization).some((field) => !['apiVersion', 'kind', 'resources'].includes(field))
+    ) {
+      throw this.refusal(file, 'supplies plugins, and so may only list resources');
+    }
+    await this.localise(file, kustomization);
+    const plugins = pluginsOf(kustomization);
+    for (const inline of plugins.filter(isInline)) this.checkPlugins(file, Buffer.from(inline), folder);
+    for (const reference of referencesOf(kustomization)) {
+      const key = this.inside(file, reference, folder);
+      const isPlugin = asPlugins || plugins.includes(reference);
+      if (!this.files.has(key)) await this.admit(key, isPlugin, asPlugins ? user : isPlugin ? folder : key);
+      else if (isPlugin) this.checkPlugins(key, this.files.get(key), asPlugins ? user : folder);
+    }
+  }
+
+  private checkPlugins(file: string, bytes: Uint8Array | undefined, folder: string): void {
+    for (const plugin of this.documents(file, bytes)) {
+      if (!isFields(plugin) || plugin.apiVersion !== 'builtin') {
+        throw this.refusal(
+          file,
+          "configures a plugin that is not one of kustomize's own",
+          'render it beforehand, and deploy the result',
+        );
+      }
+      for (const reference of referencesOf(plugin)) this.inside(file, reference, folder);
+    }
+  }
+
+  private inside(file: string, reference: string, folder: string): string {
+    if (isRemote(reference))
+      throw this.refusal(
+        file,
+        'names a URL that is not a base in a git repository',
+        'copy the file into the project',
+      );
+    if (posix.isAbsolute(reference) || reference.includes('\\'))
+      throw this.refusal(file, `names ${reference}`, 'use a relative path, with "/"');
+    return this.context.tree.resolve(reference, folder);
+  }
+
+  /** Points remote bases at their copies. The file is written anew, so that kustomize reads just what was checked. */
+  private async localise(file: string, kustomization: Fields): Promise<void> {
+    for (const list of BASE_FIELDS.map((field) => kustomization[field]).filter(Array.isArray)) {
+      for (const [index, entry] of list.entries()) {
+        const copy = typeof entry === 'string' && isRemote(entry) ? await this.fetch(file, entry) : undefined;
+        if (copy) list[index] = posix.relative(posix.dirname(`/${file}`), `/${copy}`);
+      }
+    }
+    this.files.set(file, Buffer.from(JSON.stringify(kustomization)));
+  }
+
+  private async fetch(file: string, reference: string): Promise<string | undefined> {
+    const source = remoteBase(reference);
+    if (!source || this.remotes.has(reference)) return this.remotes.get(reference);
+    if (this.remotes.size === MOST_REMOTES)
+      throw this.refusal(file, `brings more than the limit of ${MOST_REMOTES} remote bases`);
+    const [graft, path] = [
+      `${REMOTES}/${this.remotes.size}`,
+      this.context.tree.resolve(source.path ?? '', ''),
+    ];
+    await withCheckout(this.context, source, async ({ commit, collector }) => {
+      const { files } = await gatherSources(collector, collector.bounds.root, [{ kustomize: path || '.' }]);
+      for (const [key, bytes] of files) this.files.set(`${graft}/${key}`, bytes);
+      this.context.pin(`base ${reference}`, commit);
+    });
+    return this.remotes.set(reference, posix.join(graft, path)).get(reference);
+  }
+
+  private documents(file: string, bytes: Uint8Array = new Uint8Array()): unknown[] {
+    const { documents, problems } = readDocuments(bytes, this.context.tree.show(file));
+    if (problems.length > 0) throw invalidInput(...problems);
+    return documents.map(({ value }) => value);
+  }
+
+  private refusal(key: string, cause: string, fix?: string): WindlassError {
+    return invalidInput({ place: this.context.tree.show(key), cause, fix });
+  }
+}

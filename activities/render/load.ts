@@ -1,0 +1,61 @@
+import { posix } from 'node:path';
+import { invalidInput } from '../../model/failure.js';
+import type { Fields } from '../../model/object.js';
+import { chooseEnvironment, type Chosen, type Overrides } from '../../model/project/environment.js';
+import { project } from '../../model/project/project.js';
+import type { ProjectSource } from '../../model/project/source.js';
+import { settleJob, type Job } from '../../model/render/job.js';
+import { values } from '../../model/render/values.js';
+import { readSettings } from '../../store/documents/settings.js';
+import type { Pack } from '../../store/pack/format.js';
+import { Tree } from '../../store/pack/tree.js';
+
+const LONGEST_CHART_NAME = 53;
+
+export function valuesIn(paths: readonly string[], tree: Tree): Fields[] {
+  return paths
+    .map((path) => tree.resolve(path))
+    .map((key) => readSettings(tree.read(key), tree.show(key), values));
+}
+
+/** Resolves the project file, if the pack has one, and lays the request over it. */
+export function loadJob(pack: Pack, request: Overrides): { job: Job; tree: Tree } {
+  const tree = new Tree(pack.files, posix.dirname(pack.project ?? '.').replace(/^\.$/, ''), pack.shownFrom);
+  const chosen = pack.project ? fromProject(pack.project, tree, request) : fromPaths(pack.sources, request);
+  const job = settleJob(chosen, {
+    request,
+    values: [
+      ...chosen.layers.flatMap((layer) => [...valuesIn(layer.valuesFiles, tree), layer.values]),
+      pack.values,
+    ],
+    set: pack.set,
+    commit: pack.commit,
+    isProject: pack.project !== undefined,
+  });
+  return { job, tree };
+}
+
+function fromProject(key: string, tree: Tree, { environment }: Overrides): Chosen {
+  return chooseEnvironment(
+    readSettings(tree.read(key), tree.show(key), project),
+    environment,
+    tree.show(key),
+  );
+}
+
+/** Bare paths are a project of their own, whose charts take the release's name, as `helm install NAME` would give. */
+function fromPaths(given: readonly ProjectSource[], { name }: Overrides): Chosen {
+  if (name === undefined) {
+    throw invalidInput({
+      place: 'name',
+      cause: 'is needed, since the source has no windlass.yaml',
+      fix: 'give --name NAME',
+    });
+  }
+  const chartName = name.replaceAll('.', '-').slice(0, LONGEST_CHART_NAME).replace(/-+$/, '');
+  const sources = given.map((source) =>
+    source.helm ? { helm: { ...source.helm, name: chartName } } : source,
+  );
+  const bare = { ...project.parse({ version: 1, name }), sources };
+  return { project: bare, layers: [bare] };
+}

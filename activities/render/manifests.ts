@@ -1,0 +1,43 @@
+import { posix } from 'node:path';
+import { CHART_FILE, isManifestEntry } from '../../model/render/file-names.js';
+import { KUSTOMIZATION_FILES } from '../../model/render/kustomization.js';
+import type { Piece } from '../../model/render/pieces.js';
+import type { Tree } from '../../store/pack/tree.js';
+import { piecesOf } from './pieces.js';
+import type { Renderer } from './renderer.js';
+
+export const renderManifests: Renderer<string[]> = async (paths, { tree }) => manifestsAt(paths, tree);
+
+export function* manifestsAt(paths: readonly string[], tree: Tree): Generator<Piece> {
+  for (const key of paths.map((path) => tree.resolve(path))) {
+    if (tree.files.has(key)) yield* piecesOf(tree.read(key), tree.show(key));
+    else yield* folderOfManifests(key, tree);
+  }
+}
+
+function* folderOfManifests(folder: string, tree: Tree): Generator<Piece> {
+  const keys = [...tree.under(folder).keys()]
+    .filter((path) =>
+      path.split('/').every((name, index, all) => isManifestEntry(name, index < all.length - 1)),
+    )
+    .map((path) => posix.join(folder, path));
+  if (keys.length === 0) {
+    const fix = 'check the path and the ignore files';
+    yield {
+      value: undefined,
+      place: tree.show(folder),
+      flaw: { cause: 'holds no .yaml, .yml or .json file', fix },
+    };
+  }
+  // Templates and patches would give a flood of errors, or worse, pass for whole objects.
+  const markers = keys.filter((key) => [CHART_FILE, ...KUSTOMIZATION_FILES].includes(posix.basename(key)));
+  for (const key of markers) {
+    const cause = `is part of a ${key.endsWith(CHART_FILE) ? 'chart' : 'kustomization'}, among plain manifests`;
+    const fix = 'name its folder as a source of its own, apart from the manifests';
+    yield { value: undefined, place: tree.show(key), flaw: { cause, fix } };
+  }
+  const foreign = markers.map((key) => key.slice(0, key.lastIndexOf('/') + 1));
+  for (const key of keys) {
+    if (!foreign.some((prefix) => key.startsWith(prefix))) yield* piecesOf(tree.read(key), tree.show(key));
+  }
+}

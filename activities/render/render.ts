@@ -1,0 +1,87 @@
+import { Context } from '@temporalio/activity';
+import type { ArtifactRef } from '../../model/artifact.js';
+import type { ClusterRoute, HandOver, Rendered } from '../../model/bundle.js';
+import { invalidInput, WindlassError } from '../../model/failure.js';
+import { stageOf } from '../../model/project/environment.js';
+import type { Job } from '../../model/render/job.js';
+import { settleOptions, type DeployRequest, type Stage } from '../../model/request.js';
+import type { Dependencies } from '../dependencies.js';
+import { abortSignal, callingRun } from '../lifecycle.js';
+import { fetchPack } from './fetch.js';
+import { workerHost } from './host.js';
+import { loadJob } from './load.js';
+import type { RenderHost } from './renderer.js';
+import { clustersOfGroup, renderBundles } from './run.js';
+
+/** Renders a request's source once, and stores what each cluster will receive. */
+export async function render(deps: Dependencies, request: DeployRequest): Promise<Rendered | HandOver> {
+  if (request.source.rendered) return alreadyRendered(deps, request.source.rendered, request);
+  const host = workerHost(deps, { runId: callingRun().runId, origin: 'request', signal: abortSignal() });
+  const { job, tree } = loadJob(await fetchPack(deps, host, request), request);
+  const stages = job.stages ?? [stageOf(deps.clusters.route().cluster)];
+  const routes = routesOf(deps, stages);
+  const names = routes.map(({ cluster }) => cluster);
+
+  const queue = Context.current().info.taskQueue;
+  const elsewhere = routes.filter(({ taskQueue }) => taskQueue && taskQueue !== queue);
+  const [first] = clustersWithCharts(job, names);
+  const handOver = elsewhere.find(({ cluster }) => cluster === first)?.taskQueue;
+  if (handOver) return { handOver };
+
+  const bundles = await renderBundles(first ? borrowing(host, first, elsewhere) : host, job, tree, names);
+  const clusters = await Promise.all(
+    bundles.map(async (bundle, index) => ({
+      ...(routes[index] as ClusterRoute),
+      bundle: await deps.artifacts.put('bundle', bundle),
+      objects: bundle.items.length,
+    })),
+  );
+  return {
+    release: job.release,
+    operation: 'deploy',
+    targets: job.targets,
+    options: job.options,
+    stages,
+    clusters,
+  };
+}
+
+async function alreadyRendered(
+  deps: Dependencies,
+  ref: ArtifactRef,
+  request: DeployRequest,
+): Promise<Rendered> {
+  const rendered = await deps.artifacts.get<Rendered>('rendered', ref);
+  return { ...rendered, options: settleOptions(rendered.options, request) };
+}
+
+function routesOf(deps: Dependencies, stages: readonly Stage[]): ClusterRoute[] {
+  const names = stages.flatMap(({ clusters }) => clusters);
+  const twice = names.find((name, index) => names.indexOf(name) < index);
+  if (twice)
+    throw invalidInput({
+      place: 'stages',
+      cause: `cluster "${twice}" is listed twice`,
+      fix: 'keep it in one stage',
+    });
+  return names.map((name) => deps.clusters.route(name));
+}
+
+function clustersWithCharts(job: Job, clusters: readonly string[]): string[] {
+  return job.sources.flatMap(({ helm }) => (helm ? clustersOfGroup(job, helm.name, clusters) : []));
+}
+
+/** One worker makes the whole render. For a cluster that it cannot reach, it goes by the first one. */
+function borrowing(host: RenderHost, lender: string, unreachable: readonly ClusterRoute[]): RenderHost {
+  return {
+    ...host,
+    facts: async (cluster, release) => {
+      if (!unreachable.some((route) => route.cluster === cluster)) return host.facts(cluster, release);
+      const access = (): never => {
+        const message = `the chart uses "lookup", and no one worker reaches both ${lender} and ${cluster}`;
+        throw new WindlassError('PolicyDenied', `${message}: deploy them one at a time, with --context`);
+      };
+      return { ...(await host.facts(lender, release)), cluster, borrowedFrom: lender, access };
+    },
+  };
+}

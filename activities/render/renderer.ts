@@ -1,0 +1,51 @@
+import type { Fields } from '../../model/object.js';
+import type { Release } from '../../model/release/release.js';
+import type { Job } from '../../model/render/job.js';
+import type { Piece } from '../../model/render/pieces.js';
+import type { RenderSettings } from '../../model/render/settings.js';
+import type { Tree } from '../../store/pack/tree.js';
+
+/** What running a program takes. */
+export interface ToolHost {
+  settings: RenderSettings;
+  /** The folder for caches. */
+  home: string;
+  findTool(name: string): Promise<string>;
+  signal?: AbortSignal;
+}
+
+/** What a chart may know of the cluster that it is rendered for. */
+export interface ClusterFacts {
+  cluster: string;
+  kubeVersion?: string;
+  apiVersions: string[];
+  upgrade: boolean;
+  /** Set when these are the facts of another cluster, as this worker cannot reach the right one. */
+  borrowedFrom?: string;
+  /** A kubeconfig for `lookup`. Undefined in a render without a cluster; throws where the policy forbids it. */
+  access(): string | undefined;
+}
+
+/** Where a render runs: in a worker, or in the CLI without any cluster. */
+export interface RenderHost extends ToolHost {
+  runId: string;
+  facts(cluster: string, release: Release): Promise<ClusterFacts>;
+}
+
+export interface RenderContext extends ToolHost {
+  job: Job;
+  /** `tree.resolve(path)` gives the key of a source's path, and `tree.show(key)` its name in messages. */
+  tree: Tree;
+  /** With `--set` applied. */
+  values: Fields;
+  /** The tag or digest rules, for one reference. They are applied to all output anyway. */
+  image(reference: string): string;
+  /** The facts of the clusters in which a target group runs. None, if it is not part of this deploy. */
+  clustersOf(group: string): Promise<ClusterFacts[]>;
+  warn(object: string, message: string, fix: string): void;
+  /** Records a pinned input in the revision. */
+  pin(name: string, value: string): void;
+}
+
+/** One type of source. It throws InvalidInput for the user's mistakes, and Unreachable where a retry can help. */
+export type Renderer<Spec> = (spec: Spec, context: RenderContext) => Promise<Iterable<Piece>>;

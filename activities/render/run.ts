@@ -1,0 +1,104 @@
+import { setImmediate } from 'node:timers/promises';
+import type { Bundle } from '../../model/bundle.js';
+import { WindlassError, type Problem } from '../../model/failure.js';
+import type { Finding } from '../../model/finding.js';
+import { imageHolders } from '../../model/images/image-fields.js';
+import { imageResolver } from '../../model/images/own-images.js';
+import { distribute } from '../../model/render/distribute.js';
+import { toItems } from '../../model/render/items.js';
+import { finalValues, unreadValues, type Job } from '../../model/render/job.js';
+import { Harvest } from '../../model/render/pieces.js';
+import { reaches, routeOfApp } from '../../model/render/route.js';
+import { isTargeted } from '../../model/render/targets.js';
+import { listed } from '../../model/words.js';
+import type { Tree } from '../../store/pack/tree.js';
+import type { ClusterFacts, RenderContext, RenderHost } from './renderer.js';
+import { renderSource } from './sources.js';
+
+/** Parsing pauses this often, or a large render would keep the worker's heartbeats from going out. */
+const BREATHE_MS = 50;
+
+/** The clusters, of those given, in which a target group is deployed. */
+export function clustersOfGroup(job: Job, group: string, clusters: readonly string[]): string[] {
+  const route = routeOfApp(group, job.apps);
+  return isTargeted(group, job.targets) ? clusters.filter((cluster) => reaches(route, cluster)) : [];
+}
+
+/** Renders every source once, and gives each cluster its bundle. */
+export async function renderBundles(
+  host: RenderHost,
+  job: Job,
+  tree: Tree,
+  clusters: readonly string[],
+): Promise<Bundle[]> {
+  const { release, targets, declarations } = job;
+  const warnings: Omit<Finding, 'cluster'>[] = [];
+  const provenance = { ...job.provenance };
+  const facts = new Map<string, Promise<ClusterFacts>>();
+  const factsOf = (cluster: string): Promise<ClusterFacts> =>
+    facts.get(cluster) ??
+    (facts.set(cluster, host.facts(cluster, release)).get(cluster) as Promise<ClusterFacts>);
+  const context: RenderContext = {
+    ...host,
+    job,
+    tree,
+    values: finalValues(job),
+    image: imageResolver(job.images),
+    clustersOf: (group) => Promise.all(clustersOfGroup(job, group, clusters).map(factsOf)),
+    warn: (object, message, fix) =>
+      warnings.push({ check: 'render', severity: 'warn', object, message, fix }),
+    pin: (name, value) => (provenance[name] = value),
+  };
+
+  const { harvest, problems } = await harvestSources(context);
+  const rendered = toItems(harvest.pieces, { namespace: release.namespace, runId: host.runId });
+  const shares = distribute({ ...rendered, problems: [...problems, ...rendered.problems] }, clusters, job);
+  if (Object.keys(job.images.own).length > 0) {
+    for (const holder of rendered.items.flatMap(({ object }) => imageHolders(object)))
+      holder.image = context.image(holder.image);
+  }
+  const unread = unreadValues(job);
+  if (unread.length > 0) {
+    const fix = "put a chart's values under the chart's name; plain manifests and kustomizations take none";
+    context.warn('values', `has keys that no source reads: ${listed(unread)}`, fix);
+  }
+  return [...shares].map(([cluster, items]) => {
+    const findings = warnings.map((warning) => ({ ...warning, cluster }));
+    return {
+      release,
+      cluster,
+      origin: 'request',
+      operation: 'deploy',
+      items,
+      targets,
+      declarations,
+      findings,
+      provenance,
+    };
+  });
+}
+
+/** A mistake in one source does not hide those of the others. */
+async function harvestSources(context: RenderContext): Promise<{ harvest: Harvest; problems: Problem[] }> {
+  const harvest = new Harvest();
+  const problems: Problem[] = [];
+  let breathed = performance.now();
+  for (const result of await Promise.allSettled(
+    context.job.sources.map((source) => renderSource(source, context)),
+  )) {
+    if (result.status === 'rejected') {
+      const error: unknown = result.reason;
+      if (!(error instanceof WindlassError) || error.type !== 'InvalidInput' || error.problems.length === 0)
+        throw error;
+      problems.push(...error.problems);
+      continue;
+    }
+    for (const piece of result.value) {
+      harvest.add(piece);
+      if (performance.now() - breathed < BREATHE_MS) continue;
+      await setImmediate(undefined, { signal: context.signal });
+      breathed = performance.now();
+    }
+  }
+  return { harvest, problems };
+}

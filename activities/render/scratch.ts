@@ -1,0 +1,52 @@
+import { lstat, mkdir, mkdtemp, readdir, realpath, rm, statfs, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import type { Files } from '../../store/pack/tree.js';
+
+const MEMORY = '/dev/shm';
+const PREFIX = 'windlass-render-';
+const PAGE = 4096;
+const ABANDONED_MS = 3_600_000;
+
+/** Lends a private folder, in memory where the system has room there: sources and values may hold secrets. */
+export async function withScratch<T>(bytesNeeded: number, use: (folder: string) => Promise<T>): Promise<T> {
+  const room = await statfs(MEMORY).then(
+    ({ bavail, bsize }) => bavail * bsize,
+    () => 0,
+  );
+  const onDisk = (): Promise<string> => mkdtemp(join(tmpdir(), PREFIX));
+  const folder = await realpath(
+    await (room > bytesNeeded ? mkdtemp(join(MEMORY, PREFIX)).catch(onDisk) : onDisk()),
+  );
+  try {
+    return await use(folder);
+  } finally {
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+    await sweep(dirname(folder));
+  }
+}
+
+/** Lends a folder that holds the files, for a program that cannot read them from standard input. */
+export function withFiles<T>(files: Files, use: (folder: string) => Promise<T>): Promise<T> {
+  const size = [...files.values()].reduce((sum, bytes) => sum + bytes.length + PAGE, 0);
+  return withScratch(2 * size, async (folder) => {
+    for (const parent of new Set([...files.keys()].map(dirname)))
+      await mkdir(join(folder, parent), { recursive: true });
+    for (const [key, bytes] of files) await writeFile(join(folder, key), bytes);
+    return use(folder);
+  });
+}
+
+/** A worker that was killed could not clear its folders away. Those of other users resist, which is right. */
+async function sweep(parent: string): Promise<void> {
+  const names = await readdir(parent).catch(() => []);
+  await Promise.allSettled(
+    names
+      .filter((name) => name.startsWith(PREFIX))
+      .map(async (name) => {
+        const { mtimeMs, uid } = await lstat(join(parent, name));
+        const abandoned = Date.now() - mtimeMs > ABANDONED_MS && uid === (process.getuid?.() ?? uid);
+        if (abandoned) await rm(join(parent, name), { recursive: true, force: true });
+      }),
+  );
+}

@@ -1,0 +1,68 @@
+import { invalidInput, WindlassError } from '../../model/failure.js';
+import { at, isFields, listAt } from '../../model/object.js';
+import { readDocuments } from '../../store/documents/read.js';
+import type { RenderContext } from './renderer.js';
+
+const SHORTEST_HIDDEN = 6;
+const LONGEST_MESSAGE = 4000;
+const TRANSIENT =
+  /connection (refused|reset|timed out|closed)|(could not|couldn't|failed to) (resolve|connect)|no such host|timeout|timed out|temporary failure|unreachable|empty reply|hung up|\bEOF\b|(error:?|status code|status| :) (429|50[0234])\b/i;
+
+export function isTransient(stderr: string): boolean {
+  return TRANSIENT.test(stderr);
+}
+
+/** A failure to fetch. One of the network is retried; a wrong name, version or credential is not. */
+export function fetchError(place: string, stderr: string): WindlassError {
+  const cause = stderr.replace(/(?<=:\/\/)[^/\s@]+@/g, '').slice(0, LONGEST_MESSAGE);
+  return isTransient(cause)
+    ? new WindlassError('Unreachable', `${place}: ${cause}`)
+    : invalidInput({ place, cause });
+}
+
+/** A renderer's own error, with its file and line, less the values and the Secrets' contents that it quotes. */
+export function toolError(
+  { tree, values }: RenderContext,
+  place: string,
+  stderr: string,
+  moreValues?: unknown,
+): WindlassError {
+  const secrets = [
+    ...leaves([values, moreValues]),
+    ...[...tree.files].flatMap(([key, bytes]) => secretsIn(key, bytes)),
+  ];
+  const forms = new Set(
+    secrets.flatMap(formsOf).filter((form) => form.length >= SHORTEST_HIDDEN && stderr.includes(form)),
+  );
+  let cause = stderr;
+  for (const form of [...forms].sort((a, b) => b.length - a.length)) {
+    // A value such as "deployment" must not spoil the name of templates/deployment.yaml.
+    const literal = form.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
+    cause = /^[a-z-]+$/.test(form)
+      ? cause.replace(new RegExp(`(?<!/)${literal}(?!/|\\.\\w)`, 'g'), '(hidden)')
+      : cause.replaceAll(form, '(hidden)');
+  }
+  return invalidInput({ place, cause: cause.slice(0, LONGEST_MESSAGE) });
+}
+
+function leaves(value: unknown): string[] {
+  if (Array.isArray(value) || isFields(value)) return Object.values(value).flatMap(leaves);
+  return typeof value === 'string' || typeof value === 'number' ? [String(value)] : [];
+}
+
+function formsOf(value: string): string[] {
+  const lines = value.split('\n').map((line) => line.trim());
+  return [value, JSON.stringify(value).slice(1, -1), Buffer.from(value).toString('base64'), ...lines];
+}
+
+function secretsIn(key: string, bytes: Uint8Array): string[] {
+  const assigned = (line: string): string => line.slice(line.indexOf('=') + 1);
+  if (/\.(env|properties)$/.test(key)) return Buffer.from(bytes).toString().split('\n').map(assigned);
+  if (!/secret/i.test(Buffer.from(bytes).toString('latin1'))) return [];
+  return readDocuments(bytes, key).documents.flatMap(({ value }) => [
+    ...[value, ...listAt(value, 'items')].flatMap((object) =>
+      at(object, 'kind') === 'Secret' ? leaves([at(object, 'data'), at(object, 'stringData')]) : [],
+    ),
+    ...listAt(value, 'secretGenerator').flatMap(({ literals }) => leaves(literals).map(assigned)),
+  ]);
+}

@@ -1,0 +1,119 @@
+import { spawn } from 'node:child_process';
+import { availableParallelism } from 'node:os';
+import pLimit from 'p-limit';
+import { milliseconds } from '../../model/duration.js';
+import { invalidInput, WindlassError } from '../../model/failure.js';
+import { matchesGlob } from '../../model/glob.js';
+import { LIMITS } from '../../model/limits.js';
+import { RENDER_TOO_LARGE } from '../../model/render/size.js';
+import type { ToolHost } from './renderer.js';
+
+const LONGEST_ERROR = 64 * 1024;
+const NETWORK = ['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY', 'ALL_PROXY', 'SSL_CERT_FILE', 'SSL_CERT_DIR'];
+
+const computing = pLimit(2 * availableParallelism());
+
+export interface ToolOptions {
+  /** Also the program's HOME and TMPDIR, unless `env` says otherwise. */
+  cwd: string;
+  input?: string;
+  env?: Record<string, string>;
+  /** It mostly waits for a server, so that its running out of time is worth a retry. */
+  fetches?: boolean;
+}
+
+export interface ToolResult {
+  ok: boolean;
+  stdout: Buffer;
+  /** May quote Secret values: pass it through `toolError`. */
+  stderr: string;
+}
+
+/** The variables that reaching a server takes: proxies, certificates, and those that match the patterns. */
+export function networkEnv(...patterns: string[]): Record<string, string> {
+  const wanted = (name: string): boolean =>
+    [...NETWORK, ...patterns].some((pattern) => matchesGlob(pattern, name.toUpperCase()));
+  return Object.fromEntries(
+    Object.entries(process.env).flatMap(([name, value]) => (wanted(name) && value ? [[name, value]] : [])),
+  );
+}
+
+/** Runs a program without a shell and without the worker's environment, within a deadline and an output limit. */
+export async function runTool(
+  host: ToolHost,
+  name: string,
+  args: readonly string[],
+  options: ToolOptions,
+): Promise<ToolResult> {
+  const program = await host.findTool(name);
+  const run = (): Promise<ToolResult> => supervise(host, name, program, args, options);
+  return options.fetches ? run() : computing(run);
+}
+
+function supervise(
+  { settings, signal }: ToolHost,
+  name: string,
+  program: string,
+  args: readonly string[],
+  { cwd, input, env, fetches }: ToolOptions,
+): Promise<ToolResult> {
+  signal?.throwIfAborted();
+  const bare = { PATH: process.env.PATH, HOME: cwd, TMPDIR: cwd, LC_ALL: 'C', NO_COLOR: '1' };
+  // In a group of its own, so that whatever it starts can be stopped with it.
+  const child = spawn(program, args, { cwd, env: { ...bare, ...env }, detached: true });
+  const chunks: Buffer[] = [];
+  let size = 0;
+  let stderr = '';
+  let stopped: unknown;
+
+  const stop = (reason: unknown): void => {
+    stopped ??= reason;
+    child.stdout.destroy();
+    child.stderr.destroy();
+    try {
+      if (child.pid) process.kill(-child.pid, 'SIGKILL');
+    } catch {
+      child.kill('SIGKILL');
+    }
+  };
+  const abort = (): void => stop(signal?.reason);
+  const cause = `did not finish within ${settings.timeout}`;
+  const late = fetches
+    ? new WindlassError('Unreachable', `${name} ${cause}`)
+    : invalidInput({
+        place: name,
+        cause,
+        fix: "look for a loop without end, or raise the worker's render.timeout",
+      });
+  const deadline = setTimeout(stop, Math.min(milliseconds(settings.timeout), 2 ** 31 - 1), late);
+  signal?.addEventListener('abort', abort);
+
+  child.stdout.on('data', (chunk: Buffer) => {
+    chunks.push(chunk);
+    if ((size += chunk.length) > LIMITS.renderBytes)
+      stop(invalidInput({ place: `the output of ${name}`, ...RENDER_TOO_LARGE }));
+  });
+  child.stderr
+    .setEncoding('utf8')
+    .on('data', (text: string) => (stderr = (stderr + text).slice(-LONGEST_ERROR)));
+  // A program that fails early never reads its input, and its own error says more than EPIPE.
+  child.stdin.on('error', () => undefined).end(input);
+
+  return new Promise<ToolResult>((resolve, reject) => {
+    child.on('error', (error) =>
+      reject(new WindlassError('ToolMissing', `${name} cannot be started: ${error.message}`)),
+    );
+    child.on('close', (code, killedBy) => {
+      if (stopped) reject(stopped);
+      else
+        resolve({
+          ok: code === 0,
+          stdout: Buffer.concat(chunks),
+          stderr: stderr.trim() || `${name} ended with ${killedBy ?? code}`,
+        });
+    });
+  }).finally(() => {
+    clearTimeout(deadline);
+    signal?.removeEventListener('abort', abort);
+  });
+}

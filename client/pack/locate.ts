@@ -1,0 +1,53 @@
+import { existsSync, statSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { dirname, join, relative, resolve } from 'node:path';
+import { invalidInput } from '../../model/failure.js';
+import { chooseEnvironment, destinationOf } from '../../model/project/environment.js';
+import { project } from '../../model/project/project.js';
+import type { RolloutOptions, Stage } from '../../model/request.js';
+import { readSettings } from '../../store/documents/settings.js';
+import { projectFileIn } from '../../store/pack/gather.js';
+
+/** The given file or folder, or else the nearest windlass.yaml from `cwd` up to the root of its repository. */
+export function findProjectFile(cwd: string, given?: string): string {
+  if (given !== undefined) {
+    const path = resolve(cwd, given);
+    const stats = statSync(path, { throwIfNoEntry: false });
+    const file = stats?.isDirectory() ? projectFileIn(path) : stats && path;
+    if (!file)
+      throw invalidInput({ place: given, cause: stats ? 'has no windlass.yaml' : 'no such file or folder' });
+    return file;
+  }
+  for (let folder = resolve(cwd); ; folder = dirname(folder)) {
+    const file = projectFileIn(folder);
+    if (file) return file;
+    if (folder === dirname(folder) || existsSync(join(folder, '.git'))) break;
+  }
+  throw invalidInput({
+    place: 'windlass.yaml',
+    cause: 'not found in this folder or above it',
+    fix: 'write one with "windlass init", or name files with -f PATH --name NAME',
+  });
+}
+
+/** Without `stages`, the release is in the worker's default cluster. */
+export interface LocatedRelease {
+  name: string;
+  namespace: string;
+  stages?: Stage[];
+  options: RolloutOptions;
+}
+
+/** The release that an environment stands for, for the commands that render nothing. */
+export async function locateRelease(where: {
+  cwd?: string;
+  file?: string;
+  environment?: string;
+}): Promise<LocatedRelease> {
+  const { cwd = process.cwd(), environment } = where;
+  const file = findProjectFile(cwd, where.file);
+  const shown = relative(cwd, file);
+  const chosen = chooseEnvironment(readSettings(await readFile(file), shown, project), environment, shown);
+  const { release, ...rest } = destinationOf(chosen, {});
+  return { ...release, ...rest };
+}

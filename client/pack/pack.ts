@@ -1,0 +1,94 @@
+import { realpath } from 'node:fs/promises';
+import { dirname, join, parse, resolve } from 'node:path';
+import { invalidInput } from '../../model/failure.js';
+import type { Fields } from '../../model/object.js';
+import { mergeValues, parseSet, values } from '../../model/render/values.js';
+import { readSettings } from '../../store/documents/settings.js';
+import { Collector } from '../../store/pack/collector.js';
+import { emptyPack, encodePack, type Pack } from '../../store/pack/format.js';
+import { gatherPaths, gatherProject } from '../../store/pack/gather.js';
+import { isWithin } from '../../store/pack/ignore-rules.js';
+import { findProjectFile } from './locate.js';
+import { currentCommit, repositoryOf } from './repository.js';
+
+const STANDARD_INPUT = '<stdin>';
+
+export interface PackOptions {
+  cwd?: string;
+  /** In rising order of precedence: files, values, then `set` in Helm's syntax. */
+  valuesFiles?: readonly string[];
+  values?: Fields;
+  set?: readonly string[];
+  /** What the path "-" stands for. */
+  stdin?: Uint8Array;
+}
+
+/** Packs files, folders, charts, kustomizations and programs, with whatever they refer to. */
+export async function packPaths(paths: readonly string[], options: PackOptions = {}): Promise<Uint8Array> {
+  const cwd = resolve(options.cwd ?? '.');
+  const named = paths.map((path) => resolve(cwd, path === '-' ? STANDARD_INPUT : path));
+  const around = [...named, cwd].map(repositoryOf);
+  const homes = around.filter((folder) => folder !== undefined);
+  const top = around[0] ?? (named.every((path) => isWithin(cwd, path)) ? cwd : (named[0] ?? cwd));
+  const collector = await collectorFor(cwd, top, [...named, ...homes, cwd], true);
+  if (paths.includes('-')) collector.put(join(cwd, STANDARD_INPUT), options.stdin ?? new Uint8Array());
+  return withValues(await gatherPaths(collector, named), options);
+}
+
+/** Packs what one environment of a project needs. Without a file, it looks for windlass.yaml from `cwd` upwards. */
+export async function packProject(
+  given: string | undefined,
+  environment: string | undefined,
+  options: PackOptions = {},
+): Promise<Uint8Array> {
+  const cwd = resolve(options.cwd ?? '.');
+  const file = findProjectFile(cwd, given);
+  const repository = repositoryOf(file);
+  const top = repository ?? dirname(file);
+  const collector = await collectorFor(cwd, top, [top], false);
+  const [pack, commit] = await Promise.all([
+    gatherProject(collector, file, environment),
+    repository && currentCommit(repository),
+  ]);
+  return withValues({ ...pack, commit }, options);
+}
+
+/** Packs values alone, for a source that the worker fetches. */
+export function packValues(options: PackOptions): Promise<Uint8Array> {
+  return withValues(emptyPack(), options);
+}
+
+async function collectorFor(
+  cwd: string,
+  top: string,
+  allowed: string[],
+  followsAnywhere: boolean,
+): Promise<Collector> {
+  const real = await Promise.all(allowed.map((path) => realpath(path).catch(() => path)));
+  const ignoreFiles = ['.gitignore', '.windlassignore'];
+  return new Collector({
+    root: parse(cwd).root,
+    cwd,
+    top,
+    allowed: [...allowed, ...real],
+    followsAnywhere,
+    ignoreFiles,
+  });
+}
+
+async function withValues(
+  pack: Pack,
+  { cwd = '.', valuesFiles = [], set = [], ...options }: PackOptions,
+): Promise<Uint8Array> {
+  // A mistake is reported here, before anything is uploaded.
+  set.forEach(parseSet);
+  const here = resolve(cwd);
+  const reader = await collectorFor(here, here, [parse(here).root], false);
+  const layers: Fields[] = [];
+  for (const file of valuesFiles) {
+    const bytes = file === '-' ? options.stdin : await reader.file(resolve(here, file));
+    if (bytes) layers.push(readSettings(bytes, file, values));
+  }
+  if (reader.problems.length > 0) throw invalidInput(...reader.problems);
+  return encodePack({ ...pack, values: mergeValues(...layers, options.values), set: [...set] });
+}

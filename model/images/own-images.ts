@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { formatImage, parseImage } from '../image-reference.js';
+
+export const imageTag = z
+  .string()
+  .regex(/^\w[\w.-]{0,127}$/, 'expected a tag: letters, digits, "_", "." and "-"');
+
+const repository = z
+  .string()
+  .refine(
+    (text) => parseImage(text)?.name === text,
+    'expected an image without tag or digest, such as example.com/shop/api',
+  );
+
+const ownImage = z.strictObject({
+  repository,
+  tag: imageTag.optional().describe("Its own tag, in place of the environment's."),
+  digest: z
+    .string()
+    .regex(/^sha256:[0-9a-f]{64}$/, 'expected sha256:<64 hex>')
+    .optional(),
+});
+export type OwnImage = z.infer<typeof ownImage>;
+
+/** The images that the project builds, by name. No other image is given a tag or a digest. */
+export const ownImages = z.record(
+  z.string().min(1),
+  z.union([repository.transform((name): OwnImage => ({ repository: name })), ownImage]),
+);
+
+export interface ImageRules {
+  own: Record<string, OwnImage>;
+  /** The environment's tag. */
+  tag?: string;
+  /** By an image's name, or by its repository. */
+  digests: Record<string, string>;
+}
+
+function repositoryOf(image: string): string | undefined {
+  const parsed = parseImage(image);
+  return parsed && `${parsed.registry}/${parsed.repository}`;
+}
+
+/** The declared digests, overridden by the request's, each under its image's name. */
+export function digestsByName({ own, digests }: ImageRules): Record<string, string> {
+  const declared = Object.entries(own).flatMap(([name, { digest }]) =>
+    digest ? [[name, digest] as const] : [],
+  );
+  const given = Object.entries(digests).map(([key, digest]) => [nameOf(key, own) ?? key, digest] as const);
+  return Object.fromEntries([...declared, ...given]);
+}
+
+function nameOf(key: string, own: ImageRules['own']): string | undefined {
+  if (Object.hasOwn(own, key)) return key;
+  return Object.keys(own).find((name) => repositoryOf(own[name]?.repository ?? '') === repositoryOf(key));
+}
+
+/** A reference that is pinned stays. Otherwise: the image's digest, its own tag, the environment's tag. */
+export function imageResolver(rules: ImageRules): (reference: string) => string {
+  const digests = new Map(Object.entries(digestsByName(rules)));
+  const own = new Map(
+    Object.entries(rules.own).map(([name, image]) => [repositoryOf(image.repository), { name, ...image }]),
+  );
+  return (reference) => {
+    const written = own.size > 0 ? parseImage(reference) : undefined;
+    const image = written && !written.digest ? own.get(repositoryOf(reference)) : undefined;
+    if (!written || !image) return reference;
+    const digest = digests.get(image.name);
+    return formatImage(
+      digest
+        ? { name: written.name, digest }
+        : { name: written.name, tag: image.tag ?? rules.tag ?? written.tag },
+    );
+  };
+}

@@ -1,0 +1,89 @@
+import type { Declarations } from '../declarations.js';
+import { invalidInput } from '../failure.js';
+import type { Release } from '../release/release.js';
+import { settleOptions, stage, type DeployRequest, type RolloutOptions, type Stage } from '../request.js';
+import { listed, nearest } from '../words.js';
+import type { Environment, Layer, Project } from './project.js';
+
+/** A project as one of its environments sees it. */
+export interface Chosen {
+  project: Project;
+  name?: string;
+  environment?: Environment;
+  /** The project, then the environment. */
+  layers: Layer[];
+}
+
+/** The name may be left out where there is no choice. */
+export function chooseEnvironment(project: Project, wanted: string | undefined, file: string): Chosen {
+  const known = Object.keys(project.environments);
+  const name = wanted ?? (known.length === 1 ? known[0] : undefined);
+  if (name === undefined && known.length === 0) return { project, layers: [project] };
+  const environment = name !== undefined && known.includes(name) ? project.environments[name] : undefined;
+  if (environment) return { project, name, environment, layers: [project, environment] };
+  if (name === undefined) {
+    throw invalidInput({
+      place: file,
+      cause: 'has several environments',
+      fix: `name one of: ${listed(known, 30)}`,
+    });
+  }
+  const guess = nearest(name, known);
+  throw invalidInput({
+    place: file,
+    cause: `has no environment "${name}"; it has: ${listed(known, 30) || 'none'}`,
+    fix: guess ? `did you mean "${guess}"?` : 'add it under "environments"',
+  });
+}
+
+/** Where a release goes, and how. Without `stages`, it goes to the worker's default cluster. */
+export interface Destination {
+  release: Release;
+  stages?: Stage[];
+  options: RolloutOptions;
+}
+
+export type Overrides = Omit<DeployRequest, 'source'>;
+
+/** The request overrides the environment, which overrides the project. */
+export function destinationOf({ project, environment, layers }: Chosen, request: Overrides): Destination {
+  if (request.cluster && request.stages) {
+    throw invalidInput({ place: 'stages', cause: 'give either "cluster" or "stages"' });
+  }
+  const declared = declaredStages(environment);
+  const namespace = request.namespace ?? environment?.namespace ?? project.namespace ?? 'default';
+  return {
+    release: { name: request.name ?? project.name, namespace },
+    stages: request.stages ?? (request.cluster ? [stageOf(request.cluster, declared)] : declared),
+    options: settleOptions(...layers, request),
+  };
+}
+
+export function declaredStages(environment: Environment | undefined): Stage[] | undefined {
+  return environment?.stages ?? (environment?.cluster ? [stageOf(environment.cluster)] : undefined);
+}
+
+/** A stage of one cluster. Picking a cluster out of a declared stage keeps that stage's approval. */
+export function stageOf(cluster: string, declared: readonly Stage[] = []): Stage {
+  return stage.parse({ ...declared.find(({ clusters }) => clusters.includes(cluster)), clusters: [cluster] });
+}
+
+/** An environment's declarations add to the project's. */
+export function declarationsOf(layers: readonly Declarations[]): Declarations {
+  const platform = layers.findLast((layer) => layer.preflight.platform)?.preflight.platform;
+  const secrets = layers.flatMap((layer) => layer.secrets);
+  return {
+    secrets: [...new Map(secrets.map((secret) => [`${secret.namespace}/${secret.name}`, secret])).values()],
+    preflight: {
+      waivers: layers.flatMap((layer) => layer.preflight.waivers),
+      controllerKinds: layers.flatMap((layer) => layer.preflight.controllerKinds),
+      skipImages: layers.flatMap((layer) => layer.preflight.skipImages),
+      ...(platform && { platform }),
+    },
+    wait: {
+      skip: layers.flatMap((layer) => layer.wait.skip),
+      conditions: Object.fromEntries(layers.flatMap((layer) => Object.entries(layer.wait.conditions))),
+      jobs: layers.flatMap((layer) => layer.wait.jobs),
+    },
+  };
+}

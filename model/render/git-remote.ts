@@ -1,0 +1,61 @@
+import { invalidInput, WindlassError } from '../failure.js';
+import { matchesGlob } from '../glob.js';
+import type { DeployRequest } from '../request.js';
+
+export type GitSource = NonNullable<DeployRequest['source']['git']>;
+
+const REMOTE =
+  /^((?:https?|ssh|git|file):\/\/(?!-)[^/?#\\\s]*|\w[\w.-]*@\w[\w.-]*:|(?=\/))([^?#\\\p{Cc}]*)$/u;
+
+/** The host is matched apart from the path, or `https://*.example.com/*` would take in any host at all. */
+function isListed(pattern: string, host: string, path: string): boolean {
+  const [, allowedHost = '', allowedPath] = /^(\w+:\/\/[^/]*|[^/:]*:|)(.*)$/s.exec(pattern) ?? [];
+  const bare = (text: string): string => text.replace(/(\.git)?\/?$/, '');
+  return (
+    pattern === '*' || (matchesGlob(allowedHost, host) && matchesGlob(bare(allowedPath ?? ''), bare(path)))
+  );
+}
+
+/** Throws unless the worker may fetch this. */
+export function checkRemote({ url, ref }: GitSource, allowed: readonly string[]): void {
+  const [, host, path = ''] = REMOTE.exec(url) ?? [];
+  if (host === undefined || /(^|\/|%2f)(\.|%2e){2}(\/|%2f|$)/i.test(path)) {
+    throw invalidInput({
+      place: 'git.url',
+      cause: 'expected an https://, ssh://, git://, file:// or user@host:path URL without ".."',
+    });
+  }
+  if (/^\w+:\/\/[^@]*:[^@]*@/.test(host)) {
+    throw invalidInput({
+      place: 'git.url',
+      cause: 'holds a password',
+      fix: "set up the worker's own git credentials",
+    });
+  }
+  if (ref !== undefined && !/^(?![-+])[^\s\p{Cc}~^:?*[\\]+$/u.test(ref)) {
+    throw invalidInput({ place: 'git.ref', cause: 'expected a branch, a tag or a commit' });
+  }
+  if (!allowed.some((pattern) => isListed(pattern, host, path))) {
+    throw new WindlassError(
+      'PolicyDenied',
+      `the worker may not fetch ${url}: add it to render.gitRemotes in the worker's configuration`,
+    );
+  }
+}
+
+/** Reads kustomize's `https://host/org/repo//path?ref=v1` and its shorter forms. A plain file's URL is none of them. */
+export function remoteBase(reference: string): GitSource | undefined {
+  const [address = '', query = ''] = reference
+    .replace(/^git::/i, '')
+    .replace(/^github\.com[:/]/i, 'https://github.com/')
+    .split('?');
+  const [, host, rest = ''] = /^(\w+:\/\/[^/]*\/|[^/:]+:)(.*)$/s.exec(address) ?? [];
+  const marked =
+    /^(.*?_git\/[^/]+)\/*(.*)$/.exec(rest) ??
+    /^(.*?)\/\/(.*)$/.exec(rest) ??
+    /^(.*?\.git)(?:\/(.*))?$/.exec(rest);
+  const [, repository, path = ''] = marked ?? /^([^/]+\/[^/]+)\/?(.*)$/.exec(rest) ?? [];
+  if (!host || !repository || /\.(ya?ml|json)$/.test(rest)) return undefined;
+  const ref = /(?:^|&)(?:ref|version)=([^&]+)/.exec(query)?.[1]?.replace(/%2f/gi, '/');
+  return { url: host + repository, path, ...(ref && { ref }) };
+}

@@ -1,0 +1,112 @@
+import type { Declarations } from '../declarations.js';
+import { invalidInput, parseInput } from '../failure.js';
+import { digestsByName, imageTag, type ImageRules } from '../images/own-images.js';
+import type { Fields } from '../object.js';
+import {
+  declarationsOf,
+  declaredStages,
+  destinationOf,
+  type Chosen,
+  type Destination,
+  type Overrides,
+} from '../project/environment.js';
+import type { ProjectSource } from '../project/source.js';
+import { listed } from '../words.js';
+import type { Apps } from './route.js';
+import { assign, mergeValues, parseSet, type Assignment } from './values.js';
+
+const SHORT_COMMIT = 7;
+
+/** Everything about a render that the project, the environment and the request settle between them. */
+export interface Job extends Destination {
+  /** False where the namespace is only the default. */
+  namespaceGiven: boolean;
+  environment?: string;
+  sources: ProjectSource[];
+  /** Whether each chart takes its values from under its name, as in a project, or takes them all. */
+  valuesByChart: boolean;
+  /** Before `--set`, which also reaches into a chart's own lists, and so is applied last. */
+  values: Fields;
+  assignments: Assignment[];
+  images: ImageRules;
+  resolveDigests: boolean;
+  apps: Apps;
+  /** The environment's clusters, of which the request may pick only some. */
+  declaredClusters: string[];
+  targets?: string[];
+  declarations: Declarations;
+  provenance: Record<string, string>;
+}
+
+export interface Given {
+  request: Overrides;
+  /** The values of each layer of the project, then of the caller's files. */
+  values: Fields[];
+  set: string[];
+  commit?: string;
+  isProject: boolean;
+}
+
+export function settleJob(chosen: Chosen, { request, commit, ...given }: Given): Job {
+  const { layers } = chosen;
+  const asked = [...layers, request];
+  const tag = parseInput(
+    imageTag.optional(),
+    asked.findLast((layer) => layer.imageTag)?.imageTag,
+    'imageTag',
+  );
+  const job: Job = {
+    ...destinationOf(chosen, request),
+    namespaceGiven: asked.some((layer) => layer.namespace),
+    environment: chosen.name ?? request.environment,
+    sources: layers.flatMap((layer) => layer.sources),
+    valuesByChart: given.isProject,
+    values: mergeValues(...given.values, request.values),
+    assignments: given.set.flatMap(parseSet),
+    images: {
+      own: Object.fromEntries(layers.flatMap((layer) => Object.entries(layer.images))),
+      tag: tag ?? commit?.slice(0, SHORT_COMMIT),
+      digests: request.imageDigests ?? {},
+    },
+    resolveDigests: asked.findLast((layer) => layer.resolveDigests !== undefined)?.resolveDigests ?? false,
+    apps: Object.fromEntries(layers.flatMap((layer) => Object.entries(layer.apps))),
+    declaredClusters: declaredStages(chosen.environment)?.flatMap(({ clusters }) => clusters) ?? [],
+    targets: request.targets && [...new Set(request.targets)],
+    declarations: declarationsOf(layers),
+    provenance: { ...(commit && { commit }), ...(chosen.name && { environment: chosen.name }) },
+  };
+  if (!runsPrograms(job)) checkImageFlags(job.images, request);
+  return job;
+}
+
+export function finalValues({ values, assignments }: Job): Fields {
+  return assign(values, assignments);
+}
+
+function runsPrograms({ sources }: Job): boolean {
+  return sources.some(({ kcl, nickel }) => kcl ?? nickel);
+}
+
+/** A tag or a digest that reaches no image would leave the old one running, in a deploy that reports success. */
+function checkImageFlags(images: ImageRules, request: Overrides): void {
+  const known = Object.keys(images.own);
+  const fix = 'declare the image under "images" in windlass.yaml';
+  const problems = Object.keys(digestsByName(images))
+    .filter((name) => !known.includes(name))
+    .map((name) => ({
+      place: `--image-digest ${name}`,
+      cause: `no such image; the project declares: ${listed(known) || 'none'}`,
+      fix,
+    }));
+  if (request.imageTag && known.length === 0)
+    problems.push({ place: '--image-tag', cause: 'no image is declared to take it', fix });
+  if (problems.length > 0) throw invalidInput(...problems);
+}
+
+/** The keys of the values that no source reads. A program may read any. */
+export function unreadValues(job: Job): string[] {
+  const charts = job.sources.flatMap(({ helm }) => helm?.name ?? []);
+  if (runsPrograms(job) || (charts.length > 0 && !job.valuesByChart)) return [];
+  const read = charts.length > 0 ? [...charts, 'global'] : [];
+  return Object.keys(finalValues(job)).filter((key) => !read.includes(key));
+}

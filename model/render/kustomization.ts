@@ -1,0 +1,48 @@
+import { isFields } from '../object.js';
+
+export const KUSTOMIZATION_FILES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'] as const;
+
+/** The lists whose entries may be other kustomizations, local or remote. */
+export const BASE_FIELDS = ['resources', 'bases', 'components'] as const;
+
+/** What stands under the named fields, lists opened. Like kustomize, it pays no heed to the case of a name. */
+function under(holders: readonly unknown[], ...names: string[]): unknown[] {
+  const folded = (name: string): string => name.toLowerCase().toUpperCase();
+  const wanted = names.map(folded);
+  return holders
+    .filter(isFields)
+    .flatMap((holder) => Object.entries(holder))
+    .flatMap(([name, value]) => (wanted.includes(folded(name)) ? value : []));
+}
+
+function texts(found: readonly unknown[]): string[] {
+  return found.filter((entry): entry is string => typeof entry === 'string' && entry !== '');
+}
+
+export function isInline(entry: string): boolean {
+  return entry.includes('\n') || /^\s*[{[]/.test(entry);
+}
+
+export function isRemote(reference: string): boolean {
+  return /^([a-z][a-z0-9+.-]*:\/\/|git::|[\w.-]+@[\w.-]+[:/]|github\.com[:/])/i.test(reference);
+}
+
+/** The entries that configure kustomize's plugins. Each is a path, or the configuration itself. */
+export function pluginsOf(kustomization: unknown): string[] {
+  return texts(under([kustomization], 'generators', 'transformers', 'validators'));
+}
+
+/** Every path or URL that a kustomization, or the configuration of a built-in plugin, makes kustomize open. */
+export function referencesOf(document: unknown): string[] {
+  const generators = [document, ...under([document], 'configMapGenerator', 'secretGenerator')];
+  const withPath = [document, ...under([document], 'patches', 'patchesJson6902', 'replacements', 'openapi')];
+  const lists = ['crds', 'configurations', 'patchesStrategicMerge', 'patches', 'paths', 'targetFilePath'];
+  return [
+    ...pluginsOf(document),
+    ...texts(under([document], ...BASE_FIELDS, ...lists)),
+    ...texts(under(withPath, 'path')),
+    ...texts(under(generators, 'env', 'envs')),
+    // `key=path` names the key under which a generator stores the file.
+    ...texts(under(generators, 'files')).map((entry) => entry.slice(entry.indexOf('=') + 1)),
+  ].filter((reference) => !isInline(reference));
+}

@@ -1,0 +1,24 @@
+import { z } from 'zod';
+import { duration } from '../duration.js';
+
+/** What a worker lets sources do. */
+export const renderSettings = z
+  .strictObject({
+    programs: z
+      .boolean()
+      .default(false)
+      .describe('Run KCL and Nickel programs, which can read any file that the worker can.'),
+    gitRemotes: z
+      .array(z.string().min(1))
+      .default([])
+      .describe('The git URLs that sources and remote bases may name; "*" matches any text.'),
+    timeout: duration.default('2m').describe('Bounds each run of helm, kustomize, git, kcl or nickel.'),
+  })
+  .prefault({});
+export type RenderSettings = z.infer<typeof renderSettings>;
+
+/** On the user's own machine, a source can do nothing that the user could not. */
+export const EMBEDDED_RENDER_SETTINGS: RenderSettings = renderSettings.parse({
+  programs: true,
+  gitRemotes: ['*'],
+});

@@ -1,0 +1,24 @@
+import { invalidInput } from '../failure.js';
+import { listed, nearest } from '../words.js';
+
+/** Nothing is kept implicitly: an object without a group belongs to no target. */
+export function isTargeted(group: string | undefined, targets: readonly string[] | undefined): boolean {
+  return targets === undefined || (group !== undefined && targets.includes(group));
+}
+
+export function checkTargets(targets: readonly string[], groups: readonly (string | undefined)[]): void {
+  const known = [...new Set(groups)].filter((group) => group !== undefined).sort();
+  const problems = targets
+    .filter((target) => !known.includes(target))
+    .map((target) => {
+      const guess = nearest(target, known);
+      return {
+        place: `--target ${target}`,
+        cause: `unknown target; the known ones are: ${listed(known, 100) || 'none'}`,
+        fix: guess
+          ? `did you mean "${guess}"?`
+          : 'name a chart, or a value of the label app.kubernetes.io/name',
+      };
+    });
+  if (problems.length > 0) throw invalidInput(...problems);
+}

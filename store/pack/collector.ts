@@ -1,0 +1,162 @@
+import { createReadStream, type Stats } from 'node:fs';
+import { lstat, readdir, readFile, realpath, stat } from 'node:fs/promises';
+import { basename, join, relative, sep } from 'node:path';
+import { invalidInput, type Problem } from '../../model/failure.js';
+import { LIMITS } from '../../model/limits.js';
+import { SOURCE_TOO_LARGE } from '../../model/render/size.js';
+import { isIgnored, isWithin, rulesAbove, rulesIn, type IgnoreRules } from './ignore-rules.js';
+import { Tree, type Files } from './tree.js';
+
+export interface Bounds {
+  /** The folder that keys start from. */
+  root: string;
+  /** Where the user stands. */
+  cwd: string;
+  /** The real paths inside which files may be read. */
+  allowed: string[];
+  /** Whether a path that is written out, as `../../base` in a kustomization, may lead beyond them. A link never may. */
+  followsAnywhere: boolean;
+  /** The outermost folder whose ignore files count, and their names. */
+  top: string;
+  ignoreFiles: string[];
+}
+
+export interface Selection {
+  /** Is asked about every entry, by its name. */
+  takes(name: string, isFolder: boolean): boolean;
+  isChart?: boolean;
+}
+
+const FOLDER_COST = 1024;
+
+const CAUSES: Record<string, string> = {
+  ENOENT: 'no such file or folder',
+  ENOTDIR: 'no such file or folder',
+  EACCES: 'may not be read',
+  EISDIR: 'is a folder, where a file is expected',
+  ELOOP: 'is a link that leads back to itself',
+};
+
+/** Reads files from disk into a tree, and notes every one that is missing or out of bounds. */
+export class Collector {
+  readonly files: Files = new Map();
+  readonly problems: Problem[] = [];
+  private bytes = 0;
+
+  constructor(readonly bounds: Bounds) {}
+
+  key(path: string): string {
+    return relative(this.bounds.root, path).replaceAll(sep, '/');
+  }
+
+  show(path: string): string {
+    return new Tree(this.files, this.key(this.bounds.cwd)).show(this.key(path));
+  }
+
+  /** Undefined, with a problem noted, if the path cannot be used. */
+  async inspect(path: string): Promise<(Stats & { real: string }) | undefined> {
+    try {
+      const stats = await stat(path);
+      // The pipe of a shell's `<(command)` has no real path.
+      const real = stats.isFIFO() ? path : await realpath(path);
+      if (await this.isAllowed(path, real)) return Object.assign(stats, { real });
+      const cause = real === path ? 'lies outside the project' : 'is a link that leads out of the project';
+      this.problems.push({ place: this.show(path), cause, fix: 'move or copy it into the project' });
+    } catch (error) {
+      this.note(path, error);
+    }
+    return undefined;
+  }
+
+  async file(path: string): Promise<Uint8Array | undefined> {
+    const known = this.files.get(this.key(path));
+    const stats = known ? undefined : await this.inspect(path);
+    if (!stats) return known;
+    this.checkRoom(path, stats.size);
+    try {
+      const bytes = stats.isFile()
+        ? await readFile(path)
+        : Buffer.concat(await createReadStream(path, { end: LIMITS.packedBytes }).toArray());
+      return this.put(path, bytes);
+    } catch (error) {
+      return this.note(path, error);
+    }
+  }
+
+  put(path: string, bytes: Uint8Array): Uint8Array {
+    this.spend(path, bytes.length);
+    this.files.set(this.key(path), bytes);
+    return bytes;
+  }
+
+  /** Takes a file whatever its name, or what is selected and not ignored of a folder. */
+  async take(path: string, selection: Selection): Promise<void> {
+    const stats = await this.inspect(path);
+    if (!stats) return;
+    if (!stats.isDirectory()) return void (await this.file(path));
+    const { top, ignoreFiles } = this.bounds;
+    await this.walk(path, selection, await rulesAbove(path, top, ignoreFiles), [stats.real]);
+  }
+
+  private async walk(
+    folder: string,
+    selection: Selection,
+    outer: IgnoreRules,
+    parents: string[],
+  ): Promise<void> {
+    const entries =
+      (await readdir(folder, { withFileTypes: true }).catch((error) => this.note(folder, error))) ?? [];
+    const names = [
+      ...this.bounds.ignoreFiles,
+      ...(selection.isChart && parents.length === 1 ? ['.helmignore'] : []),
+    ];
+    const present = names.filter((name) => entries.some((entry) => entry.name === name && entry.isFile()));
+    const rules = [...outer, ...(await rulesIn(folder, present))];
+    for (const entry of entries) {
+      const path = join(folder, entry.name);
+      const target = entry.isSymbolicLink() ? await stat(path).catch(() => undefined) : entry;
+      const isFolder = target?.isDirectory() ?? false;
+      // Git usually ignores the dependencies that Helm has fetched, yet they are part of the chart.
+      const fetched = selection.isChart && [entry.name, basename(folder)].includes('charts');
+      const inForce = fetched ? rules.filter(({ file }) => file !== '.gitignore') : rules;
+      if (
+        entry.name === '.git' ||
+        !selection.takes(entry.name, isFolder) ||
+        isIgnored(inForce, path, isFolder)
+      )
+        continue;
+      if (isFolder) {
+        const real = (await this.inspect(path))?.real;
+        // Folders count too, or links between them could be followed without end.
+        this.spend(path, FOLDER_COST);
+        if (real && !parents.includes(real)) await this.walk(path, selection, inForce, [...parents, real]);
+      } else if (!target || target.isFile()) await this.file(path);
+    }
+  }
+
+  private async isAllowed(path: string, real: string): Promise<boolean> {
+    const { allowed, followsAnywhere } = this.bounds;
+    if (allowed.some((folder) => isWithin(folder, real))) return true;
+    if (!followsAnywhere || allowed.some((folder) => isWithin(folder, path))) return false;
+    if ((await lstat(path)).isSymbolicLink()) return false;
+    allowed.push(path, real);
+    return true;
+  }
+
+  private spend(path: string, size: number): void {
+    this.checkRoom(path, size);
+    this.bytes += size + path.length;
+  }
+
+  private checkRoom(path: string, size: number): void {
+    if (this.bytes + size > LIMITS.packedBytes)
+      throw invalidInput({ place: this.show(path), ...SOURCE_TOO_LARGE });
+  }
+
+  private note(path: string, error: unknown): undefined {
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === undefined) throw error;
+    this.problems.push({ place: this.show(path), cause: CAUSES[code] ?? `cannot be read (${code})` });
+    return undefined;
+  }
+}

@@ -1,0 +1,47 @@
+import { readFile } from 'node:fs/promises';
+import { dirname, join, relative, sep } from 'node:path';
+import type { Ignore } from 'ignore';
+import { decodeText } from '../documents/decode.js';
+
+/** The ignore files that bear on one folder, outermost first. */
+export type IgnoreRules = { folder: string; file: string; patterns: Ignore }[];
+
+export async function rulesIn(folder: string, files: readonly string[]): Promise<IgnoreRules> {
+  const rules: IgnoreRules = [];
+  for (const file of files) {
+    const text = await readFile(join(folder, file))
+      .then(decodeText)
+      .catch(() => undefined);
+    if (text === undefined) continue;
+    const { default: ignore } = await import('ignore');
+    rules.push({ folder, file, patterns: ignore({ ignorecase: false }).add(text) });
+  }
+  return rules;
+}
+
+/** The rules of the folders above, up to `top`. A file that ignores the folder itself yields: the user named it. */
+export async function rulesAbove(
+  folder: string,
+  top: string,
+  files: readonly string[],
+): Promise<IgnoreRules> {
+  const above: string[] = [];
+  for (let at = folder; at !== top && isWithin(top, at); at = dirname(at)) above.unshift(dirname(at));
+  const rules = await Promise.all(above.map((parent) => rulesIn(parent, files)));
+  return rules.flat().filter((rule) => !isIgnored([rule], folder, true));
+}
+
+/** As in git, the innermost file that has something to say decides. */
+export function isIgnored(rules: IgnoreRules, path: string, isFolder: boolean): boolean {
+  for (const { folder, patterns } of rules.toReversed()) {
+    const { ignored, unignored } = patterns.test(
+      relative(folder, path).replaceAll(sep, '/') + (isFolder ? '/' : ''),
+    );
+    if (ignored || unignored) return ignored;
+  }
+  return false;
+}
+
+export function isWithin(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
