@@ -1,0 +1,48 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { loadConfig } from '../../worker/config.js';
+import { namespace, secret } from '../support/objects.js';
+import { kube, kubectl, scratchFolder, uniqueName } from '../support/sandbox.js';
+import { windlass } from '../support/windlass.js';
+
+const chart = join(import.meta.dirname, '../../deploy/chart');
+
+const values = {
+  image: 'example.com/windlass:1',
+  temporal: { address: 'temporal.example:7233' },
+  store: 's3://deploys/windlass',
+  keysSecret: 'keys',
+  envSecrets: ['extra'],
+  fileSecrets: ['extra'],
+  env: { AWS_REGION: 'eu-west-1' },
+  watch: true,
+  clusterRole: 'view',
+  config: {
+    store: { retention: '3d' },
+    codec: { listen: '0.0.0.0:8081', tokenFile: '/etc/windlass/secrets/extra/key' },
+  },
+};
+
+test("Windlass deploys its worker's chart under the restricted Pod Security level, with a configuration that opens", async () => {
+  const name = uniqueName('workers');
+  const cluster = await kube();
+  await cluster.create(namespace(name, { labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } }));
+  await cluster.create(secret('keys', { 'keys.json': '{}' }, { namespace: name }));
+  await cluster.create(secret('extra', undefined, { namespace: name }));
+
+  const cwd = scratchFolder({ 'values.yaml': JSON.stringify(values) });
+  const run = await windlass(
+    ['deploy', '-f', chart, '--name', name, '-n', name, '--values', 'values.yaml', '--json'],
+    { cwd },
+  );
+  expect(JSON.parse(run.stdout)).toMatchObject({ outcome: 'succeeded', findings: [] });
+
+  const { items } = JSON.parse(
+    await kubectl('get', `deployment/${name}`, `configmap/${name}`, '-n', name, '-o', 'json'),
+  );
+  expect(items[0].status.readyReplicas).toBe(2);
+  expect(await loadConfig(join(scratchFolder(items[1].data), 'worker.yaml'))).toMatchObject({
+    http: { listen: '0.0.0.0:9090' },
+    store: { location: values.store, keyFile: '/etc/windlass/keys/keys.json', retention: '3d' },
+  });
+});

@@ -1,0 +1,171 @@
+import { createHmac } from 'node:crypto';
+import { existsSync, mkdirSync, utimesSync, writeFileSync } from 'node:fs';
+import { type IncomingHttpHeaders, createServer } from 'node:http';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { listen } from '../../sandbox/process/ports.js';
+import { eventually } from '../support/eventually.js';
+import { configMap, deployment } from '../support/objects.js';
+import { freshNamespace, kube, kubectl, scratchFolder, uniqueName } from '../support/sandbox.js';
+import { awaitingApproval, deploy, finished, startDeploy, windlass } from '../support/windlass.js';
+import { type TestWorker, logged, startTestWorker } from '../support/worker.js';
+
+const SECRET = 'the-secret-of-the-webhook';
+const calls: { headers: IncomingHttpHeaders; text: string; body: any }[] = [];
+const callsFor = (id: string) => calls.filter(({ body }) => body.id === id);
+
+/** Turns away the first call for a `flaky` release, and every call for a `down` one. */
+const webhook = createServer(async (request, response) => {
+  const received = await text(request);
+  const body = JSON.parse(received);
+  calls.push({ headers: request.headers, text: received, body });
+  const name: string = body.release?.name ?? '';
+  const failing = name.startsWith('down') || (name.startsWith('flaky') && callsFor(body.id).length === 1);
+  response.writeHead(failing ? 503 : 204).end();
+});
+let worker: TestWorker;
+
+beforeAll(async () => {
+  const notifications = {
+    url: `http://127.0.0.1:${await listen(webhook)}/private-path`,
+    secretFile: join(scratchFolder({ secret: `${SECRET}\n` }), 'secret'),
+    uiUrl: 'https://ui.example/',
+  };
+  const store = { retention: '1s', sweepEvery: '1s' };
+  worker = await startTestWorker({
+    config: { http: { listen: '127.0.0.1:0' }, notifications, store, shutdownGrace: '1s' },
+  });
+});
+
+afterAll(async () => {
+  await worker?.kill();
+  webhook.close();
+});
+
+const page = (path: string) =>
+  fetch(`http://${logged(worker, 'serving health and metrics')[0]!.address}${path}`);
+
+test.concurrent(
+  'the webhook is told of the approval and of the outcome, signed, and again if it fails',
+  async () => {
+    const run = await startDeploy([configMap('settings')], {
+      worker,
+      namespace: await freshNamespace('flaky'),
+      approval: {},
+    });
+    const { planDigest } = await awaitingApproval(run);
+    await eventually(() => expect(callsFor(run.id)).toHaveLength(2));
+    await run.approve({ planDigest, by: 'ada' });
+    await finished(run);
+    await eventually(() => expect(callsFor(run.id)).toHaveLength(3));
+
+    const url = `https://ui.example/namespaces/default/workflows/${encodeURIComponent(run.id)}/${run.runId}/history`;
+    const waiting = { version: 1, event: 'awaiting-approval', url, planDigest, approval: { missing: 1 } };
+    expect(callsFor(run.id).map(({ body }) => body)).toMatchObject([
+      waiting,
+      waiting,
+      { event: 'outcome', outcome: 'succeeded', url },
+    ]);
+    const ids = callsFor(run.id).map(({ headers, text }) => {
+      const signed = `${headers['webhook-id']}.${headers['webhook-timestamp']}.${text}`;
+      expect(headers['webhook-signature']).toBe(
+        `v1,${createHmac('sha256', SECRET).update(signed).digest('base64')}`,
+      );
+      return headers['webhook-id'];
+    });
+    expect([ids[0] === ids[1], ids[1] === ids[2]]).toEqual([true, false]);
+  },
+);
+
+test.concurrent('a webhook that is down does not fail a deploy, and is logged with the run', async () => {
+  const { id, runId, outcome } = await deploy([configMap('settings')], {
+    worker,
+    namespace: await freshNamespace('down'),
+  });
+  expect(outcome).toBe('succeeded');
+  const failures = logged(worker, 'Activity failed').filter((line) => line.workflowId === id);
+  expect(failures.length).toBeGreaterThan(1);
+  expect(failures[0]).toMatchObject({
+    level: 'warn',
+    runId,
+    error: { message: expect.stringContaining('answered 503') },
+  });
+  expect(worker.logs()).not.toMatch(/private-path|taskToken/);
+});
+
+test.concurrent('metrics count runs by outcome, phases and findings, beside those of the SDK', async () => {
+  const container = { envFrom: [{ secretRef: { name: 'absent' } }] };
+  const { findings } = await deploy([deployment('api', { container })], {
+    worker,
+    namespace: await freshNamespace(),
+  });
+  await eventually(async () => {
+    const metrics = await (await page('/metrics')).text();
+    expect(metrics).toContain('\nwindlass_runs_total{type="deploy",outcome="blocked"} 1\n');
+    expect(metrics).toContain(
+      `\nwindlass_findings_total{check="${findings[0]!.check}",severity="block"} 1\n`,
+    );
+    expect(metrics).toMatch(/^windlass_phase_duration_seconds_count\{phase="\w+"\} [1-9]/m);
+    expect(metrics).toMatch(/^temporal_workflow_completed\w*\{/m);
+  });
+});
+
+test.concurrent('a worker removes old artifacts, but none that an open run may need', async () => {
+  const run = await startDeploy([configMap('settings')], {
+    worker,
+    namespace: await freshNamespace(),
+    approval: {},
+  });
+  const { planDigest } = await awaitingApproval(run);
+  // Two sweeps in turn, so that the run's own artifacts are past the retention at the second.
+  for (const name of ['old', 'older']) {
+    const file = join(worker.home, 'store/uploads', name);
+    mkdirSync(join(file, '..'), { recursive: true });
+    writeFileSync(file, '');
+    utimesSync(file, 0, 0);
+    await eventually(() => expect(existsSync(file)).toBe(false));
+  }
+  await run.approve({ planDigest, by: 'ada' });
+  expect((await finished(run)).outcome).toBe('succeeded');
+});
+
+test.concurrent.for([
+  ['clusters: {eu: {polcy: {}}}', /worker.yaml:2.*clusters\.eu\.polcy.*unknown field/],
+  ['clusters: {eu: {}}', /clusters\.eu\.context: the kubeconfig has no context "eu"/],
+  [
+    'notifications: {url: "http://127.0.0.1", uiUrl: "http://ui", secretFile: absent}',
+    /notifications\.secretFile: ENOENT/,
+  ],
+] as const)(
+  'the configuration %s stops a worker at start, with the key and the cause',
+  async ([line, words]) => {
+    const cwd = scratchFolder({ 'worker.yaml': `version: 1\n${line}\n` });
+    const run = await windlass(['worker', '--config', 'worker.yaml'], {
+      cwd,
+      env: { WINDLASS_TASK_QUEUE: uniqueName('unused') },
+    });
+    expect(run).toMatchObject({ exitCode: 2, stderr: expect.stringMatching(words) });
+  },
+);
+
+test('on SIGTERM a worker turns unready and exits with 0, and another ends its deploy', async () => {
+  const namespace = await freshNamespace();
+  const run = await startDeploy([deployment('api', { behavior: 'never-ready' })], { worker, namespace });
+  await eventually(async () =>
+    expect(await kubectl('get', 'pods', '-n', namespace, '-o', 'name')).toContain('api'),
+  );
+  await eventually(async () => expect((await page('/readyz')).status).toBe(200));
+
+  const exited = worker.stop();
+  await eventually(async () => expect((await page('/readyz').catch(() => undefined))?.status).not.toBe(200));
+  expect(await exited).toBe(0);
+  expect(logged(worker, 'worker stopped')).toHaveLength(1);
+
+  const other = await startTestWorker({ taskQueue: worker.taskQueue, home: worker.home });
+  onTestFinished(other.kill);
+  const template = { metadata: { annotations: { 'sandbox.windlass.dev/behavior': null } } };
+  const ref = { apiVersion: 'apps/v1', kind: 'Deployment', namespace, name: 'api' };
+  await (await kube()).patch(ref, { spec: { template } }, { type: 'merge' });
+  expect((await finished(run)).outcome).toBe('succeeded');
+});
