@@ -11,6 +11,20 @@ type Load = () => Promise<{ define(command: Command): void }>;
 // prettier-ignore
 const COMMANDS: [name: string, summary: string, load: Load][] = [
   // Releases
+  ['deploy', 'Render, check, plan, apply and wait until healthy', () => import('./commands/deploy.js')],
+  ['plan', 'Show what a deploy would change, and write nothing', () => import('./commands/plan.js')],
+  ['render', 'Print the objects that a deploy would apply', () => import('./commands/render.js')],
+  ['status', 'Show how a run stands', () => import('./commands/status.js')],
+  ['approve', "Approve a run's plan", () => import('./commands/approve.js')],
+  ['reject', "Reject a run's plan", () => import('./commands/reject.js')],
+  ['cancel', 'Stop a run at a safe point', () => import('./commands/cancel.js')],
+  ['resume', 'Go on with unfinished runs, and follow them', () => import('./commands/resume.js')],
+  ['list', 'List recent runs', () => import('./commands/list.js')],
+  ['history', "List a release's revisions", () => import('./commands/history.js')],
+  ['rollback', 'Return a release to an earlier revision', () => import('./commands/rollback.js')],
+  ['destroy', 'Delete a release', () => import('./commands/destroy.js')],
+  ['drift', 'Show, or undo, what has changed since the last deploy', () => import('./commands/drift.js')],
+  ['dev', 'Keep a local Temporal, its UI and a worker running', () => import('./commands/dev.js')],
 
   ['completion', 'Print a completion script for bash, zsh or fish', () => import('./commands/completion.js')],
 

@@ -1,20 +1,9 @@
 import { build } from 'esbuild';
 import { createHash } from 'node:crypto';
 import { chmodSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { relative, resolve } from 'node:path';
+import { plugins } from './cli-plugins.js';
 
 const target = 'dist/cli/bundle.cjs';
-
-/** The worker, its activities and the sandbox stay modules of their own, which the CLI imports when it needs them. */
-const serverSideStaysOut = {
-  name: 'server-side-stays-out',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^(\.\.\/)+(worker|activities|sandbox)\// }, ({ path, resolveDir }) => {
-      const file = relative('.', resolve(resolveDir, path));
-      return /^(worker|activities|sandbox)\//.test(file) ? { path: `../${file}`, external: true } : undefined;
-    });
-  },
-};
 
 /** Bundles the CLI as one function, which cli/windlass.ts compiles and calls. */
 export async function buildCli() {
@@ -32,7 +21,9 @@ export async function buildCli() {
       'import.meta.url': 'launcherUrl',
       WINDLASS_VERSION: JSON.stringify(JSON.parse(readFileSync('package.json', 'utf8')).version),
     },
-    plugins: [serverSideStaysOut],
+    plugins,
+    // These are large and seldom used. Even unused, they would be read at every start.
+    external: ['sshpk', '@grpc/proto-loader', '@temporalio/envconfig'],
     logLevel: 'warning',
   });
   const code = outputFiles[0].text

@@ -1,0 +1,28 @@
+import type { Command } from 'commander';
+import { prepareDeploy } from '../../client/deploy.js';
+import { type SourceFlags, addSourceFlags, sourceOf } from '../flags/source.js';
+import { inFlagTerms } from '../flags/terms.js';
+import { note, printData, printJson } from '../terminal/output.js';
+import { findingText } from '../terminal/report.js';
+
+type Flags = SourceFlags & { showSecrets?: boolean; json?: boolean };
+
+async function render(environment: string | undefined, flags: Flags): Promise<void> {
+  const options = await sourceOf(environment, flags);
+  const [{ source, request }, { renderOffline, asYaml }, { findTool }] = await Promise.all([
+    inFlagTerms(() => prepareDeploy(options)),
+    import('../../worker/render-offline.js'),
+    import('../../sandbox/tools/find.js'),
+  ]);
+  const rendered = await renderOffline({ source, request, showSecrets: flags.showSecrets, findTool });
+  if (flags.json) return printJson(rendered);
+  for (const finding of rendered.findings) note(findingText(finding));
+  printData(asYaml(rendered));
+}
+
+export function define(command: Command): void {
+  addSourceFlags(command)
+    .option('--show-secrets', "print Secrets' values, which are otherwise masked")
+    .option('--json', 'print one JSON object')
+    .action(render);
+}

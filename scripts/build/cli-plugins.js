@@ -1,0 +1,39 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
+import { protoPackages } from './proto-packages.js';
+
+/** The worker, its activities and the sandbox stay modules of their own, which the CLI imports when it needs them. */
+const serverSideStaysOut = {
+  name: 'server-side-stays-out',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(\.\.\/)+(worker|activities|sandbox)\// }, ({ path, resolveDir }) => {
+      const file = relative('.', resolve(resolveDir, path));
+      return /^(worker|activities|sandbox)\//.test(file) ? { path: `../${file}`, external: true } : undefined;
+    });
+  },
+};
+
+const lazyProtos = {
+  name: 'lazy-protos',
+  setup(bundler) {
+    bundler.onLoad({ filter: /@temporalio[\\/]proto[\\/]protos[\\/]index\.js$/ }, ({ path }) => {
+      const { version } = JSON.parse(readFileSync(resolve(path, '../../package.json'), 'utf8'));
+      const kept = `dist/.protos-${version}.json`;
+      if (!existsSync(kept)) writeFileSync(kept, JSON.stringify(protoPackages()));
+      const contents = `module.exports = require('./lazy-protos.js').lazyRoot(${readFileSync(kept, 'utf8')});`;
+      return { contents, resolveDir: 'scripts/build' };
+    });
+  },
+};
+
+/** Windlass speaks English, and zod's sixty other languages are a third of its size. */
+const englishOnly = {
+  name: 'english-only',
+  setup(bundler) {
+    bundler.onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({
+      contents: `export { default as en } from './en.js';`,
+    }));
+  },
+};
+
+export const plugins = [serverSideStaysOut, lazyProtos, englishOnly];
