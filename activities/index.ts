@@ -1,11 +1,31 @@
+import { applyStep, awaitStep, pruneStep, runHooks } from './apply/steps.js';
 import type { Dependencies } from './dependencies.js';
 import { describeWorker } from './describe-worker.js';
 import { asActivities } from './lifecycle.js';
+import { makePlan } from './plan/make-plan.js';
+import { confirmStage, readHistory, routeClusters } from './status/inspect.js';
+import { recall, recallForUndo } from './status/recall.js';
+import { recordIntent } from './status/record-intent.js';
+import { recordRevision } from './status/record-revision.js';
+import { awaitTurn } from './status/turn.js';
 import { render } from './render/render.js';
 import { notify } from './notify/notify.js';
 
 const functions = {
   describeWorker,
+  routeClusters,
+  recall,
+  recallForUndo,
+  makePlan,
+  recordIntent,
+  awaitTurn,
+  applyStep,
+  runHooks,
+  awaitStep,
+  pruneStep,
+  recordRevision,
+  confirmStage,
+  readHistory,
   render,
   notify,
 };

@@ -53,3 +53,8 @@ export function callingRun(): { id: string; runId: string } {
   const { workflowId = '', runId = '' } = Context.current().info.workflowExecution ?? {};
   return { id: workflowId, runId };
 }
+
+/** When the first attempt of this activity was scheduled. */
+export function firstScheduledAt(): number {
+  return Context.current().info.scheduledTimestampMs || Date.now();
+}

@@ -1,1 +1,3 @@
-export {};
+export { deploy } from './deploy/deploy.js';
+export { destroy, inspectRelease, rollback } from './deploy/recorded.js';
+export { notification } from './run/announce.js';

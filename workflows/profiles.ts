@@ -18,6 +18,19 @@ const PROFILES = {
     cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     retry: { ...patiently, maximumAttempts: 40 },
   },
+  /** Waits on the cluster or on other runs, and leaves nothing to clean up, so a cancelled workflow goes on at once. */
+  wait: {
+    startToCloseTimeout: '30d',
+    heartbeatTimeout: '10s',
+    cancellationType: ActivityCancellationType.TRY_CANCEL,
+    retry: { ...patiently, maximumAttempts: 40 },
+  },
+  /** Nothing depends on it. It is tried for an hour or so, then dropped. */
+  courtesy: {
+    startToCloseTimeout: '1m',
+    heartbeatTimeout: '10s',
+    retry: { ...patiently, maximumInterval: '5m', maximumAttempts: 20 },
+  },
   /** Must land in the end, however long that takes. */
   persistent: {
     startToCloseTimeout: '5m',

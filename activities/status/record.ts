@@ -45,7 +45,7 @@ export function recordIn(secret: KubeObject): ReleaseRecord {
   };
   let head: Head;
   try {
-    head = JSON.parse(Buffer.from(at(secret, 'data', 'head') ?? '', 'base64').toString()) as Head;
+    head = JSON.parse(Buffer.from(at<string>(secret, 'data', 'head') ?? '', 'base64').toString()) as Head;
   } catch {
     throw damaged(release, 'its head is not JSON');
   }

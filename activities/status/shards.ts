@@ -76,7 +76,7 @@ export function damaged(release: Release, cause: string): WindlassError {
   );
 }
 
-export function shardsOf(head: Head | undefined): string[] {
+function shardsOf(head: Head | undefined): string[] {
   const stored = head ? [head.inventory, ...head.revisions.flatMap(({ snapshot }) => snapshot ?? [])] : [];
   return stored.flatMap((part) => ('shards' in part ? part.shards : []));
 }
@@ -101,4 +101,17 @@ export async function sweepShards(
     ({ metadata }) => !used.has(metadata.name) && Number(metadata.labels?.[LABELS.epoch]) <= epoch,
   );
   await Promise.all(unused.map((shard) => cluster.delete(shard)));
+}
+
+/** Sweeps only when there can be something to sweep: a shard that the new head let go, or a run that never ended. */
+export async function sweepReplaced(
+  cluster: Cluster,
+  release: Release,
+  before: Head | undefined,
+  after: Head,
+): Promise<void> {
+  const used = new Set(shardsOf(after));
+  const abandoned = before?.lease !== undefined && before.epoch < after.epoch;
+  if (abandoned || shardsOf(before).some((name) => !used.has(name)))
+    await sweepShards(cluster, release, after.epoch, after);
 }

@@ -77,6 +77,9 @@ export interface Plan extends Omit<Bundle, 'items' | 'findings'> {
   clusterId: string;
   /** Whether this or an earlier plan of the run found a record. If there is none later, the release was destroyed. */
   sawRecord: boolean;
+  /** Whether another run was writing while the plan was made. */
+  sawLease: boolean;
+  createsNamespace: boolean;
   /** Rules that the plan itself brings, such as that of a mass prune. */
   rules: ApprovalRule[];
   writes: Write[];

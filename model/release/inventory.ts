@@ -28,6 +28,18 @@ export function intendedInventory(
   return [...entries.values()];
 }
 
+/** After an unchanged plan: the hashes that its dry runs confirmed, so that the next plan can do without them. */
+export function refreshedInventory(before: readonly InventoryEntry[], plan: Planned): InventoryEntry[] {
+  const entries = indexed(before);
+  for (const { object, group, uid, rendered, live } of plan.writes) {
+    const old = entries.get(identity(object));
+    if (live)
+      entries.set(identity(object), { since: 0, ...old, ref: refOf(object), group, uid, rendered, live });
+  }
+  for (const { ref, action } of plan.removals) if (action === 'forget') entries.delete(identity(ref));
+  return [...entries.values()];
+}
+
 export interface Aftermath {
   receipt: Receipt;
   /** The live state of all that `inDoubt` named. */

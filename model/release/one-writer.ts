@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Claim } from './record.js';
 
 /** Whether the first run was asked for before the second. The run id settles a tie, the same way everywhere. */
-export function isOlder(a: Claim, b: Claim): boolean {
+function isOlder(a: Claim, b: Claim): boolean {
   return a.startedAt === b.startedAt ? a.runId < b.runId : a.startedAt < b.startedAt;
 }
 
@@ -39,9 +39,14 @@ export interface Traffic {
   awaitingApproval: readonly Claim[];
 }
 
+/** A newer request that has written some of what this one writes. */
+export function overtaker(me: Claim, landed: readonly Claim[]): Claim | undefined {
+  return landed.find((claim) => isOlder(me, claim) && overlaps(me, claim));
+}
+
 /** Whether a run may write now, and which older runs it asks to step aside. */
 export function rightOfWay(me: Claim, traffic: Traffic): { verdict: Turn; supersedes: Claim[] } {
-  const newer = traffic.landed.find((claim) => isOlder(me, claim) && overlaps(me, claim));
+  const newer = overtaker(me, traffic.landed);
   if (newer) return { verdict: { turn: 'superseded', by: newer.id }, supersedes: [] };
 
   const { holder } = traffic;

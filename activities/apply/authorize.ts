@@ -1,0 +1,65 @@
+import { combinedDigest, type Grant, missingApprovals, rulesThatApply } from '../../model/approval/tally.js';
+import type { ArtifactRef } from '../../model/artifact.js';
+import { sameValue } from '../../model/canonical.js';
+import { WindlassError } from '../../model/failure.js';
+import { impactOf } from '../../model/plan/changes.js';
+import type { Plan } from '../../model/plan/plan.js';
+import { touched, violations } from '../../model/plan/violations.js';
+import { counted } from '../../model/words.js';
+import type { Dependencies } from '../dependencies.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+import { callingRun } from '../lifecycle.js';
+
+/** What every writing activity is given. */
+export interface Warrant {
+  plan: ArtifactRef;
+  grant?: Grant;
+}
+
+const deny = (cause: string): WindlassError =>
+  new WindlassError('PolicyDenied', `nothing was written: ${cause}`);
+
+/**
+ * Any workflow in the Temporal namespace can schedule our activities, so they take nothing on its word. A plan can
+ * only have been made by a worker; the rest is checked here, against this worker's policy, before every write.
+ */
+export async function authorize(
+  deps: Dependencies,
+  warrant: Warrant,
+): Promise<{ plan: Plan; cluster: Cluster }> {
+  const plan = await ownPlan(deps, warrant.plan);
+  if (plan.verdict === 'blocked') throw deny('the plan is blocked');
+  const policy = deps.clusters.policy(plan.cluster, plan.origin);
+  const [violation] = violations(policy, plan, touched(plan));
+  if (violation) throw deny(`${violation.object} ${violation.message}`);
+
+  const approved = await approvedPlan(deps, plan);
+  const rules = rulesThatApply([policy.approval, ...approved.rules], [impactOf(approved)]);
+  const { digests = [], approvals = [] } = warrant.grant ?? {};
+  const question = { run: plan.claim, digest: combinedDigest(digests), rules, requestedBy: plan.requestedBy };
+  const missing = missingApprovals(digests.includes(approved.digest) ? approvals : [], question);
+  if (missing > 0)
+    throw deny(`cluster ${plan.cluster} needs ${counted(missing, 'more approval')} of this plan`);
+
+  const cluster = await deps.clusters.open(plan.cluster, plan.release.namespace);
+  return { plan, cluster };
+}
+
+export async function ownPlan(deps: Dependencies, ref: ArtifactRef): Promise<Plan> {
+  const plan = await deps.artifacts.get<Plan>('plan', ref);
+  if (plan.claim.runId !== callingRun().runId) throw deny('the plan was made for another run');
+  return plan;
+}
+
+/** To approve a deploy that rolls back on failure is to approve that rollback, which directly follows it. */
+async function approvedPlan(deps: Dependencies, plan: Plan): Promise<Plan> {
+  if (!plan.undoes) return plan;
+  const failed = await ownPlan(deps, plan.undoes);
+  const sameRelease = sameValue(
+    [failed.cluster, failed.release, failed.targets],
+    [plan.cluster, plan.release, plan.targets],
+  );
+  const follows = sameRelease && failed.options.rollbackOnFailure && plan.epoch === failed.epoch + 1;
+  const modest = !plan.options.prune && !plan.options.adopt && plan.options.deleteProtected.length === 0;
+  return follows && modest && impactOf(failed).writes ? failed : plan;
+}

@@ -1,0 +1,120 @@
+import { WindlassError } from '../../model/failure.js';
+import { ANNOTATIONS } from '../../model/names.js';
+import { display, type KubeObject } from '../../model/object.js';
+import { isJob } from '../../model/plan/hooks.js';
+import { endOf } from '../../model/plan/jobs.js';
+import { otherOwner, withAnnotations } from '../../model/plan/ownership.js';
+import type { Write } from '../../model/plan/plan.js';
+import { reassignFields } from '../../model/plan/reassign.js';
+import { isApiError } from '../kubernetes/api-error.js';
+import { awaitGone } from '../wait/await-gone.js';
+import { awaitHealth } from '../wait/await-health.js';
+import type { Writer } from './writer.js';
+
+/** No live object has this version, and a creation ignores it: as a precondition it means "only if absent". */
+const ABSENT = '1';
+const MOST_CONFLICTS = 20;
+
+/**
+ * Writes one object, on the condition that it is as we last saw it. When it is not, it is read again and then the
+ * fence is asked, in that order: so a writer that has lost the release cannot undo what its successor wrote.
+ */
+export async function writeObject(writer: Writer, write: Write): Promise<KubeObject> {
+  const { cluster, fence, signal } = writer;
+  const direct = write.action !== 'replace' && !write.reassign;
+  for (let conflicts = 0; ; conflicts++) {
+    try {
+      if (direct && conflicts === 0) {
+        await fence.check();
+        return await send(writer, write, write.resourceVersion ?? ABSENT);
+      }
+      const live = await cluster.get(write.object, { signal });
+      await fence.checkNow();
+      return await writeOver(writer, write, live);
+    } catch (error) {
+      if (!isApiError(error, 'conflict') || conflicts === MOST_CONFLICTS) throw error;
+    }
+  }
+}
+
+async function writeOver(writer: Writer, write: Write, live: KubeObject | undefined): Promise<KubeObject> {
+  const { plan, cluster } = writer;
+  if (!live) return send(writer, write, ABSENT);
+  // An earlier attempt of this activity got this far. A migration runs once.
+  if (live.metadata.annotations?.[ANNOTATIONS.run] === plan.claim.runId && startsWork(write)) return live;
+
+  const owner = otherOwner(live, plan.release);
+  if (owner && !(write.adopts && live.metadata.uid === write.uid)) {
+    throw new WindlassError('Refused', `${display(live)} was taken by ${owner} after the plan was made`);
+  }
+  if (write.action === 'replace' && live.metadata.uid === write.uid) {
+    await remove(writer, write, live);
+    return send(writer, write, ABSENT);
+  }
+  let { resourceVersion } = live.metadata;
+  if (write.reassign && write.action !== 'replace') {
+    const metadata = { resourceVersion, managedFields: reassignFields(live, write) };
+    ({ resourceVersion } = (
+      await cluster.patch(live, { metadata }, { type: 'merge', signal: lingering(writer) })
+    ).metadata);
+  }
+  return send(writer, write, resourceVersion);
+}
+
+const startsWork = ({ object, hook }: Write): boolean => isJob(object) || hook !== undefined;
+
+function send(writer: Writer, write: Write, resourceVersion?: string): Promise<KubeObject> {
+  writer.signal.throwIfAborted();
+  const marks = {
+    [ANNOTATIONS.run]: writer.plan.claim.runId,
+    ...(isJob(write.object) && { [ANNOTATIONS.manifest]: write.rendered }),
+  };
+  const object = startsWork(write) ? withAnnotations(write.object, marks) : write.object;
+  return writer.cluster.apply(
+    { ...object, metadata: { ...object.metadata, resourceVersion } },
+    { signal: lingering(writer) },
+  );
+}
+
+async function remove(
+  { cluster, fence, signal, deadline }: Writer,
+  { hook }: Write,
+  live: KubeObject,
+): Promise<void> {
+  const { uid } = live.metadata;
+  if (hook?.phase === 'pre' && isJob(live) && !endOf(live)) {
+    // The run that began this migration is gone, but the migration is not: it gets its time to end.
+    await awaitHealth(cluster, [{ ref: live, uid }], { deadline, graceMs: STUCK_HOOK_MS, signal });
+    await fence.checkNow();
+  }
+  await cluster.delete(live, { uid, signal });
+  const [held] = await awaitGone(cluster, [{ ref: live, uid }], {
+    deadline: Math.max(deadline, Date.now() + STUCK_HOOK_MS),
+    signal,
+  });
+  if (held)
+    throw new WindlassError(
+      'Refused',
+      `${display(live)} cannot be replaced: it is held by ${held.finalizers.join(', ')}`,
+    );
+  await fence.check();
+}
+
+const STUCK_HOOK_MS = 5000;
+const LINGER_MS = 5000;
+const lingerers = new WeakMap<AbortSignal, AbortSignal>();
+
+/** A write that is on its way when the run is cancelled gets a moment to land, so that the record can be exact. */
+function lingering({ signal }: Writer): AbortSignal {
+  let later = lingerers.get(signal);
+  if (!later) {
+    const controller = new AbortController();
+    signal.addEventListener(
+      'abort',
+      () => setTimeout(() => controller.abort(signal.reason), LINGER_MS).unref(),
+      { once: true },
+    );
+    lingerers.set(signal, (later = controller.signal));
+  }
+  return later;
+}

@@ -1,0 +1,84 @@
+import type { ArtifactRef } from '../../model/artifact.js';
+import { milliseconds } from '../../model/duration.js';
+import { WindlassError } from '../../model/failure.js';
+import type { Finding } from '../../model/finding.js';
+import type { Plan, Receipt, Step, StepResult, Write } from '../../model/plan/plan.js';
+import type { Failure } from '../../model/status.js';
+import type { Dependencies } from '../dependencies.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+import { abortSignal, firstScheduledAt } from '../lifecycle.js';
+import { publish } from '../report.js';
+import { Fence } from '../status/fence.js';
+import { authorize, type Warrant } from './authorize.js';
+
+export interface StepInput extends Warrant {
+  step: number;
+}
+
+/** One step of a plan, under way. */
+export interface Writer {
+  plan: Plan;
+  cluster: Cluster;
+  fence: Fence;
+  signal: AbortSignal;
+  /** When waiting must end. It holds across retries, so a worker's death gives a doomed rollout no more time. */
+  deadline: number;
+  receipt: Receipt;
+  failures: Failure[];
+  warnings: Finding[];
+}
+
+/** Runs one step of an authorized plan while its run holds the release, and reports what came of it. */
+export async function performStep<Kind extends Step['kind']>(
+  deps: Dependencies,
+  input: StepInput,
+  kind: Kind,
+  work: (writer: Writer, step: Step & { kind: Kind }) => Promise<void>,
+): Promise<StepResult> {
+  const { plan, cluster } = await authorize(deps, input);
+  const step = plan.steps[input.step];
+  if (step?.kind !== kind)
+    throw new WindlassError('PolicyDenied', `step ${input.step} of the plan is no ${kind} step`);
+
+  const fence = new Fence(deps, cluster, plan);
+  const deadline = firstScheduledAt() + milliseconds(plan.options.timeout);
+  const writer: Writer = {
+    plan,
+    cluster,
+    fence,
+    deadline,
+    signal: abortSignal(),
+    receipt: {},
+    failures: [],
+    warnings: [],
+  };
+  await fence.during(writer.signal, (signal) =>
+    work(Object.assign(writer, { signal }), step as Step & { kind: Kind }),
+  );
+  return resultOf(deps, writer);
+}
+
+export async function resultOf(
+  deps: Dependencies,
+  { plan, receipt, failures, warnings }: Pick<Writer, 'plan' | 'receipt' | 'failures' | 'warnings'>,
+): Promise<StepResult> {
+  const counts = { findings: warnings.length, failures: failures.length };
+  const stored: ArtifactRef | undefined =
+    Object.keys(receipt).length > 0 ? await deps.artifacts.put('receipt', receipt) : undefined;
+  if (counts.findings + counts.failures === 0) return { counts, findings: [], failures: [], receipt: stored };
+  const whole = {
+    findings: warnings,
+    changes: [],
+    failures: failures.map((failure) => ({ ...failure, cluster: plan.cluster })),
+  };
+  const { changes: _, ...published } = await publish(
+    deps,
+    whole,
+    plan.writes.map(({ object }) => object),
+  );
+  return { ...published, counts, receipt: stored };
+}
+
+export function writesAt({ writes }: Plan, indexes: readonly number[]): [number, Write][] {
+  return indexes.flatMap((index): [number, Write][] => (writes[index] ? [[index, writes[index]]] : []));
+}

@@ -1,0 +1,114 @@
+import type { Bundle, Item } from '../../model/bundle.js';
+import { gates, healthOf } from '../../model/health/health.js';
+import { ANNOTATIONS } from '../../model/names.js';
+import { at, identity, type KubeObject } from '../../model/object.js';
+import { holdsReplicas, isAutoscaled, REPLICAS, withSpec } from '../../model/plan/autoscaling.js';
+import { diffManifest, diffObjects } from '../../model/plan/diff.js';
+import { isJob } from '../../model/plan/hooks.js';
+import { jobAction } from '../../model/plan/jobs.js';
+import { othersOwning } from '../../model/plan/managed-fields.js';
+import { isOwnedBy, marked, otherOwner } from '../../model/plan/ownership.js';
+import type { Hook, Write } from '../../model/plan/plan.js';
+import { leavesRollingUpdate } from '../../model/plan/reassign.js';
+import { waitSetting } from '../../model/plan/waiting.js';
+import { applySetId } from '../status/shards.js';
+import { type Answer, dryRunApply, dryRunCreation, dryRunElsewhere } from './dry-run.js';
+import { liveHash, renderedHash } from './hashes.js';
+import type { Survey } from './survey.js';
+
+/** A write, with the cluster's side of it. */
+export interface Draft extends Answer {
+  write: Write;
+  live?: KubeObject;
+}
+
+/** An item as it will be sent, taken to be unchanged until `compare` finds otherwise. */
+export function sketch(item: Item, bundle: Bundle, seen: Survey, hook?: Hook): Draft {
+  const live = seen.live.get(identity(item.object));
+  const wait = waitSetting(item.object, bundle.declarations.wait);
+  const write: Write = {
+    ...item,
+    ...{ hook, wait, action: 'unchanged', diff: [], notes: [], awaited: false },
+    object: marked(item.object, bundle.release, applySetId(bundle.release)),
+    rendered: renderedHash(item.object),
+    gates: gates(item.object, wait),
+    uid: live?.metadata.uid,
+    resourceVersion: live?.metadata.resourceVersion,
+  };
+  const ttl =
+    isJob(item.object) && write.gates
+      ? at<number>(item.object, 'spec', 'ttlSecondsAfterFinished')
+      : undefined;
+  if (ttl !== undefined)
+    Object.assign(write, { ttl, object: withSpec(write.object, { ttlSecondsAfterFinished: undefined }) });
+  return { write, live };
+}
+
+/** Settles what a write does, by a dry run wherever the record does not already say. */
+export async function compare(draft: Draft, bundle: Bundle, seen: Survey): Promise<void> {
+  const { write, live } = draft;
+  const entry = seen.inventory.get(identity(write.object));
+  if (live && !isOwnedBy(live, bundle.release)) {
+    write.adopts = true;
+    write.notes.push(`adopted from ${otherOwner(live, bundle.release) ?? 'no owner'}`);
+  }
+
+  if (write.hook) write.action = !live ? 'create' : write.hook.recreate ? 'replace' : 'update';
+  else if (isJob(write.object)) write.action = jobAction(write, live, entry) ?? 'update';
+  else if (!live) write.action = 'create';
+  else if (entry?.rendered !== write.rendered || entry.live !== liveHash(live)) write.action = 'update';
+  if (write.adopts && write.action === 'unchanged') write.action = 'update';
+
+  if (write.action === 'update' && live) await compareWithLive(draft, live, bundle, seen);
+  else if (write.action !== 'unchanged') Object.assign(draft, await tryCreation(write, seen));
+  if (write.action === 'replace' && live && !write.hook) write.diff = diffManifest(live, write.object);
+
+  if (write.action === 'unchanged' && live) write.live = liveHash(live);
+  const healthy = write.action === 'unchanged' && (!live || healthOf(live, write.wait).state === 'healthy');
+  write.awaited = write.gates && !healthy;
+}
+
+async function tryCreation(write: Write, seen: Survey): Promise<Answer> {
+  const { cluster, signal } = seen;
+  const { object } = write;
+  if (!seen.served(object)) {
+    write.unverified = 'its kind is not served yet';
+    return {};
+  }
+  if (seen.comingNamespaces.has(object.metadata.namespace ?? '')) {
+    write.unverified = 'its namespace is still to come';
+    return dryRunElsewhere(cluster, object, signal);
+  }
+  return write.action === 'replace'
+    ? dryRunCreation(cluster, object, signal)
+    : dryRunApply(cluster, write, undefined, signal);
+}
+
+async function compareWithLive(draft: Draft, live: KubeObject, bundle: Bundle, seen: Survey): Promise<void> {
+  const { write } = draft;
+  const scales = at(live, ...REPLICAS) !== undefined && bundle.operation !== 'suspend';
+  if (scales && isAutoscaled(live, await seen.autoscalers(live.metadata.namespace ?? ''))) {
+    write.autoscaled = true;
+    write.object = withSpec(write.object, { replicas: undefined });
+    write.notes.push('replicas are left to its autoscaler');
+  }
+  const releasesReplicas = write.autoscaled && holdsReplicas(live);
+  write.reassign =
+    Boolean(write.adopts || releasesReplicas || leavesRollingUpdate(write.object, live)) || undefined;
+
+  const { predicted, refusal } = await dryRunApply(seen.cluster, write, live, seen.signal);
+  const replaceable = isJob(live) || write.object.metadata.annotations?.[ANNOTATIONS.replace] === 'true';
+  if (refusal?.reason === 'immutable' && replaceable) {
+    write.action = 'replace';
+    write.notes.push(`${refusal.fields.join(', ')} cannot change in place`);
+    return;
+  }
+  Object.assign(draft, { predicted, refusal });
+  write.diff = (predicted ? diffObjects(live, predicted) : diffManifest(live, write.object)).map(
+    (difference) => ({
+      ...difference,
+      takenFrom: othersOwning(live, difference.path).join(', ') || undefined,
+    }),
+  );
+  if (predicted && write.diff.length === 0 && !write.adopts && !write.hook) write.action = 'unchanged';
+}

@@ -1,0 +1,89 @@
+import { approvalRule } from '../../model/approval/rule.js';
+import { rulesThatApply } from '../../model/approval/tally.js';
+import type { Finding } from '../../model/finding.js';
+import { identity } from '../../model/object.js';
+import { impactOf } from '../../model/plan/changes.js';
+import { waveNumbers } from '../../model/plan/order.js';
+import type { Intent, Plan } from '../../model/plan/plan.js';
+import { foreignRecord, massPrune } from '../../model/plan/release-findings.js';
+import { isMassPrune } from '../../model/plan/removals.js';
+import { touched, violations } from '../../model/plan/violations.js';
+import { applyWaivers } from '../../model/preflight/waivers.js';
+import type { Dependencies } from '../dependencies.js';
+import { runPreflight } from '../preflight/preflight.js';
+import type { Draft } from './draft.js';
+import { objections } from './objections.js';
+import type { Survey } from './survey.js';
+
+/** All that speaks against a plan: the worker's policy, the dry run, ownership, a mass prune, and preflight. */
+export async function examine(
+  deps: Dependencies,
+  plan: Plan,
+  drafts: Draft[],
+  seen: Survey,
+  asksApproval: boolean,
+): Promise<Finding[]> {
+  const policy = deps.clusters.policy(plan.cluster, plan.origin);
+  const forbidden = violations(policy, plan, touched(plan)).map((violation): Finding => ({
+    ...violation,
+    check: 'policy',
+    severity: 'block',
+    cluster: plan.cluster,
+  }));
+  const checked = !plan.options.skipPreflight && plan.operation !== 'suspend' && plan.operation !== 'destroy';
+  const found = objections(drafts, plan, checked);
+
+  const pruned = plan.removals.filter(({ action, note }) => action === 'delete' && !note).length;
+  const size = [...seen.inventory.values()].filter(({ hook }) => !hook).length;
+  if (plan.operation === 'deploy' && !plan.options.allowMassPrune && isMassPrune(pruned, size)) {
+    const asked = asksApproval || rulesThatApply([policy.approval], [impactOf(plan)]).length > 0;
+    // The workflow's word that it will ask is not enough: with a rule in the plan, the writers insist on it.
+    if (asked) plan.rules.push(approvalRule.parse({ timeout: '3650d' }));
+    else forbidden.push(massPrune(plan, pruned, size));
+  }
+
+  // No waiver lifts the worker's policy or another release's ownership, which have switches of their own.
+  const firm = [
+    ...forbidden,
+    ...foreignRecord(plan, seen.record?.head),
+    ...found.filter(({ check }) => check === 'ownership'),
+  ];
+  const waivable = applyWaivers(
+    found.filter(({ check }) => check !== 'ownership'),
+    plan.declarations.preflight.waivers,
+  );
+  return [...firm, ...waivable, ...(checked ? await preflight(deps, plan, drafts, seen) : [])];
+}
+
+function preflight(
+  deps: Dependencies,
+  plan: Plan,
+  drafts: Draft[],
+  { cluster, live, signal, record }: Survey,
+): Promise<Finding[]> {
+  const waves = waveNumbers(plan.steps);
+  const intents = drafts.map(
+    ({ write: { object, action, hook, unverified, autoscaled }, refusal, ...sides }, index): Intent => {
+      const { reason, detail: message = '' } = refusal ?? {};
+      const judged = reason === 'forbidden' || reason === 'quota' ? { reason, message } : undefined;
+      return {
+        object,
+        action,
+        hook,
+        unverified,
+        autoscaled,
+        ...sides,
+        wave: waves.get(index) ?? 0,
+        refusal: judged,
+      };
+    },
+  );
+  return runPreflight(deps, {
+    ...{ cluster, signal, recorded: record !== undefined },
+    bundle: { ...plan, findings: [] },
+    intents: intents.filter(({ hook, action }) => !hook || action !== 'unchanged'),
+    deletions: plan.removals.flatMap(
+      ({ ref, action }) => (action === 'delete' && live.get(identity(ref))) || [],
+    ),
+  });
+}

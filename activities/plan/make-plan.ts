@@ -1,0 +1,96 @@
+import type { ArtifactRef } from '../../model/artifact.js';
+import type { Bundle } from '../../model/bundle.js';
+import { canonical } from '../../model/canonical.js';
+import { blocks, sortFindings } from '../../model/finding.js';
+import { impactOf, termsOf } from '../../model/plan/changes.js';
+import { orderSteps } from '../../model/plan/order.js';
+import type { Plan, PlanSummary } from '../../model/plan/plan.js';
+import { ailing } from '../../model/plan/release-findings.js';
+import { needsRuntimeSecret } from '../../model/preflight/secret-supply.js';
+import { isSettled, lastGood } from '../../model/release/revisions.js';
+import type { RolloutOptions } from '../../model/request.js';
+import type { Dependencies } from '../dependencies.js';
+import { abortSignal, callingRun } from '../lifecycle.js';
+import { draftAll } from './drafts.js';
+import { examine } from './examine.js';
+import { excuseRefusals } from './objections.js';
+import { summarize } from './summary.js';
+import { survey } from './survey.js';
+
+export interface PlanInput {
+  bundle: ArtifactRef;
+  options: RolloutOptions;
+  startedAt: number;
+  requestedBy?: string;
+  /** Whether the run will ask for approval of a deletion anyway. */
+  asksApproval: boolean;
+  /** This run's plan before, to say what moved. */
+  previous?: ArtifactRef;
+  /** This run's failed plan, when the new one rolls it back. */
+  undoes?: ArtifactRef;
+}
+
+/** Preflight and plan, over one dry run. Writes nothing to the cluster. */
+export async function makePlan(deps: Dependencies, input: PlanInput): Promise<PlanSummary> {
+  const { options } = input;
+  const bundle = await deps.artifacts.get<Bundle>('bundle', input.bundle);
+  const previous = input.previous && (await deps.artifacts.get<Plan>('plan', input.previous));
+  const cluster = await deps.clusters.open(bundle.cluster, bundle.release.namespace);
+  const [seen, clusterIdentity] = await Promise.all([
+    survey(cluster, bundle, abortSignal()),
+    cluster.identity(),
+  ]);
+  const { drafts, removals } = await draftAll(bundle, options, seen);
+  excuseRefusals(drafts);
+
+  const { items: _, findings: rendered, ...origin } = bundle;
+  const writes = drafts.map(({ write }) => write);
+  const { declarations, release } = bundle;
+  const patient = needsRuntimeSecret({
+    objects: writes.map(({ object }) => object),
+    declarations,
+    namespace: release.namespace,
+  });
+  for (const write of writes) if (write.awaited && patient(write.object)) write.patient = true;
+  const deletions = removals.filter(({ action }) => action === 'delete').length;
+  const furtherJobs = bundle.operation === 'deploy' && declarations.wait.jobs.length > 0;
+  const head = seen.record?.head;
+  const plan: Plan = {
+    ...{ ...origin, options, writes, removals, rules: [], verdict: 'changes' },
+    bundle: input.bundle,
+    requestedBy: input.requestedBy,
+    claim: {
+      ...callingRun(),
+      startedAt: Math.min(input.startedAt, Date.now() + CLOCK_SKEW_MS),
+      targets: bundle.targets,
+    },
+    clusterId: deps.artifacts.fingerprint(clusterIdentity).slice(0, 16),
+    digest: `sha256:${deps.artifacts.fingerprint(canonical([clusterIdentity, bundle.release, bundle.operation, [...termsOf({ writes, removals }).entries()].sort()]))}`,
+    epoch: head?.epoch ?? 0,
+    sawRecord: head !== undefined || previous?.sawRecord === true,
+    sawLease: head?.lease !== undefined,
+    createsNamespace: seen.comingNamespaces.has(release.namespace),
+    steps: orderSteps(writes, { deletions, furtherJobs, served: ({ object }) => seen.served(object) }),
+    undoes:
+      bundle.operation === 'rollback' && bundle.restores === lastGood(head)?.number
+        ? input.undoes
+        : undefined,
+  };
+
+  const findings = sortFindings([
+    ...rendered,
+    ...(await examine(deps, plan, drafts, seen, input.asksApproval)),
+  ]);
+  const idle = !impactOf(plan).writes && isSettled(head) && bundle.operation !== 'destroy';
+  if (findings.some(blocks)) plan.verdict = 'blocked';
+  else if (idle) Object.assign(plan, { verdict: 'unchanged', steps: [] });
+  return summarize(
+    deps,
+    plan,
+    plan.verdict === 'unchanged' ? [...findings, ...ailing(plan)] : findings,
+    previous,
+  );
+}
+
+/** A start time far ahead would make every later request look older, and bar it from the release. */
+const CLOCK_SKEW_MS = 5 * 60_000;

@@ -1,0 +1,92 @@
+import type { Finding } from '../../model/finding.js';
+import { ANNOTATIONS } from '../../model/names.js';
+import { display, identity, type KubeObject } from '../../model/object.js';
+import { annotationSlip } from '../../model/plan/hooks.js';
+import { otherOwner } from '../../model/plan/ownership.js';
+import type { Plan } from '../../model/plan/plan.js';
+import { causeInBundle, isOwnWebhook } from '../../model/plan/unverified.js';
+import type { ApiError } from '../kubernetes/api-error.js';
+import type { Draft } from './draft.js';
+
+type Objection = Pick<Finding, 'check' | 'message' | 'fix'>;
+
+/** Sets aside the refusals that only the order of this deploy explains. Those objects are tried again before their wave. */
+export function excuseRefusals(drafts: readonly Draft[]): void {
+  const all = drafts.map(({ write }) => write.object);
+  const coming = drafts.filter(({ write }) => write.action !== 'unchanged').map(({ write }) => write.object);
+  for (const draft of drafts) {
+    const { refusal, write } = draft;
+    if (!refusal || refusal.reason === 'immutable') continue;
+    const cause =
+      refusal.reason === 'webhook-down' && isOwnWebhook(refusal.detail, all)
+        ? 'a webhook of this release is not up'
+        : causeInBundle(write.object, refusal.detail, coming);
+    if (!cause) continue;
+    write.unverified = cause;
+    draft.refusal = undefined;
+  }
+}
+
+/** What the dry run and the live objects say against a plan. `preflight` is whether its checks will speak too. */
+export function objections(
+  drafts: readonly Draft[],
+  plan: Pick<Plan, 'cluster' | 'release' | 'options'>,
+  preflight: boolean,
+): Finding[] {
+  const seen = new Set<string>();
+  return drafts.flatMap(({ write: { object, place, action }, live, refusal }) => {
+    const slip = annotationSlip(object);
+    const found: (Objection | false | undefined)[] = [
+      slip && { check: 'annotations', ...slip },
+      seen.has(identity(object)) && {
+        check: 'dry-run',
+        message: `is rendered again at ${place}`,
+        fix: 'keep one of them',
+      },
+      live && action !== 'unchanged' && claimed(live, plan),
+      refusal && !(preflight && ['forbidden', 'quota'].includes(refusal.reason)) && refused(refusal, place),
+    ];
+    seen.add(identity(object));
+    const about = { severity: 'block', cluster: plan.cluster, object: display(object) } as const;
+    return found.flatMap((objection) => (objection ? [{ ...objection, ...about }] : []));
+  });
+}
+
+function claimed(
+  live: KubeObject,
+  { release, options }: Pick<Plan, 'release' | 'options'>,
+): Objection | undefined {
+  const owner = otherOwner(live, release);
+  if (!owner || options.adopt) return undefined;
+  return {
+    check: 'ownership',
+    message: `belongs to ${owner}`,
+    fix: 'pass --adopt to take it over, or rename it',
+  };
+}
+
+function refused({ reason, detail, fields }: ApiError, place: string): Objection {
+  const dryRun = (fix: string): Objection => ({
+    check: 'dry-run',
+    message: `is refused by the API server: ${detail}`,
+    fix,
+  });
+  switch (reason) {
+    case 'immutable':
+      return {
+        check: 'immutable-fields',
+        message: `changes ${fields.join(', ')}, which cannot change`,
+        fix: `restore it, or annotate the object ${ANNOTATIONS.replace}: "true" to have it deleted and made again`,
+      };
+    case 'not-found':
+      return dryRun('create it first, or add it to the release');
+    case 'webhook-down':
+      return dryRun('bring the webhook up, then deploy again');
+    case 'terminating':
+      return dryRun('wait until the deletion is over, then deploy again');
+    case 'forbidden':
+      return dryRun('grant the worker this permission');
+    default:
+      return dryRun(`correct it at ${place}`);
+  }
+}

@@ -1,0 +1,33 @@
+import type { Item } from '../../model/bundle.js';
+import { at, groupKind, type KubeObject } from '../../model/object.js';
+import { isCrd } from '../../model/plan/order.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+
+const versionedKind = ({ apiVersion, kind }: KubeObject): string => `${apiVersion}/${kind}`;
+
+/** Takes the namespace off what is cluster-scoped in this cluster, or will be, and says which kinds are served. */
+export async function scopeItems(
+  cluster: Cluster,
+  items: readonly Item[],
+): Promise<{ items: Item[]; served: (object: KubeObject) => boolean }> {
+  const served = new Set<string>();
+  const clusterWide = new Set<string>();
+  const kinds = new Map(items.map(({ object }) => [versionedKind(object), object]));
+  await Promise.all(
+    [...kinds].map(async ([key, object]) => {
+      const resource = await cluster.discovery.resource(object.apiVersion, object.kind);
+      if (resource) served.add(key);
+      if (resource?.namespaced === false) clusterWide.add(groupKind(object));
+    }),
+  );
+  for (const { object } of items) {
+    if (!isCrd(object) || at(object, 'spec', 'scope') !== 'Cluster') continue;
+    clusterWide.add(`${at<string>(object, 'spec', 'names', 'kind')}.${at<string>(object, 'spec', 'group')}`);
+  }
+  const scoped = items.map((item) => {
+    if (!item.object.metadata.namespace || !clusterWide.has(groupKind(item.object))) return item;
+    const { namespace: _, ...metadata } = item.object.metadata;
+    return { ...item, object: { ...item.object, metadata } };
+  });
+  return { items: scoped, served: (object) => served.has(versionedKind(object)) };
+}

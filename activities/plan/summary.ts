@@ -1,0 +1,39 @@
+import type { Finding } from '../../model/finding.js';
+import { changesOf, countChanges, impactOf, movedBetween } from '../../model/plan/changes.js';
+import type { Plan, PlanSummary } from '../../model/plan/plan.js';
+import type { Dependencies } from '../dependencies.js';
+import { publish } from '../report.js';
+
+const MOST_MOVED = 50;
+
+/** Stores a plan for the writers and its report for the caller, and returns what the workflow needs of both. */
+export async function summarize(
+  deps: Dependencies,
+  plan: Plan,
+  findings: Finding[],
+  previous?: Plan,
+): Promise<PlanSummary> {
+  const changes = changesOf(plan);
+  const [stored, { failures: _, ...published }] = await Promise.all([
+    deps.artifacts.put('plan', plan),
+    publish(
+      deps,
+      { findings, changes, failures: [] },
+      plan.writes.map(({ object }) => object),
+    ),
+  ]);
+  for (const found of previous ? [] : findings) deps.metrics.found(found);
+  const { approval } = deps.clusters.policy(plan.cluster, plan.origin);
+  return {
+    ...published,
+    ...impactOf(plan),
+    plan: stored,
+    digest: plan.digest,
+    verdict: plan.verdict,
+    clusterId: plan.clusterId,
+    counts: { findings: findings.length, changes: countChanges(changes) },
+    steps: plan.steps.map(({ kind, title }) => ({ kind, title })),
+    rules: [...(approval ? [approval] : []), ...plan.rules],
+    moved: previous ? movedBetween(previous, plan).slice(0, MOST_MOVED) : [],
+  };
+}

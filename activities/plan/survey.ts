@@ -1,0 +1,81 @@
+import type { Bundle, Item } from '../../model/bundle.js';
+import { groupKind, identity, type KubeObject, refTo } from '../../model/object.js';
+import { isAutoscaler } from '../../model/plan/autoscaling.js';
+import { inTargets } from '../../model/plan/removals.js';
+import type { InventoryEntry } from '../../model/release/record.js';
+import { isApiError } from '../kubernetes/api-error.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+import { readInventory, readRecord, type ReleaseRecord } from '../status/record.js';
+import { scopeItems } from './scope.js';
+
+/** What a plan reads of a cluster, once. */
+export interface Survey {
+  cluster: Cluster;
+  signal: AbortSignal;
+  record?: ReleaseRecord;
+  inventory: Map<string, InventoryEntry>;
+  /** The bundle's items, without a namespace where the kind has none. */
+  items: Item[];
+  /** The inventory's entries, within the targets, that the bundle no longer has. */
+  dropped: InventoryEntry[];
+  live: Map<string, KubeObject>;
+  /** Namespaces that this run will create. */
+  comingNamespaces: Set<string>;
+  served(object: KubeObject): boolean;
+  autoscalers(namespace: string): Promise<KubeObject[]>;
+}
+
+export async function survey(cluster: Cluster, bundle: Bundle, signal: AbortSignal): Promise<Survey> {
+  const [record, { items, served }] = await Promise.all([
+    readRecord(cluster, bundle.release),
+    scopeItems(cluster, bundle.items),
+  ]);
+  const objects = items.map(({ object }) => object);
+
+  const entries = await readInventory(cluster, record);
+  const rendered = new Set(objects.map(identity));
+  const dropped = entries.filter(
+    (entry) => !rendered.has(identity(entry.ref)) && inTargets(entry, bundle.targets),
+  );
+  const home = refTo('v1', 'Namespace', bundle.release.namespace);
+  const [live, homeExists] = await Promise.all([
+    cluster.getMany([...objects.filter(served), ...dropped.map(({ ref }) => ref)], { signal }),
+    record !== undefined || namespaceExists(cluster, bundle.release.namespace),
+  ]);
+  const absent = [
+    ...objects.filter((object) => groupKind(object) === 'Namespace' && !live.has(identity(object))),
+    ...(homeExists ? [] : [home]),
+  ];
+
+  return {
+    ...{ cluster, signal, record, items, dropped, live, served },
+    inventory: new Map(entries.map((entry) => [identity(entry.ref), entry])),
+    comingNamespaces: new Set(absent.map(({ metadata }) => metadata.name)),
+    autoscalers: autoscalersOf(cluster, objects),
+  };
+}
+
+/** A worker that may not read namespaces may not create them either, so for it the namespace has to be there. */
+function namespaceExists(cluster: Cluster, name: string): Promise<boolean> {
+  return cluster.get(refTo('v1', 'Namespace', name)).then(Boolean, (error: unknown) => {
+    if (isApiError(error, 'forbidden')) return true;
+    throw error;
+  });
+}
+
+function autoscalersOf(cluster: Cluster, rendered: KubeObject[]): Survey['autoscalers'] {
+  const known = new Map<string, Promise<KubeObject[]>>();
+  const read = async (namespace: string): Promise<KubeObject[]> => {
+    const query = { apiVersion: 'autoscaling/v2', kind: 'HorizontalPodAutoscaler', namespace };
+    const live = await cluster.list(query).catch((error: unknown) => {
+      if (isApiError(error, 'forbidden')) return [];
+      throw error;
+    });
+    return [...rendered.filter(isAutoscaler), ...live];
+  };
+  return (namespace) => {
+    const found = known.get(namespace) ?? read(namespace);
+    known.set(namespace, found);
+    return found;
+  };
+}

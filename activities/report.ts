@@ -1,0 +1,48 @@
+import type { ArtifactRef } from '../model/artifact.js';
+import { groupKind, type KubeObject } from '../model/object.js';
+import type { Report } from '../model/status.js';
+import type { Dependencies } from './dependencies.js';
+import { maskValues } from './kubernetes/redact.js';
+
+const MOST = { findings: 50, changes: 100, failures: 20 };
+const LONGEST_MESSAGE = 1000;
+
+/**
+ * Publishes a report whole, and returns the start of each list for history. Pods, webhooks and events may quote the
+ * release's Secrets, so their values are taken out of every such text first.
+ */
+export async function publish(
+  { artifacts }: Dependencies,
+  { findings, changes, failures }: Report,
+  objects: readonly KubeObject[],
+): Promise<Report & { report: ArtifactRef }> {
+  const secrets = objects.filter((object) => groupKind(object) === 'Secret');
+  const redact = (text: string): string => maskValues(text, secrets);
+  const whole: Report = {
+    changes,
+    findings: findings.map((found) =>
+      found.check === 'dry-run' ? { ...found, message: redact(found.message) } : found,
+    ),
+    failures: failures.map(({ message, events, logs, ...rest }) => ({
+      ...rest,
+      message: redact(message),
+      events: events?.map(redact),
+      logs: logs && redact(logs),
+    })),
+  };
+  const cut = <T extends { message: string }>(item: T): T => ({
+    ...item,
+    message: item.message.slice(0, LONGEST_MESSAGE),
+  });
+  const telling = changes.toSorted(
+    (a, b) => Number(a.action === 'unchanged') - Number(b.action === 'unchanged'),
+  );
+  return {
+    report: await artifacts.publish(whole),
+    findings: whole.findings.slice(0, MOST.findings).map(cut),
+    changes: telling.slice(0, MOST.changes).map(({ diff: _, ...change }) => change),
+    failures: whole.failures
+      .slice(0, MOST.failures)
+      .map(({ events: _, logs: __, ...failure }) => cut(failure)),
+  };
+}

@@ -1,0 +1,152 @@
+import type { ArtifactRef } from '../../model/artifact.js';
+import type { Bundle, Item, Rendered, RenderedCluster } from '../../model/bundle.js';
+import { declarations } from '../../model/declarations.js';
+import { WindlassError } from '../../model/failure.js';
+import { groupKind, identity, type KubeObject, refOf } from '../../model/object.js';
+import { withSpec } from '../../model/plan/autoscaling.js';
+import { hookFor } from '../../model/plan/hooks.js';
+import { isOurs, onlyFields } from '../../model/plan/managed-fields.js';
+import { isOwnedBy } from '../../model/plan/ownership.js';
+import { inTargets } from '../../model/plan/removals.js';
+import { type Release, releaseKey } from '../../model/release/release.js';
+import { lastGood, rollbackTarget } from '../../model/release/revisions.js';
+import { DEFAULT_OPTIONS, stage } from '../../model/request.js';
+import { ownPlan } from '../apply/authorize.js';
+import type { Dependencies } from '../dependencies.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+import { readInventory, readRecord, readSnapshot, type ReleaseRecord } from './record.js';
+
+export interface Recall extends Pick<Bundle, 'release' | 'cluster' | 'targets'> {
+  operation: 'rollback' | 'repair' | 'suspend' | 'destroy';
+  to?: number;
+  skipHooks?: boolean;
+}
+
+/** The activity behind `rollback` and `destroy`. Undefined for a cluster that has no such release. */
+export async function recall(deps: Dependencies, input: Recall): Promise<RenderedCluster | undefined> {
+  const found = await open(deps, input);
+  const origin = found.record?.head.origin ?? 'request';
+  if (origin !== 'request') throw managedElsewhere(input.release, origin);
+  return found.record && storeBundle(deps, found.cluster, found.record, input);
+}
+
+/** The same for the worker's own releases, ready to be stored for a `deploy`. */
+export async function recallBundle(
+  deps: Dependencies,
+  input: Recall & Pick<Bundle, 'origin'>,
+): Promise<Rendered | undefined> {
+  const { cluster, record } = await open(deps, input);
+  if (!record) return undefined;
+  if (record.head.origin !== input.origin) throw managedElsewhere(input.release, record.head.origin);
+  const { release, operation } = input;
+  const stages = [stage.parse({ clusters: [input.cluster] })];
+  return {
+    release,
+    operation,
+    options: DEFAULT_OPTIONS,
+    stages,
+    clusters: [await storeBundle(deps, cluster, record, input)],
+  };
+}
+
+/** The last good revision of the release that a failed plan of this run wrote, within that plan's targets. */
+export async function recallForUndo(
+  deps: Dependencies,
+  input: { plan: ArtifactRef },
+): Promise<RenderedCluster> {
+  const { release, cluster: name, targets } = await ownPlan(deps, input.plan);
+  const { cluster, record } = await open(deps, { release, cluster: name });
+  if (!record) throw new WindlassError('NotFound', `release ${releaseKey(release)} has been destroyed`);
+  return storeBundle(deps, cluster, record, {
+    release,
+    cluster: name,
+    targets,
+    operation: 'rollback',
+    to: lastGood(record.head)?.number,
+  });
+}
+
+async function open(
+  deps: Dependencies,
+  input: Pick<Recall, 'release' | 'cluster'>,
+): Promise<{ cluster: Cluster; record?: ReleaseRecord }> {
+  const cluster = await deps.clusters.open(input.cluster, input.release.namespace);
+  return { cluster, record: await readRecord(cluster, input.release) };
+}
+
+function managedElsewhere(release: Release, origin: string): WindlassError {
+  const keeper =
+    origin === 'request' ? 'was deployed by request' : `belongs to a ${origin}: change the ${origin} instead`;
+  return new WindlassError('InvalidInput', `release ${releaseKey(release)} ${keeper}`);
+}
+
+async function storeBundle(
+  deps: Dependencies,
+  cluster: Cluster,
+  record: ReleaseRecord,
+  input: Recall,
+): Promise<RenderedCluster> {
+  const { release, operation, targets } = input;
+  const contents = await contentsOf(cluster, record, input);
+  const bundle: Bundle = {
+    ...{ release, operation, targets, cluster: input.cluster, origin: record.head.origin },
+    ...{ declarations: declarations.parse({}), findings: [], provenance: {} },
+    ...contents,
+    items: contents.items.filter((item) => inTargets(item, targets)),
+  };
+  return {
+    ...deps.clusters.route(input.cluster),
+    bundle: await deps.artifacts.put('bundle', bundle),
+    objects: bundle.items.length,
+  };
+}
+
+async function contentsOf(
+  cluster: Cluster,
+  record: ReleaseRecord,
+  { operation, to, skipHooks }: Recall,
+): Promise<Partial<Bundle> & Pick<Bundle, 'items'>> {
+  const { head } = record;
+  if (operation === 'suspend') return { items: await scaledToZero(cluster, record) };
+  if (operation === 'destroy') {
+    const latest = head.revisions.findLast(({ snapshot }) => snapshot);
+    if (!latest || skipHooks) return { items: [] };
+    const snapshot = await readSnapshot(cluster, record, latest);
+    return { ...snapshot, items: snapshot.items.filter(({ object }) => hookFor(object, 'destroy', true)) };
+  }
+  const target = rollbackTarget(head, operation === 'repair' ? lastGood(head)?.number : to);
+  return {
+    ...(await readSnapshot(cluster, record, target)),
+    restores: target.number,
+    provenance: target.provenance,
+  };
+}
+
+const STOPPED: Record<string, Record<string, unknown>> = {
+  'Deployment.apps': { replicas: 0 },
+  'StatefulSet.apps': { replicas: 0 },
+  'ReplicaSet.apps': { replicas: 0 },
+  'CronJob.batch': { suspend: true },
+};
+
+/** From the live objects, not from a revision: after a failed deploy no revision says what is running. */
+async function scaledToZero(cluster: Cluster, record: ReleaseRecord): Promise<Item[]> {
+  const entries = (await readInventory(cluster, record)).filter(
+    ({ ref, hook }) => STOPPED[groupKind(ref)] && !hook,
+  );
+  const live = await cluster.getMany(entries.map(({ ref }) => ref));
+  return entries.flatMap(({ ref, group }) => {
+    const object = live.get(identity(ref));
+    const ours = object?.metadata.managedFields?.find(isOurs)?.fieldsV1;
+    if (!object || !ours || !isOwnedBy(object, record.release)) return [];
+    const applied = onlyFields(object, ours) as KubeObject;
+    const manifest = {
+      ...applied,
+      ...refOf(object),
+      metadata: { ...applied.metadata, ...refOf(object).metadata },
+    };
+    return [
+      { object: withSpec(manifest, STOPPED[groupKind(ref)] ?? {}), place: 'the release record', group },
+    ];
+  });
+}

@@ -1,0 +1,63 @@
+import { intendedInventory, refreshedInventory } from '../../model/release/inventory.js';
+import type { Plan } from '../../model/plan/plan.js';
+import { type Turn, withLanded } from '../../model/release/one-writer.js';
+import { type Head, RECORD_FORMAT } from '../../model/release/record.js';
+import { nextRevision } from '../../model/release/revisions.js';
+import { authorize, type Warrant } from '../apply/authorize.js';
+import type { Dependencies } from '../dependencies.js';
+import { isApiError } from '../kubernetes/api-error.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+import { holds, leaseFor } from './fence.js';
+import { readInventory, type ReleaseRecord, storeInventory, swapHead } from './record.js';
+import { sweepReplaced } from './shards.js';
+import { askForTurn } from './turn.js';
+
+/**
+ * Takes the release's next epoch, if it is this run's turn, and writes the inventory before anything is applied. An
+ * unchanged plan takes its turn too, but no lease: older requests must not land after it.
+ */
+export async function recordIntent(deps: Dependencies, warrant: Warrant): Promise<Turn> {
+  const { plan, cluster } = await authorize(deps, warrant);
+  for (;;) {
+    const { record, verdict } = await askForTurn(deps, cluster, plan);
+    if (verdict.turn !== 'taken' || holds(record, plan)) return verdict;
+    const { lease, epoch = 0 } = record?.head ?? {};
+    // A plan made beside a run that was still writing has the same epoch as after it, but saw the lease.
+    if (epoch !== plan.epoch || (plan.sawLease && !lease)) return { turn: 'stale' };
+    if (await takeEpoch(deps, cluster, plan, record)) return verdict;
+  }
+}
+
+async function takeEpoch(
+  deps: Dependencies,
+  cluster: Cluster,
+  plan: Plan,
+  record?: ReleaseRecord,
+): Promise<boolean> {
+  const { release } = plan;
+  const epoch = plan.epoch + 1;
+  const unchanged = plan.verdict === 'unchanged';
+  const before = await readInventory(cluster, record);
+  const revision = nextRevision(record?.head);
+  const inventory = unchanged ? refreshedInventory(before, plan) : intendedInventory(before, plan, revision);
+  if (plan.createsNamespace) await createNamespace(cluster, release.namespace);
+  const same = record && JSON.stringify(inventory) === JSON.stringify(before);
+  const head: Head = {
+    ...{ format: RECORD_FORMAT, origin: plan.origin, epoch },
+    lease: unchanged ? undefined : leaseFor(deps, plan),
+    landed: withLanded(record?.head.landed ?? [], plan.claim),
+    inventory: same ? record.head.inventory : await storeInventory(cluster, release, epoch, inventory),
+    revisions: record?.head.revisions ?? [],
+  };
+  const written = await swapHead(cluster, record ?? { release }, head, inventory);
+  if (written) await sweepReplaced(cluster, release, record?.head, head);
+  return written !== undefined;
+}
+
+async function createNamespace(cluster: Cluster, name: string): Promise<void> {
+  await cluster
+    .create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } })
+    .catch((error: unknown) => {
+      if (!isApiError(error, 'already-exists')) throw error;
+    });
+}

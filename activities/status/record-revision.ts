@@ -1,0 +1,138 @@
+import type { ArtifactRef } from '../../model/artifact.js';
+import type { Bundle } from '../../model/bundle.js';
+import { identity, type KubeObject } from '../../model/object.js';
+import { endOf } from '../../model/plan/jobs.js';
+import type { Plan, Receipt } from '../../model/plan/plan.js';
+import { inTargets } from '../../model/plan/removals.js';
+import { finalInventory, inDoubt } from '../../model/release/inventory.js';
+import type { Head, KeptRevision, Revision, Stored } from '../../model/release/record.js';
+import { lastGood, nextRevision, trimmed } from '../../model/release/revisions.js';
+import { authorize, type Warrant } from '../apply/authorize.js';
+import type { Dependencies } from '../dependencies.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+import { scopeItems } from '../plan/scope.js';
+import { fenced, holds } from './fence.js';
+import {
+  readInventory,
+  readRecord,
+  readSnapshot,
+  type ReleaseRecord,
+  storeInventory,
+  storeSnapshot,
+  swapHead,
+} from './record.js';
+import { releaseJobs } from './release-jobs.js';
+import { sweepReplaced, sweepShards } from './shards.js';
+
+export interface RevisionInput extends Warrant {
+  outcome: Revision['outcome'];
+  receipts: ArtifactRef[];
+}
+
+export interface Recorded {
+  /** Left out after a destroy, which leaves no record. */
+  revision?: number;
+  /** The revision to which a failure can be rolled back. */
+  lastGood?: number;
+}
+
+/** Records how a run ended and what the release now owns, and gives the lease back, all in one swap. */
+export async function recordRevision(deps: Dependencies, input: RevisionInput): Promise<Recorded> {
+  const { plan, cluster } = await authorize(deps, input);
+  const receipts = await Promise.all(
+    input.receipts.map((ref) => deps.artifacts.get<Receipt>('receipt', ref)),
+  );
+  const receipt = Object.assign({}, ...receipts) as Receipt;
+  const live = await cluster.getMany(inDoubt(plan, receipt));
+  const destroyed = plan.operation === 'destroy' && input.outcome === 'succeeded';
+
+  for (;;) {
+    const record = await readRecord(cluster, plan.release);
+    const recorded = record?.head.revisions.find(
+      ({ runId, epoch }) => runId === plan.claim.runId && epoch === plan.epoch + 1,
+    );
+    if (!recorded && !(destroyed && !record) && !holds(record, plan)) throw fenced(plan, record);
+    if (destroyed) {
+      if (record) await cluster.delete(record.secret, { uid: record.secret.metadata.uid });
+      await sweepShards(cluster, plan.release, plan.epoch + 1);
+    }
+    const head =
+      recorded || destroyed || !record
+        ? record?.head
+        : await close(deps, cluster, record, { ...input, plan, receipt, live });
+    if (!head && !destroyed) continue;
+    await releaseJobs(cluster, plan, live, input.outcome === 'succeeded');
+    return destroyed
+      ? {}
+      : { revision: (recorded ?? head?.revisions.at(-1))?.number, lastGood: lastGood(head)?.number };
+  }
+}
+
+interface Ending extends Omit<RevisionInput, 'plan'> {
+  plan: Plan;
+  receipt: Receipt;
+  live: Map<string, KubeObject>;
+}
+
+async function close(
+  deps: Dependencies,
+  cluster: Cluster,
+  record: ReleaseRecord,
+  ending: Ending,
+): Promise<Head | undefined> {
+  const { plan, outcome, grant, receipt, live } = ending;
+  const { release, operation, claim, targets, restores, provenance, requestedBy } = plan;
+  const { epoch } = record.head;
+  const number = nextRevision(record.head);
+  const finished = (job: KubeObject): boolean => endOf(job) === 'succeeded';
+  const entries = finalInventory(await readInventory(cluster, record), plan, {
+    receipt,
+    live,
+    finished,
+    revision: number,
+  });
+  const [inventory, snapshot] = await Promise.all([
+    storeInventory(cluster, release, epoch, entries),
+    snapshotOf(deps, cluster, record, ending),
+  ]);
+  const revision: KeptRevision = {
+    ...{ number, epoch, operation, outcome, requestedBy, targets, restores, provenance, snapshot },
+    at: new Date().toISOString(),
+    id: claim.id,
+    runId: claim.runId,
+    planDigest: plan.digest,
+    approvals: grant?.approvals ?? [],
+    objects: entries.length,
+  };
+  const revisions = trimmed([...record.head.revisions, revision], plan.options.keepRevisions);
+  const head: Head = { ...record.head, lease: undefined, inventory, revisions };
+  if (!(await swapHead(cluster, record, head, entries))) return undefined;
+  await sweepReplaced(cluster, release, record.head, head);
+  return head;
+}
+
+/** A good revision keeps its objects. So does a failed first install, whose delete hooks a destroy will need. */
+async function snapshotOf(
+  deps: Dependencies,
+  cluster: Cluster,
+  record: ReleaseRecord,
+  { plan, outcome }: Ending,
+): Promise<Stored | undefined> {
+  const good = lastGood(record.head);
+  if (plan.operation === 'suspend' || plan.operation === 'destroy' || (outcome !== 'succeeded' && good))
+    return undefined;
+  const restored = record.head.revisions.find(({ number }) => number === plan.restores)?.snapshot;
+  if (restored && (!plan.targets || restored === good?.snapshot)) return restored;
+
+  const bundle = await deps.artifacts.get<Bundle>('bundle', plan.bundle);
+  const { items } = await scopeItems(cluster, bundle.items);
+  const written = new Set(items.map(({ object }) => identity(object)));
+  const earlier = plan.targets && good ? (await readSnapshot(cluster, record, good)).items : [];
+  const untouched = earlier.filter(
+    (item) => !inTargets(item, plan.targets) && !written.has(identity(item.object)),
+  );
+  return storeSnapshot(cluster, plan.release, record.head.epoch, {
+    items: [...untouched, ...items],
+    declarations: plan.declarations,
+  });
+}

@@ -1,0 +1,44 @@
+import { ANNOTATIONS } from '../../model/names.js';
+import { identity, type KubeObject } from '../../model/object.js';
+import { runsToEnd } from '../../model/plan/hooks.js';
+import { endOf } from '../../model/plan/jobs.js';
+import { isOwnedBy } from '../../model/plan/ownership.js';
+import type { Plan } from '../../model/plan/plan.js';
+import { inParallel } from '../in-parallel.js';
+import { isApiError } from '../kubernetes/api-error.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+
+/**
+ * A Job is the only proof that it ran, until the record says so too. Only then does it get its TTL, and only then
+ * are hooks deleted as their policies ask.
+ */
+export function releaseJobs(
+  cluster: Cluster,
+  plan: Plan,
+  live: Map<string, KubeObject>,
+  succeeded: boolean,
+): Promise<void> {
+  const held = plan.writes.filter(({ ttl, hook }) => ttl !== undefined || hook);
+  return inParallel(held, async ({ object, ttl, hook }) => {
+    const found = live.get(identity(object));
+    if (!found || !isOwnedBy(found, plan.release)) return;
+    if (hook && found.metadata.annotations?.[ANNOTATIONS.run] !== plan.claim.runId) return;
+    const end = runsToEnd(found) ? endOf(found) : succeeded ? 'succeeded' : 'failed';
+    if (!end) return;
+    const { uid } = found.metadata;
+    try {
+      // Once a release is destroyed, nothing else would ever remove its delete hooks.
+      if (hook?.deleteOn.includes(end) || (plan.operation === 'destroy' && succeeded && hook?.recreate))
+        await cluster.delete(found, { uid });
+      else if (ttl !== undefined)
+        await cluster.patch(
+          found,
+          { metadata: { uid }, spec: { ttlSecondsAfterFinished: ttl } },
+          { type: 'merge' },
+        );
+    } catch (error) {
+      // The outcome is recorded, and a Job that lingers does not change it.
+      if (!isApiError(error) || error.retryable) throw error;
+    }
+  });
+}

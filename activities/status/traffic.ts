@@ -1,0 +1,67 @@
+import { WorkflowNotFoundError } from '@temporalio/client';
+import { milliseconds } from '../../model/duration.js';
+import { RUN_MESSAGES, RUN_TYPES } from '../../model/messages.js';
+import type { Plan } from '../../model/plan/plan.js';
+import { waitingMemo } from '../../model/release/one-writer.js';
+import type { Claim, Lease } from '../../model/release/record.js';
+import { releaseKey } from '../../model/release/release.js';
+import { quoted } from '../../model/search-attributes.js';
+import type { Dependencies } from '../dependencies.js';
+
+/**
+ * No lock outlives its workflow. Where this Temporal knows the holder, its word counts, though a run whose workers
+ * have been gone for long loses its lease too. A holder from another Temporal is known only by its renewals.
+ */
+export async function isAlive({ temporal, config }: Dependencies, lease: Lease): Promise<boolean> {
+  const described = await temporal.workflow.getHandle(lease.id, lease.runId).describe().catch(unlessMissing);
+  if (!described) return Date.now() < lease.expiresAt;
+  return described.status.name === 'RUNNING' && Date.now() < lease.expiresAt + 2 * milliseconds(config.lease);
+}
+
+/** The other runs that wait for approval to write this release in this cluster. */
+export async function awaitingApproval(deps: Dependencies, plan: Plan): Promise<Claim[]> {
+  // The workflow of a tenant or a registry runs one deploy at a time.
+  if (plan.origin !== 'request') return [];
+  const narrowed = deps.searchAttributes
+    ? `WindlassPhase = 'awaiting-approval'`
+    : `WorkflowType IN (${RUN_TYPES.map(quoted).join()})`;
+  const claims: Claim[] = [];
+  for await (const { workflowId: id, runId, memo } of runsOf(
+    deps,
+    plan,
+    `ExecutionStatus = 'Running' AND ${narrowed}`,
+  )) {
+    const { data } = waitingMemo.safeParse(memo?.waiting);
+    if (data?.clusterIds.includes(plan.clusterId))
+      claims.push({ id, runId, startedAt: data.startedAt, targets: data.targets });
+  }
+  return claims;
+}
+
+/** A destroy leaves no record to say that it came later, so Temporal is asked. */
+export async function laterDestroy(deps: Dependencies, plan: Plan): Promise<string | undefined> {
+  const since = quoted(new Date(plan.claim.startedAt).toISOString());
+  for await (const { workflowId } of runsOf(deps, plan, `WorkflowType = 'destroy' AND StartTime > ${since}`))
+    return workflowId;
+  return undefined;
+}
+
+async function* runsOf(deps: Dependencies, plan: Plan, filter: string) {
+  const release = releaseKey(plan.release);
+  const query = deps.searchAttributes ? `${filter} AND WindlassRelease = ${quoted(release)}` : filter;
+  for await (const run of deps.temporal.workflow.list({ query })) {
+    if (run.memo?.release === release && run.runId !== plan.claim.runId) yield run;
+  }
+}
+
+export async function askToStepAside({ temporal }: Dependencies, older: Claim, me: Claim): Promise<void> {
+  await temporal.workflow
+    .getHandle(older.id, older.runId)
+    .signal(RUN_MESSAGES.supersede, { by: me.id })
+    .catch(unlessMissing);
+}
+
+function unlessMissing(error: unknown): undefined {
+  if (error instanceof WorkflowNotFoundError) return undefined;
+  throw error;
+}

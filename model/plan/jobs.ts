@@ -1,0 +1,27 @@
+import { ANNOTATIONS } from '../names.js';
+import { conditionOf, type KubeObject } from '../object.js';
+import type { InventoryEntry } from '../release/record.js';
+import type { Write } from './plan.js';
+
+/** How a Job, or a hook's Pod, has ended. Undefined while it runs. */
+export function endOf(live: KubeObject): 'succeeded' | 'failed' | undefined {
+  const phase = (live.status as { phase?: string } | undefined)?.phase;
+  if (conditionOf(live, 'Complete')?.status === 'True' || phase === 'Succeeded') return 'succeeded';
+  return conditionOf(live, 'Failed')?.status === 'True' || phase === 'Failed' ? 'failed' : undefined;
+}
+
+/**
+ * A changed or failed Job is replaced; a finished, unchanged one is not run again, even when its TTL removed it.
+ * Undefined for a Job that Windlass did not make, which only a dry run can compare.
+ */
+export function jobAction(
+  { rendered, gates }: Pick<Write, 'rendered' | 'gates'>,
+  live: KubeObject | undefined,
+  entry: InventoryEntry | undefined,
+): Write['action'] | undefined {
+  // Nobody saw the end of a Job that is not waited for, so its having been applied must do.
+  if (!live) return entry?.rendered === rendered && (entry.finished || !gates) ? 'unchanged' : 'create';
+  if (endOf(live) === 'failed') return 'replace';
+  const applied = live.metadata.annotations?.[ANNOTATIONS.manifest];
+  return applied === undefined ? undefined : applied === rendered ? 'unchanged' : 'replace';
+}

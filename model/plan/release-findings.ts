@@ -1,0 +1,50 @@
+import type { Finding } from '../finding.js';
+import { display } from '../object.js';
+import type { Head } from '../release/record.js';
+import { releaseKey } from '../release/release.js';
+import type { Plan } from './plan.js';
+
+type Subject = Pick<Plan, 'cluster' | 'release' | 'origin' | 'writes'>;
+
+const about = ({ cluster, release }: Subject): Pick<Finding, 'cluster' | 'object' | 'severity'> => ({
+  cluster,
+  object: `Release/${releaseKey(release)}`,
+  severity: 'block',
+});
+
+/** A tenant's release is written under the tenants' policy, so neither side may write the other's. */
+export function foreignRecord(plan: Subject, head: Head | undefined): Finding[] {
+  if (!head || head.origin === plan.origin) return [];
+  const keeper = head.origin === 'request' ? 'was deployed by request' : `is managed as a ${head.origin}`;
+  return [
+    {
+      ...about(plan),
+      check: 'ownership',
+      message: keeper,
+      fix: 'change it the way it was made, or use another name',
+    },
+  ];
+}
+
+export function massPrune(plan: Subject, deletions: number, size: number): Finding {
+  const fix = 'check the source; if this is meant, pass --allow-mass-prune or --require-approval';
+  return {
+    ...about(plan),
+    check: 'mass-prune',
+    message: `would lose ${deletions} of its ${size} objects`,
+    fix,
+  };
+}
+
+/** An unchanged deploy waits for nothing, but should not pass over what is broken in silence. */
+export function ailing({ cluster, writes }: Subject): Finding[] {
+  const said = {
+    check: 'health',
+    severity: 'warn',
+    cluster,
+    message: 'is unchanged, but not healthy now',
+  } as const;
+  return writes
+    .filter(({ awaited }) => awaited)
+    .map(({ object }) => ({ ...said, object: display(object), fix: 'look at it with kubectl describe' }));
+}

@@ -1,0 +1,33 @@
+import { overallOutcome } from '../../model/run-summary.js';
+import { listed } from '../../model/words.js';
+import { Ending, type Run } from '../run/run.js';
+import type { Site } from '../run/site.js';
+
+const DONE = {
+  deploy: 'Deployed',
+  rollback: 'Rolled back',
+  repair: 'Repaired',
+  suspend: 'Scaled to zero',
+  destroy: 'Destroyed',
+};
+
+/** The run's outcome, from those of its clusters. */
+export function conclusion(run: Run): Ending {
+  const outcome = overallOutcome(run.sites.map((site) => site.outcome));
+  const say = ({ outcome, revision }: Site): string => {
+    const as = revision === undefined ? '' : ` (revision ${revision})`;
+    switch (outcome) {
+      case 'succeeded':
+        return `${DONE[run.rendered.operation]}${as}`;
+      case 'unchanged':
+        return 'Nothing to change';
+      case 'rolled-back':
+        return `Failed, and rolled back${as}`;
+      case 'superseded':
+        return `Superseded by ${run.supersededBy ?? 'a newer run'}${as}`;
+      default:
+        return `${outcome.charAt(0).toUpperCase()}${outcome.slice(1).replace('-', ' ')}${as}`;
+    }
+  };
+  return new Ending(outcome, listed(run.sites.map((site) => run.title(say(site), site))));
+}

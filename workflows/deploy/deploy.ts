@@ -1,0 +1,24 @@
+import type { Rendered } from '../../model/bundle.js';
+import { type DeployRequest, deployRequest } from '../../model/request.js';
+import type { RunStatus } from '../../model/status.js';
+import { validated } from '../boundary.js';
+import { activities, type Placement } from '../profiles.js';
+import { pipeline } from './pipeline.js';
+
+const SMALL_UPLOAD = 256 * 1024;
+
+/** Renders a source once, and takes those bytes through the pipeline. */
+export async function deploy(input: unknown): Promise<RunStatus> {
+  const request = validated(deployRequest, input);
+  return pipeline(request, (run) => run.phase('render', 'Render', (summary) => render(request, summary)));
+}
+
+async function render(request: DeployRequest, summary: string): Promise<Rendered> {
+  const { git, upload } = request.source;
+  let placement: Placement = { quick: !git && (upload?.bytes ?? 0) <= SMALL_UPLOAD };
+  for (;;) {
+    const result = await activities('read', summary, placement).render(request);
+    if (!('handOver' in result)) return result;
+    placement = { taskQueue: result.handOver };
+  }
+}

@@ -1,0 +1,86 @@
+import { isCancellation, sleep } from '@temporalio/workflow';
+import type { Grant } from '../../model/approval/tally.js';
+import { milliseconds } from '../../model/duration.js';
+import type { Stage } from '../../model/request.js';
+import { causeOf } from '../boundary.js';
+import { activities } from '../profiles.js';
+import { Ending, type Run } from '../run/run.js';
+import type { Site } from '../run/site.js';
+import { ask, rulesFor } from './approval.js';
+import { rollOutCluster } from './cluster.js';
+import { conclusion } from './conclusion.js';
+import { planAll } from './plan.js';
+
+const sitesOf = (run: Run, stage?: Stage): Site[] =>
+  run.sites.filter(({ cluster }) => stage?.clusters.includes(cluster));
+const isGood = ({ outcome }: Site): boolean => outcome === 'succeeded' || outcome === 'unchanged';
+const isPending = ({ outcome }: Site): boolean => outcome === 'not-started';
+
+/** Approval, then the stage's clusters in parallel, then the soak. Anything but success ends the run. */
+export async function rollOutStage(run: Run, stage: Stage): Promise<void> {
+  const { stages } = run.rendered;
+  const previous = sitesOf(run, stages[stages.indexOf(stage) - 1]);
+  const sites = sitesOf(run, stage);
+  try {
+    if (stage !== stages[0] || (stages.length > 1 && run.approval)) await planAll(run, sites);
+    // A cluster whose plan moved while it queued comes back unwritten, to be approved again.
+    while (sites.some(isPending) && sites.every((site) => isGood(site) || isPending(site))) {
+      const pending = sites.filter(isPending);
+      const grant = await approval(run, stage, pending);
+      if (grant) await confirm(run, previous);
+      await inTurns(pending, stage.parallel, (site) => rollOutCluster(run, stage, site, grant));
+    }
+    if (stage.soak && sites.every(isGood) && sites.some(({ outcome }) => outcome === 'succeeded')) {
+      const soak = milliseconds(stage.soak);
+      await run.phase('soak', `Soak for ${stage.soak}`, (summary) =>
+        run.yieldingly(() => sleep(soak, { summary })),
+      );
+    }
+    if (sites.every(isGood) && (stage.soak || stage !== stages.at(-1))) await confirm(run, sites);
+  } catch (error) {
+    if (error instanceof Ending || isCancellation(error)) throw error;
+    run.failures.push(causeOf(error));
+    throw new Ending('failed', `Failed: ${causeOf(error).message}`);
+  }
+  if (!sites.every(isGood)) throw conclusion(run);
+}
+
+/** Approval means this plan: after each approval the plan is made again, and one that has moved is asked about again. */
+async function approval(run: Run, stage: Stage, sites: Site[]): Promise<Grant | undefined> {
+  for (;;) {
+    const rules = rulesFor(run, stage, sites);
+    if (rules.length === 0) return undefined;
+    const grant = await ask(run, sites, rules);
+    await planAll(run, sites);
+    if (sites.every(({ planned }) => grant.digests.includes(planned.digest))) return grant;
+  }
+}
+
+/** A stage opens only on the previous stage's result for this very release. */
+async function confirm(run: Run, sites: Site[]): Promise<void> {
+  await Promise.all(
+    sites.map(async (site) => {
+      const { overtakenBy, ...result } = await run.phase(
+        'confirm',
+        run.title('Check health again', site),
+        (summary) => activities('read', summary, site.remote).confirmStage({ plan: site.planned.plan }),
+      );
+      site.results.push(result);
+      run.supersededBy ??= overtakenBy;
+      if (overtakenBy || site.hasFailures) site.outcome = overtakenBy ? 'superseded' : 'failed';
+    }),
+  );
+  if (!sites.every(isGood)) throw conclusion(run);
+}
+
+/** At most `width` clusters at once. After a failure no further one is begun; those under way go on to their end. */
+async function inTurns(sites: Site[], width: number, work: (site: Site) => Promise<void>): Promise<void> {
+  const queue = [...sites];
+  const lane = async (): Promise<void> => {
+    for (let site = queue.shift(); site; site = queue.shift()) {
+      await work(site);
+      if (!isGood(site) && !isPending(site)) queue.length = 0;
+    }
+  };
+  await Promise.all(sites.slice(0, width).map(lane));
+}

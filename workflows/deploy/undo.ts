@@ -1,0 +1,68 @@
+import type { Grant } from '../../model/approval/tally.js';
+import type { PlanSummary } from '../../model/plan/plan.js';
+import type { ClusterStatus } from '../../model/status.js';
+import { listed } from '../../model/words.js';
+import { activities } from '../profiles.js';
+import type { Run } from '../run/run.js';
+import type { Site } from '../run/site.js';
+import { makePlan } from './plan.js';
+import { writeRevision } from './revision.js';
+import { takeTurn } from './turn.js';
+
+/** Rolls a failed deploy back to the last good revision, through the same steps. If that fails, says what remains. */
+export async function undo(
+  run: Run,
+  site: Site,
+  to: number,
+  grant?: Grant,
+): Promise<ClusterStatus['outcome']> {
+  const failed = site.revision;
+  let remains = `the cluster is as the failed revision ${failed} left it`;
+  try {
+    const back = await planRollback(run, site, to, grant);
+    if (back.verdict === 'blocked') {
+      const blocks = back.findings.filter(({ severity }) => severity === 'block');
+      remains = `it is blocked (${listed(
+        blocks.map(({ object, message }) => `${object} ${message}`),
+        3,
+      )}), so ${remains}`;
+    } else {
+      const before = site.results.length;
+      const { outcome, revision } = await writeRevision(run, site, back, grant);
+      if (outcome === 'succeeded') return 'rolled-back';
+      const broken = site.results
+        .slice(before)
+        .flatMap(({ failures }) => failures.flatMap(({ object }) => object ?? []));
+      const last = site.results.length - before;
+      const untaken = back.steps.slice(last).map(({ title }) => title);
+      remains = [
+        `revision ${revision} records it as ${outcome}`,
+        `steps taken: ${listed(back.steps.slice(0, last).map(({ title }) => title)) || 'none'}`,
+        `not taken, so still as in revision ${failed}: ${listed(untaken) || 'none'}`,
+        `failing: ${listed(broken) || 'nothing'}`,
+      ].join('; ');
+    }
+  } catch (error) {
+    if (run.interruption(error, site) === 'superseded')
+      remains = `${run.supersededBy} has taken the release over`;
+  }
+  run.failures.push({
+    cluster: site.cluster,
+    reason: 'RollbackFailed',
+    message: `not rolled back to revision ${to}: ${remains}`,
+  });
+  return 'failed';
+}
+
+/** A plan that is blocked, or whose turn has been taken. */
+async function planRollback(run: Run, site: Site, to: number, grant?: Grant): Promise<PlanSummary> {
+  const undoes = site.planned.plan;
+  const options = { ...run.rendered.options, prune: false, adopt: false, deleteProtected: [] };
+  const { bundle } = await run.phase('recall', run.title(`Roll back to revision ${to}`, site), (summary) =>
+    activities('read', summary, site.nearby).recallForUndo({ plan: undoes }),
+  );
+  for (;;) {
+    const back = await makePlan(run, site, 'Plan the rollback', { bundle, options, undoes });
+    if (back.verdict === 'blocked' || (await takeTurn(run, site, back, grant))) return back;
+  }
+}

@@ -1,0 +1,41 @@
+import {
+  ParentClosePolicy,
+  startChild,
+  TemporalFailure,
+  upsertMemo,
+  uuid4,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { releaseKey } from '../../model/release/release.js';
+import type { RunStatus } from '../../model/status.js';
+import { setSearchAttributes } from '../boundary.js';
+import { activities } from '../profiles.js';
+import type { Run } from './run.js';
+
+type Event = 'awaiting-approval' | 'outcome';
+
+/** Makes the run's release and outcome visible to lists, and to other runs of the release. */
+export function list(run: Run, memo: Record<string, unknown> = {}): void {
+  const release = releaseKey(run.rendered.release);
+  if (workflowInfo().memo?.release !== release || Object.keys(memo).length > 0)
+    upsertMemo({ release, ...memo });
+  if (run.traits.searchAttributes)
+    setSearchAttributes({ WindlassRelease: release, WindlassPhase: run.outcome });
+}
+
+/** Tells the worker's webhook, from a workflow of its own, so that the run neither waits for it nor fails with it. */
+export async function announce(run: Run, event: Event): Promise<void> {
+  if (!run.traits.notifies || run.request.planOnly) return;
+  await startChild(notification, {
+    workflowId: `notification-${uuid4()}`,
+    parentClosePolicy: ParentClosePolicy.ABANDON,
+    staticSummary: `Notify: ${event}`,
+    args: [{ event, status: run.status() }],
+  }).catch((error: unknown) => {
+    if (!(error instanceof TemporalFailure)) throw error;
+  });
+}
+
+export async function notification(input: { event: Event; status: RunStatus }): Promise<void> {
+  await activities('courtesy', 'Call the webhook').notify(input);
+}

@@ -1,0 +1,50 @@
+import type { ArtifactRef } from '../../model/artifact.js';
+import type { RenderedCluster } from '../../model/bundle.js';
+import type { PlanSummary, StepResult } from '../../model/plan/plan.js';
+import type { ClusterStatus } from '../../model/status.js';
+import type { Placement } from '../profiles.js';
+
+/** Up to this many objects, planning and recording take so little time that they run as local activities. */
+const SMALL = 64;
+
+/** A run's part in one cluster. */
+export class Site {
+  outcome: ClusterStatus['outcome'] = 'not-started';
+  revision?: number;
+  plan?: PlanSummary;
+  /** The digest that the request's own approval was given for. */
+  approvedDigest?: string;
+  readonly results: StepResult[] = [];
+
+  constructor(readonly rendered: RenderedCluster) {}
+
+  get cluster(): string {
+    return this.rendered.cluster;
+  }
+
+  /** Where work goes that may take long. */
+  get remote(): Placement {
+    return { taskQueue: this.rendered.taskQueue };
+  }
+
+  /** Where work goes whose time grows with the size of the release. */
+  get nearby(): Placement {
+    return {
+      ...this.remote,
+      quick: this.rendered.objects <= SMALL && this.rendered.bundle.bytes <= SMALL * 4096,
+    };
+  }
+
+  get planned(): PlanSummary {
+    if (!this.plan) throw new Error(`cluster ${this.cluster} has no plan yet`);
+    return this.plan;
+  }
+
+  get reports(): ArtifactRef[] {
+    return [this.plan, ...this.results].flatMap((result) => result?.report ?? []);
+  }
+
+  get hasFailures(): boolean {
+    return this.results.some(({ counts }) => counts.failures > 0);
+  }
+}
