@@ -37,6 +37,7 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   // The sandbox and its tools
 
   // Projects
+  ['init', 'Write a windlass.yaml for what a folder holds', () => import('./commands/init.js')],
 ];
 
 async function buildProgram(words: string[]): Promise<Command> {

@@ -1,11 +1,13 @@
 import { packFromGit } from '../activities/render/git/source.js';
 import { loadJob } from '../activities/render/load.js';
+import { pinDigests } from '../activities/render/pin-digests.js';
 import type { RenderHost } from '../activities/render/renderer.js';
 import { renderBundles } from '../activities/render/run.js';
 import type { Bundle } from '../model/bundle.js';
 import { sortFindings, type Finding } from '../model/finding.js';
 import { groupKind, isFields, type KubeObject } from '../model/object.js';
 import { MASK } from '../model/plan/mask.js';
+import { unsuppliedSecrets } from '../model/preflight/secret-supply.js';
 import type { Overrides } from '../model/project/environment.js';
 import type { GitSource } from '../model/render/git-remote.js';
 import { EMBEDDED_RENDER_SETTINGS } from '../model/render/settings.js';
@@ -53,11 +55,12 @@ export async function renderOffline({
     tree,
     job.stages?.flatMap(({ clusters }) => clusters) ?? ['default'],
   );
+  if (job.resolveDigests) await pinDigests(bundles, { signal });
   const objectsOf = ({ items }: Bundle): KubeObject[] =>
     items.map(({ object }) => (showSecrets ? object : masked(object)));
   return {
     clusters: bundles.map((bundle) => ({ cluster: bundle.cluster, objects: objectsOf(bundle) })),
-    findings: sortFindings(bundles.flatMap((bundle) => bundle.findings)),
+    findings: sortFindings(bundles.flatMap((bundle) => [...bundle.findings, ...unsuppliedSecrets(bundle)])),
   };
 }
 

@@ -1,6 +1,7 @@
 import { Context } from '@temporalio/activity';
 import type { ArtifactRef } from '../../model/artifact.js';
 import type { ClusterRoute, HandOver, Rendered } from '../../model/bundle.js';
+import { milliseconds } from '../../model/duration.js';
 import { invalidInput, WindlassError } from '../../model/failure.js';
 import { stageOf } from '../../model/project/environment.js';
 import type { Job } from '../../model/render/job.js';
@@ -10,6 +11,7 @@ import { abortSignal, callingRun } from '../lifecycle.js';
 import { fetchPack } from './fetch.js';
 import { workerHost } from './host.js';
 import { loadJob } from './load.js';
+import { pinDigests } from './pin-digests.js';
 import type { RenderHost } from './renderer.js';
 import { clustersOfGroup, renderBundles } from './run.js';
 
@@ -29,6 +31,9 @@ export async function render(deps: Dependencies, request: DeployRequest): Promis
   if (handOver) return { handOver };
 
   const bundles = await renderBundles(first ? borrowing(host, first, elsewhere) : host, job, tree, names);
+  if (job.resolveDigests) {
+    await pinDigests(bundles, { signal: host.signal, timeoutMs: milliseconds(deps.config.preflight.registryTimeout) });
+  }
   const clusters = await Promise.all(
     bundles.map(async (bundle, index) => ({
       ...(routes[index] as ClusterRoute),

@@ -12,6 +12,7 @@ const SCHEMAS = [
   ['inspect-request', 'The input of the inspectRelease workflow', 'request', 'inspectRequest'],
   ['inspection', 'The result of the inspectRelease workflow', 'release/record', 'inspection'],
 
+  ['project', 'The project file, windlass.yaml', 'project/project', 'project'],
   ['worker-config', "A worker's configuration file", 'worker-config', 'workerConfig'],
 
   // Tenants

@@ -1,0 +1,4 @@
+version: 1
+render:
+  gitRemotes:
+    - https://git.example.com/platform/*

@@ -1,0 +1,3 @@
+image: redis:7.4-alpine
+replicas: 1
+maxMemory: 32mb

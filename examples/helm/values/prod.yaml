@@ -1,0 +1,3 @@
+# A project keeps the values of each chart under the name of that chart.
+cache:
+  maxMemory: 1gb

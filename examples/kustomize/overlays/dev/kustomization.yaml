@@ -1,0 +1,7 @@
+resources:
+  - ../../base
+configMapGenerator:
+  - name: web
+    behavior: merge
+    literals:
+      - GREETING=hello from dev

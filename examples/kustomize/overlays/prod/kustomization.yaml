@@ -1,0 +1,5 @@
+resources:
+  - ../../base
+replicas:
+  - name: web
+    count: 3
