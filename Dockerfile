@@ -25,7 +25,6 @@ RUN apt-get update \
 COPY --from=tools /tools/helm /tools/kustomize /usr/local/bin/
 COPY --from=build /app/package.json /app/LICENSE /app/
 COPY --from=build /app/node_modules /app/node_modules
-COPY --from=build /app/nickel /app/nickel
 COPY --from=build /app/dist /app/dist
 ENV NODE_ENV=production WINDLASS_HOME=/var/lib/windlass
 # The user `node`, by number, so that Kubernetes can tell that it is not root.

@@ -10,8 +10,12 @@ import { recordRevision } from './status/record-revision.js';
 import { awaitTurn } from './status/turn.js';
 import { render } from './render/render.js';
 import { notify } from './notify/notify.js';
+import { inspectDrift } from './scan/drift.js';
+import { scanCluster } from './scan/scan.js';
 
 const functions = {
+  inspectDrift,
+  scanCluster,
   describeWorker,
   routeClusters,
   recall,

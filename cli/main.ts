@@ -29,6 +29,7 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['completion', 'Print a completion script for bash, zsh or fish', () => import('./commands/completion.js')],
 
   // Tenants and scans
+  ['scan', 'Look for undersized nodes, blocked drains and drift', () => import('./commands/scan.js')],
 
   // Workers
   ['worker', 'Serve deploys from a shared Temporal', () => import('./commands/worker.js')],

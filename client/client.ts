@@ -10,6 +10,7 @@ import {
   startFromRecord,
 } from './releases.js';
 import { type Run, findRun } from './run.js';
+import { type FullScan, type ScanOptions, scan } from './scan.js';
 import type { ConnectOptions } from './settings.js';
 
 /** Every method rejects with a `WindlassError`. The three that start a run resolve once a worker has taken it. */
@@ -22,6 +23,8 @@ export interface Windlass {
   list(options?: ListOptions): Promise<RunSummary[]>;
   /** A release's revisions and, with `drift`, how the cluster differs from the last good one. */
   inspect(options: InspectOptions): Promise<FullInspection>;
+  /** Runs the consistency checks on one cluster. It repairs nothing. */
+  scan(options?: ScanOptions): Promise<FullScan>;
   /** Closes the connection. Runs go on. */
   close(): Promise<void>;
 }
@@ -34,6 +37,7 @@ function clientOf(link: Link): Windlass {
     run: (id) => findRun(link, id),
     list: (options) => listRuns(link, options),
     inspect: (options) => inspect(link, options),
+    scan: (options) => scan(link, options),
     close: () => link.temporal.connection.close(),
   };
 }

@@ -7,4 +7,5 @@ export { type Windlass, connect } from './client.js';
 export type { DeployOptions } from './deploy.js';
 export type { DestroyOptions, InspectOptions, RollbackOptions } from './releases.js';
 export type { Run, VoteOptions } from './run.js';
+export type { ScanOptions } from './scan.js';
 export type { ConnectOptions } from './settings.js';

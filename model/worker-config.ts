@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { duration, milliseconds } from './duration.js';
 import { policy } from './policy.js';
+import { scanSettings } from './scan/scan.js';
 import { preflightSettings } from './preflight/settings.js';
 import { renderSettings } from './render/settings.js';
 
@@ -95,6 +96,7 @@ export const workerConfig = z.strictObject({
   preflight: preflightSettings,
   render: renderSettings,
   lease: period.default('30s').describe('How long a silent run keeps its hold on a release.'),
+  scans: scanSettings.prefault({}),
   notifications: notifications.optional(),
   http: z.strictObject({ listen }).optional().describe('Serves /healthz, /readyz and /metrics.'),
   codec: codec.optional().describe('Decrypts payloads for the Temporal UI and CLI.'),

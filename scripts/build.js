@@ -1,4 +1,5 @@
 // Builds dist/. Types are checked by `npm run typecheck`, not here, so a build takes about a second.
+import { cp } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { buildCli } from './build/cli.js';
 import { buildDeclarations } from './build/declarations.js';
@@ -7,5 +8,5 @@ import { buildWorkflowBundle } from './build/workflows.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 await buildModules();
-await Promise.all([buildCli(), buildWorkflowBundle()]);
+await Promise.all([buildCli(), buildWorkflowBundle(), cp('nickel', 'dist/nickel', { recursive: true })]);
 if (process.argv.includes('--declarations')) await buildDeclarations();

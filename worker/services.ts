@@ -4,6 +4,7 @@ import type { Dependencies } from '../activities/dependencies.js';
 import type { Environment } from '../store/home.js';
 import { artifactExpiry } from './expiry.js';
 import { codecEndpoint } from './http/codec.js';
+import { scanSchedules } from './scan-schedules.js';
 
 /** What a worker offers to the services that run beside it. */
 export interface Host {
@@ -31,4 +32,5 @@ export type Service = (host: Host) => Promise<Stop | undefined | void>;
 export const SERVICES: Service[] = [
   artifactExpiry,
   codecEndpoint,
+  scanSchedules,
 ];

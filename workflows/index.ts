@@ -1,3 +1,4 @@
 export { deploy } from './deploy/deploy.js';
 export { destroy, inspectRelease, rollback } from './deploy/recorded.js';
 export { notification } from './run/announce.js';
+export { consistencyScan } from './scan/scan.js';

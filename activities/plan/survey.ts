@@ -63,7 +63,7 @@ function namespaceExists(cluster: Cluster, name: string): Promise<boolean> {
   });
 }
 
-function autoscalersOf(cluster: Cluster, rendered: KubeObject[]): Survey['autoscalers'] {
+export function autoscalersOf(cluster: Cluster, rendered: KubeObject[]): Survey['autoscalers'] {
   const known = new Map<string, Promise<KubeObject[]>>();
   const read = async (namespace: string): Promise<KubeObject[]> => {
     const query = { apiVersion: 'autoscaling/v2', kind: 'HorizontalPodAutoscaler', namespace };

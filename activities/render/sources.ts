@@ -1,14 +1,20 @@
 import type { ProjectSource, SourceTypes } from '../../model/project/source.js';
 import type { Piece } from '../../model/render/pieces.js';
 import { renderChart } from './helm/chart.js';
+import { renderKcl } from './kcl.js';
 import { renderKustomization } from './kustomize.js';
 import { renderManifests } from './manifests.js';
+import { renderNickel } from './nickel.js';
 import type { RenderContext, Renderer } from './renderer.js';
+import { renderWorkloads } from './workloads.js';
 
-const RENDERERS: { [Type in keyof SourceTypes]?: Renderer<SourceTypes[Type]> } = {
+const RENDERERS: { [Type in keyof SourceTypes]: Renderer<SourceTypes[Type]> } = {
   manifests: renderManifests,
   helm: renderChart,
   kustomize: renderKustomization,
+  kcl: renderKcl,
+  nickel: renderNickel,
+  workloads: renderWorkloads,
 };
 
 export function renderSource(source: ProjectSource, context: RenderContext): Promise<Iterable<Piece>> {

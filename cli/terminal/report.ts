@@ -26,12 +26,12 @@ export function styleOf(outcome: Outcome | 'not-started'): Style {
 }
 
 /** A label in the margin. Further lines keep clear of it, so that no text can pass for an entry of its own. */
-function entry(label: string, style: Style, text: string, ...more: string[]): string {
+export function entry(label: string, style: Style, text: string, ...more: string[]): string {
   return [`${style(label.padEnd(8))} ${text}`, ...more].join('\n').replaceAll('\n', `\n${INDENT}`);
 }
 
 /** Text that another program wrote. The bar also keeps a CI runner from reading a line as a command to itself. */
-const quoted = (text: string): string => text.replace(/\r?\n/g, `\n${dim('|')} `);
+export const quoted = (text: string): string => text.replace(/\r?\n/g, `\n${dim('|')} `);
 
 export function findingText({ severity, object, message, fix, waived, check }: Finding): string {
   const [label, style] = severity === 'block' ? ['blocked', red] : ['warning', yellow];
@@ -39,7 +39,7 @@ export function findingText({ severity, object, message, fix, waived, check }: F
   return entry(label, style, quoted(`${bold(object)} ${message}`), `${quoted(advice)} ${dim(`(${check})`)}`);
 }
 
-function diffText(diff: FieldChange[] = []): string[] {
+export function diffText(diff: FieldChange[] = []): string[] {
   return diff.flatMap(diffLines).map(({ sign, text }) => SIGNS[sign](`${sign === ' ' ? '|' : sign} ${text}`));
 }
 

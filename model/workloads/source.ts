@@ -33,16 +33,7 @@ function convertIfAsked(value: unknown, context: z.RefinementCtx): unknown {
   }
 }
 
-export function buildWorkloads(
-  entries: z.output<typeof workloadsSource>,
-  surroundings: Surroundings,
-): Workloads {
-  const built = entries.map((each): Workloads => {
-    if ('preset' in each) return buildPreset(each, surroundings);
-    return { manifests: [each.kind === 'Deployment' ? completeDeployment(each) : each], warnings: [] };
-  });
-  return {
-    manifests: built.flatMap(({ manifests }) => manifests),
-    warnings: built.flatMap(({ warnings }) => warnings),
-  };
+export function buildWorkload(given: z.output<typeof entry>, surroundings: Surroundings): Workloads {
+  if ('preset' in given) return buildPreset(given, surroundings);
+  return { manifests: [given.kind === 'Deployment' ? completeDeployment(given) : given], warnings: [] };
 }

@@ -20,6 +20,8 @@ const SCHEMAS = [
   // Registries
 
   // Scans
+  ['scan-request', 'The input of the consistencyScan workflow', 'scan/scan', 'scanRequest'],
+  ['scan-result', 'The result of the consistencyScan workflow', 'scan/scan', 'scanResult'],
 ];
 
 /** The JSON Schemas by file name, from the built model. */

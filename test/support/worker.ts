@@ -51,7 +51,11 @@ export async function startTestWorker(options: TestWorkerOptions = {}): Promise<
     ...options.env,
   };
   const folder = scratchFolder({
-    'worker.yaml': JSON.stringify({ version: 1, shutdownGrace: '0s', ...options.config }, null, 2),
+    'worker.yaml': JSON.stringify(
+      { version: 1, shutdownGrace: '0s', scans: { clusters: [] }, ...options.config },
+      null,
+      2,
+    ),
   });
   const logFile = join(folder, 'worker.log');
   const output = openSync(logFile, 'a');

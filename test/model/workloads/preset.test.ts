@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { preset } from '../../../model/workloads/index.js';
-import { buildWorkloads, workloadsSource } from '../../../model/workloads/source.js';
+import { buildWorkload, workloadsSource } from '../../../model/workloads/source.js';
 import { IMAGES, OVERRIDDEN } from './cases.js';
 
 function parts({ manifests: [deployment, service] }: { manifests: any[] }) {
@@ -114,7 +114,11 @@ test("the version and the pull policy follow the deploy's tag, and an entry's na
     { preset: 'enterprise', name: 'api' },
     { preset: 'solo', name: 'web', namespace: 'own' },
   ]);
-  const built = buildWorkloads(entries, { namespace: 'shop', image: (name) => `${name}:3826648` });
+  const built = {
+    manifests: entries.flatMap(
+      (entry) => buildWorkload(entry, { namespace: 'shop', image: (name) => `${name}:3826648` }).manifests,
+    ),
+  };
   expect(parts(built).container).toMatchObject({
     image: 'provisioning/api:3826648',
     imagePullPolicy: 'IfNotPresent',

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { parseInput, problemsOf } from '../../../model/failure.js';
 import { configMap, deployment, service } from '../../../model/workloads/index.js';
-import { buildWorkloads, workloadsSource } from '../../../model/workloads/source.js';
+import { buildWorkload, workloadsSource } from '../../../model/workloads/source.js';
 import { ACCEPTED, deploymentWith, REAL_SERVICE, REFUSED, serviceWith } from './cases.js';
 
 const problems = (entry: unknown) => problemsOf(workloadsSource.safeParse([entry]).error!, 'workloads');
@@ -92,7 +92,7 @@ test('a parsed list parses to itself after a trip through JSON', () => {
 
 test('an entry is read as snake_case only when it says so', () => {
   const entry = serviceWith({ cluster_ip: 'None' });
-  const { manifests } = buildWorkloads(parseInput(workloadsSource, [{ ...entry, snakeCase: true }]), {});
+  const { manifests } = buildWorkload(parseInput(workloadsSource, [{ ...entry, snakeCase: true }])[0]!, {});
   expect(manifests[0]?.spec).toEqual({ type: 'ClusterIP', clusterIP: 'None' });
   expect(problems(entry)).toMatchObject([{ place: '[0].spec.cluster_ip' }]);
   expect(

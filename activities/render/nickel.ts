@@ -1,0 +1,28 @@
+import { join, posix } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { ProgramSource } from '../../model/project/source.js';
+import { admitProgram } from './program.js';
+import type { Renderer } from './renderer.js';
+import { withFiles } from './scratch.js';
+import { runTool } from './tool.js';
+
+/** The build copies it into dist/. */
+const LIBRARY = fileURLToPath(new URL('../../nickel', import.meta.url));
+const INPUTS = 'windlass-inputs.json';
+
+/** Inputs travel as a JSON file: in Nickel code, a value with `%{` in it would be run. */
+export const renderNickel: Renderer<ProgramSource> = async (source, context) => {
+  const program = admitProgram('Nickel', source, context);
+  context.tree.read(program.key);
+  // Nickel looks beside the importing file first, where a copy kept for the editor would win over the real inputs.
+  const files = new Map([...context.tree.files].filter(([key]) => posix.basename(key) !== INPUTS));
+  files.set(`.windlass/${INPUTS}`, Buffer.from(JSON.stringify(program.inputs, null, 1)));
+
+  return withFiles(files, async (folder) => {
+    const imports = [join(folder, '.windlass'), LIBRARY].flatMap((path) => ['--import-path', path]);
+    const args = ['export', join(folder, program.key), '--format', 'json', ...imports];
+    const { ok, stdout, stderr } = await runTool(context, 'nickel', args, { cwd: folder });
+    if (!ok) throw program.failure(stderr.replaceAll(`${LIBRARY}/`, ''), folder);
+    return program.pieces(stdout);
+  });
+};

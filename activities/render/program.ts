@@ -1,0 +1,79 @@
+import { posix } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import { WindlassError } from '../../model/failure.js';
+import { at, type Fields, isFields } from '../../model/object.js';
+import type { ProgramSource } from '../../model/project/source.js';
+import type { Piece } from '../../model/render/pieces.js';
+import { programInputs, programOutput } from '../../model/render/program.js';
+import { fromSnakeCase } from '../../model/workloads/snake-case.js';
+import { piecesOf } from './pieces.js';
+import type { RenderContext } from './renderer.js';
+import { toolError } from './tool-error.js';
+
+/** What a KCL and a Nickel source have in common: all but how the tool is called. */
+export interface Program {
+  /** In the tree. */
+  key: string;
+  /** For messages. */
+  shown: string;
+  inputs: Fields;
+  /** The tool's own report, with paths as the user knows them. `folder` is where the tree was laid out. */
+  failure(stderr: string, folder: string): WindlassError;
+  pieces(output: Uint8Array): Piece[];
+}
+
+/** Throws PolicyDenied on a worker that does not run programs. */
+export function admitProgram(language: string, source: ProgramSource, context: RenderContext): Program {
+  const { tree } = context;
+  const key = tree.resolve(source.path);
+  const shown = tree.show(key);
+  if (!context.settings.programs) {
+    const cause = `this worker does not run ${language} programs, which can read any file that it can`;
+    const fix = 'set render.programs to true in its configuration, or deploy the output of "windlass render"';
+    throw new WindlassError('PolicyDenied', `${shown}: ${cause}\n  fix: ${fix}`);
+  }
+  const { inputs, ignored } = programInputs(context.job, source.values);
+  for (const name of ignored)
+    context.warn('values', `has "${name}", which programs get only from Windlass`, 'rename the value');
+
+  return {
+    ...{ key, shown, inputs },
+
+    failure(stderr, folder) {
+      const here = posix.join(folder, tree.shownFrom, '/');
+      const report = stripVTControlCharacters(stderr).replaceAll(here, '').replaceAll(folder, '');
+      return toolError(context, shown, report.trim(), source.values);
+    },
+
+    pieces(output) {
+      const pieces: Piece[] = [];
+      for (const document of piecesOf(output, `the output of ${shown}`)) {
+        if (document.flaw) return [document];
+        for (const part of programOutput(document.value)) {
+          if ('warning' in part)
+            context.warn(shown, `warns: ${part.warning}`, 'change the program, or its values');
+          else pieces.push(asPiece(part.object, `${shown} (object ${pieces.length + 1})`, source.snakeCase));
+        }
+      }
+      return pieces;
+    },
+  };
+}
+
+function asPiece(value: unknown, place: string, snakeCase: boolean): Piece {
+  const flawed = (cause: string, fix?: string): Piece => ({ value: undefined, place, flaw: { cause, fix } });
+  if (isFields(value) && !('kind' in value) && !('metadata' in value)) {
+    return flawed('is not a Kubernetes object', 'put the objects in a top-level list named "manifests"');
+  }
+  if (!snakeCase) {
+    return at(value, 'api_version')
+      ? flawed('is written in snake_case', 'set snakeCase: true on its source')
+      : { value, place };
+  }
+  try {
+    return { value: fromSnakeCase(value), place };
+  } catch (error) {
+    if (!(error instanceof WindlassError)) throw error;
+    return flawed(error.message);
+  }
+}

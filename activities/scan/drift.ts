@@ -1,0 +1,92 @@
+import pLimit from 'p-limit';
+import { sameValue } from '../../model/canonical.js';
+import { ANNOTATIONS } from '../../model/names.js';
+import { identity, type KubeObject } from '../../model/object.js';
+import { isAutoscaled, REPLICAS } from '../../model/plan/autoscaling.js';
+import { isHook } from '../../model/plan/hooks.js';
+import { isOwnedBy, marked } from '../../model/plan/ownership.js';
+import type { Inspection } from '../../model/release/record.js';
+import type { Release } from '../../model/release/release.js';
+import {
+  appliedDifferences,
+  changed,
+  type Drift,
+  mayBeGone,
+  missing,
+  revisionInForce,
+} from '../../model/scan/drift.js';
+import { MOST_IN_HISTORY } from '../../model/scan/scan.js';
+import type { Dependencies } from '../dependencies.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+import { abortSignal } from '../lifecycle.js';
+import { dryRunApply } from '../plan/dry-run.js';
+import { liveHash, renderedHash } from '../plan/hashes.js';
+import { autoscalersOf } from '../plan/survey.js';
+import { readInventory, readRecord, readSnapshot, type ReleaseRecord } from '../status/record.js';
+import { applySetId } from '../status/shards.js';
+
+const DRY_RUNS_AT_ONCE = 16;
+
+/** The drift of one release, for `inspectRelease`. Only the report holds the diffs. */
+export async function inspectDrift(
+  { clusters, artifacts }: Dependencies,
+  { cluster, release }: { cluster: string; release: Release },
+): Promise<Pick<Inspection['clusters'][number], 'drift' | 'driftCount' | 'report'>> {
+  const found = await driftOf(await clusters.open(cluster, release.namespace), release, abortSignal());
+  const drift = found.map(({ ref, ...rest }) => rest);
+  return {
+    drift: drift.slice(0, MOST_IN_HISTORY).map(({ diff, ...rest }) => rest),
+    driftCount: drift.length,
+    report: drift.length > 0 ? await artifacts.publish({ drift }) : undefined,
+  };
+}
+
+/** How the cluster departs from the release's last good revision. Writes nothing. */
+export async function driftOf(
+  cluster: Cluster,
+  release: Release,
+  signal = new AbortController().signal,
+): Promise<Drift[]> {
+  const record = await readRecord(cluster, release);
+  return record ? driftIn(cluster, record, signal) : [];
+}
+
+export async function driftIn(
+  cluster: Cluster,
+  record: ReleaseRecord,
+  signal: AbortSignal,
+): Promise<Drift[]> {
+  const { release, head } = record;
+  const revision = revisionInForce(head, Date.now());
+  if (!revision) return [];
+  const [{ items }, entries] = await Promise.all([
+    readSnapshot(cluster, record, revision),
+    readInventory(cluster, record),
+  ]);
+  const manifests = items.map(({ object }) => object).filter((object) => !isHook(object));
+  const inventory = new Map(entries.map((entry) => [identity(entry.ref), entry]));
+  const present = await cluster.getMany(manifests, { signal });
+  const autoscalers = autoscalersOf(cluster, manifests);
+
+  async function compare(manifest: KubeObject): Promise<Drift[]> {
+    const live = present.get(identity(manifest));
+    const entry = inventory.get(identity(manifest));
+    if (!live) return mayBeGone(manifest, entry) ? [] : [missing(manifest)];
+    const adoptedAway = live.metadata.annotations?.[ANNOTATIONS.release] && !isOwnedBy(live, release);
+    if (adoptedAway || (entry?.live === liveHash(live) && entry.rendered === renderedHash(manifest)))
+      return [];
+
+    const object = marked(manifest, release, applySetId(release));
+    const { predicted } = await dryRunApply(cluster, { object }, live, signal);
+    const all = appliedDifferences(live, manifest, predicted);
+    const unscaled = all.filter(({ path }) => !sameValue(path, REPLICAS));
+    const autoscaled =
+      unscaled.length < all.length && isAutoscaled(live, await autoscalers(live.metadata.namespace ?? ''));
+    const differences = autoscaled ? unscaled : all;
+    return differences.length > 0 ? [changed(live, differences)] : [];
+  }
+
+  const drift = (await pLimit(DRY_RUNS_AT_ONCE).map(manifests, compare)).flat();
+  // A run that began meanwhile has made its own changes look like drift.
+  return drift.length === 0 || (await readRecord(cluster, release))?.head.epoch === head.epoch ? drift : [];
+}

@@ -1,0 +1,56 @@
+import { log } from '@temporalio/activity';
+import type { HandOver } from '../../model/bundle.js';
+import { messageOf } from '../../model/failure.js';
+import { display } from '../../model/object.js';
+import {
+  CHECKS,
+  type Inconsistency,
+  MOST_IN_HISTORY,
+  type ScanFinding,
+  type ScanRequest,
+  type ScanResult,
+} from '../../model/scan/scan.js';
+import type { Dependencies } from '../dependencies.js';
+import { abortSignal } from '../lifecycle.js';
+import { publishEvents } from './events.js';
+import { nodeChecks } from './nodes.js';
+import { driftedReleases } from './releases.js';
+
+/** Runs the checks side by side, and reports what they find to the log, the counter, the cluster and the caller. */
+export async function scanCluster(deps: Dependencies, request: ScanRequest): Promise<ScanResult | HandOver> {
+  const { cluster: name, taskQueue } = deps.clusters.route(request.cluster);
+  if (taskQueue) return { handOver: taskQueue };
+  const signal = abortSignal();
+  const cluster = await deps.clusters.open(name);
+  // A cluster that does not answer is one failure that a retry may cure, not an error of each check.
+  await cluster.version({ signal });
+
+  const errors: ScanResult['errors'] = [];
+  const failed = (step: ScanResult['errors'][number]['step']) => (error: unknown) => {
+    signal.throwIfAborted();
+    log.warn('a step of the scan failed', { cluster: name, step, reason: messageOf(error) });
+    if (errors.length < MOST_IN_HISTORY) errors.push({ step, message: messageOf(error).slice(0, 1000) });
+    return [];
+  };
+  const run = {
+    ...nodeChecks(cluster, signal),
+    Drift: () =>
+      driftedReleases(deps, { cluster: name, namespace: request.namespace, signal }, failed('Drift')),
+  };
+  const checks = CHECKS.filter((check) => request.checks?.includes(check) ?? true);
+  const found = (await Promise.all(checks.map((check) => run[check]().catch(failed(check))))).flat();
+  await publishEvents(cluster, found, signal).catch(failed('Events'));
+
+  const findings = found.map(asFinding);
+  const report = findings.length > 0 ? await deps.artifacts.publish({ findings }) : undefined;
+  for (const { check, object, message } of findings) {
+    log.warn('failed consistency check', { cluster: name, check, object, finding: message });
+    deps.metrics.inconsistent(check);
+  }
+  const first = findings.slice(0, MOST_IN_HISTORY).map(({ diff, ...rest }) => rest);
+  return { cluster: name, checks, findings: first, count: findings.length, errors, report };
+}
+
+function asFinding({ object, subject, ...rest }: Inconsistency): ScanFinding {
+  return { object: display(object), ...rest };
+}

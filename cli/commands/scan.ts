@@ -1,0 +1,55 @@
+import type { Command } from 'commander';
+import { type FullScan, scan } from '../../client/scan.js';
+import { parseInput } from '../../model/failure.js';
+import { CHECKS, scanRequest } from '../../model/scan/scan.js';
+import { counted } from '../../model/words.js';
+import { EXIT } from '../exit.js';
+import { listed } from '../flags/parsers.js';
+import { pinnedCluster } from '../run/submit.js';
+import { withSession } from '../session.js';
+import { print, printJson } from '../terminal/output.js';
+import { cutNotice, diffText, entry, quoted } from '../terminal/report.js';
+import { bold, dim, green, red, yellow } from '../terminal/style.js';
+
+interface Flags {
+  context?: string;
+  check?: string[];
+  namespace?: string;
+  json?: boolean;
+}
+
+function scanText(result: FullScan): string {
+  const { cluster, checks, findings, count, errors } = result;
+  const verdict = `${cluster}: ${counted(count, 'finding')}, ${counted(errors.length, 'error')}`;
+  return [
+    ...findings.map(({ check, object, message, diff }) =>
+      entry(
+        'found',
+        yellow,
+        `${quoted(`${bold(object)} ${message}`)} ${dim(`(${check})`)}`,
+        ...diffText(diff),
+      ),
+    ),
+    ...errors.map(({ step, message }) => entry('error', red, `${quoted(message)} ${dim(`(${step})`)}`)),
+    ...cutNotice(result),
+    `${count + errors.length > 0 ? verdict : green(verdict)} ${dim(`(${checks.join(', ')})`)}`,
+  ].join('\n');
+}
+
+export function define(command: Command): void {
+  command
+    .option('--context <context>', 'the cluster to scan')
+    .option('--check <name>', `run only this check: ${CHECKS.join(', ')}`, listed)
+    .option('-n, --namespace <namespace>', 'look for drift only in the releases of this namespace')
+    .option('--json', 'print the result as one JSON object')
+    .action(async ({ context, check, namespace, json }: Flags) => {
+      const request = parseInput(scanRequest, { cluster: context, checks: check, namespace });
+      await withSession({ readOnly: true }, async (session) => {
+        const result = await scan(session.link, { ...request, ...pinnedCluster(session, request) });
+        if (json) printJson(result);
+        else print(scanText(result));
+        if (result.count > 0) process.exitCode = EXIT.blocked;
+        else if (result.errors.length > 0) process.exitCode = EXIT.failed;
+      });
+    });
+}

@@ -1,0 +1,27 @@
+import { messageOf, parseInput } from '../model/failure.js';
+import { type ScanRequest, scanRequest, type ScanResult } from '../model/scan/scan.js';
+import type { Link } from './link.js';
+import { execute, newId } from './start.js';
+
+export type ScanOptions = Omit<ScanRequest, 'version'>;
+
+export interface FullScan extends ScanResult {
+  /** Set if the report could not be read: why. The findings are then the cut list, without diffs. */
+  incomplete?: string;
+}
+
+export async function scan(link: Link, options: ScanOptions = {}): Promise<FullScan> {
+  const result = await execute<ScanResult>(
+    link,
+    'consistencyScan',
+    parseInput(scanRequest, options),
+    newId('scan'),
+  );
+  if (!result.report) return result;
+  try {
+    const { findings } = await link.uploads.readReport<Pick<ScanResult, 'findings'>>(result.report);
+    return { ...result, findings };
+  } catch (error) {
+    return { ...result, incomplete: messageOf(error) };
+  }
+}

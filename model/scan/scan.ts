@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import { artifactRef } from '../artifact.js';
+import { duration, milliseconds } from '../duration.js';
+import type { ObjectRef } from '../object.js';
+import { namespaceName } from '../release/release.js';
+import { fieldChange } from '../status.js';
+
+export const CHECKS = ['NodeShape', 'Termination', 'Drift'] as const;
+const check = z.enum(CHECKS);
+export type Check = z.infer<typeof check>;
+
+const checks = z.array(check).min(1).optional().describe('Default: all.');
+
+/** The `scans` section of the worker's configuration. */
+export const scanSettings = z.strictObject({
+  every: duration.refine((given) => milliseconds(given) >= 1000, 'expected 1s or more').default('10m'),
+  clusters: z
+    .array(z.string().min(1))
+    .optional()
+    .describe('Default: all that are listed under "clusters". An empty list schedules none.'),
+  checks,
+});
+
+/** The input of the `consistencyScan` workflow. */
+export const scanRequest = z.strictObject({
+  version: z.literal(1, 'this Windlass reads requests of version 1').optional(),
+  cluster: z.string().min(1).max(253).optional().describe("Default: the worker's default."),
+  checks,
+  namespace: namespaceName.optional().describe('Look for drift only in the releases of this namespace.'),
+});
+export type ScanRequest = z.infer<typeof scanRequest>;
+
+const scanFinding = z.object({
+  check,
+  object: z.string(),
+  /** Reads on from the object's name. */
+  message: z.string(),
+  /** For drift: the release, as `namespace/name`, and the field managers that made the change. */
+  release: z.string().optional(),
+  changedBy: z.array(z.string()).optional(),
+  /** In the report only, never in history. */
+  diff: z.array(fieldChange).optional(),
+});
+export type ScanFinding = z.infer<typeof scanFinding>;
+
+/** A finding as a check gives it. */
+export interface Inconsistency extends Omit<ScanFinding, 'object'> {
+  object: ObjectRef & { metadata: { uid?: string } };
+  /** What tells it from other findings of the check on the object. It stays while the message changes. */
+  subject: string;
+}
+
+/** The result of the `consistencyScan` workflow. */
+export const scanResult = z.object({
+  cluster: z.string(),
+  checks: z.array(check),
+  /** Cut to keep history small, and without diffs; `report` holds all of them. */
+  findings: z.array(scanFinding),
+  count: z.int(),
+  /** What could not be looked at, or published. The rest of the result holds. */
+  errors: z.array(z.object({ step: z.enum([...CHECKS, 'Events']), message: z.string() })),
+  report: artifactRef.optional(),
+});
+export type ScanResult = z.infer<typeof scanResult>;
+
+/** How many findings, errors or drifted objects a workflow's result lists. */
+export const MOST_IN_HISTORY = 100;

@@ -1,0 +1,81 @@
+import { describe, expect, test } from 'vitest';
+import { hasKcl } from '../../support/renderers.js';
+import { scratchFolder } from '../../support/sandbox.js';
+import { DEFAULTS, GIVEN, renderProject, SEEN } from './programs.js';
+
+const object = (name: string, more = '') =>
+  `{apiVersion = "v1", kind = "ConfigMap", metadata.name = "${name}"${more}}`;
+const run = (code: string, options = {}) =>
+  renderProject({ kcl: 'main.k' }, { files: { 'main.k': code }, ...options });
+
+describe.skipIf(!hasKcl).concurrent('KCL', () => {
+  test("every input keeps its type, and no value overrides Windlass's own", async () => {
+    const seen = `json.encode({name: option(name) for name in ${JSON.stringify(Object.keys(SEEN))}})`;
+    const files = { 'main.k': `import json\nmanifests = [${object('a', `, data.seen = ${seen}`)}]` };
+    const { objects, warnings } = await renderProject(
+      { kcl: { path: 'main.k', values: DEFAULTS } },
+      { files, ...GIVEN },
+    );
+    expect(JSON.parse(objects[0].data.seen)).toEqual(SEEN);
+    expect(warnings).toEqual(['has "namespace", which programs get only from Windlass']);
+  });
+
+  test("without a tag the option's default holds, and text that YAML could misread stays text", async () => {
+    const data = ', data = {tag = option("image_tag", default="0644"), on = "no", commit = "1234e56"}';
+    expect((await run(`manifests = [${object('a', data)}]`)).objects[0].data).toEqual({
+      tag: '0644',
+      on: 'no',
+      commit: '1234e56',
+    });
+  });
+
+  test.each([
+    [
+      'a manifests list beside other variables',
+      `region = "eu"\nmanifests = [${object('a')}, ${object('b')}]`,
+    ],
+    ['a plain list', `[${object('a')}, ${object('b')}]`],
+    ['a stream', `import manifests\nmanifests.yaml_stream([${object('a')}, ${object('b')}])`],
+  ])('%s gives its objects, and none of what it prints', async (_title, code) => {
+    const { objects } = await run(`${code}\nprint("kind: Printed\\n---\\n{")\n`);
+    expect(objects.map(({ metadata }) => metadata.name)).toEqual(['a', 'b']);
+  });
+
+  test('a module is run from its folder, with its own packages', async () => {
+    const files = {
+      'app/kcl.mod': '[package]\nname = "app"\n',
+      'app/main.k': 'import parts\nmanifests = [parts.settings]',
+      'app/parts/settings.k': `settings = ${object('a')}`,
+    };
+    expect((await renderProject({ kcl: 'app' }, { files })).objects).toMatchObject([{ kind: 'ConfigMap' }]);
+  });
+
+  test('an error has its file and line, hides the values, and is not retried even if it speaks of a timeout', async () => {
+    const failing = run('a = 1\nassert a == 2, "timeout for ${option(\'password\')}"', {
+      values: { password: 'hunter2-hunter2' },
+    });
+    await expect(failing).rejects.toMatchObject({
+      retryable: false,
+      message: expect.stringMatching(/--> main\.k:2[^]*timeout for \(hidden\)/),
+    });
+  });
+
+  test('output without objects is told where to put them', async () => {
+    await expect(run(`settings = ${object('a')}`)).rejects.toThrow(
+      /main\.k \(object 1\): is not a Kubernetes object[^]*"manifests"/,
+    );
+  });
+});
+
+test.each([
+  [{ 'namespace=other': 1 }, 'cannot be the name of a KCL option'],
+  [{ large: 'x'.repeat(130_000) }, 'limit of 120 KiB'],
+])('a value that cannot be an option is refused (%#)', async (values, words) => {
+  await expect(run('a = 1', { values })).rejects.toThrow(words);
+});
+
+test('without kcl, the user is told how to install it', async () => {
+  await expect(run('a = 1', { env: { WINDLASS_CACHE: scratchFolder() } })).rejects.toThrow(
+    /kcl is not installed[^]*kcl-lang\.io/,
+  );
+});
