@@ -12,6 +12,8 @@ import { render } from './render/render.js';
 import { notify } from './notify/notify.js';
 import { inspectDrift } from './scan/drift.js';
 import { scanCluster } from './scan/scan.js';
+import { writeBack } from './resource/write-back.js';
+import * as tenant from './tenant/index.js';
 
 const functions = {
   inspectDrift,
@@ -32,6 +34,8 @@ const functions = {
   readHistory,
   render,
   notify,
+  writeBack,
+  ...tenant,
 };
 
 /** Each activity is a function of the dependencies and one input. This is the same list, as workflows call it. */

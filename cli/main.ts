@@ -29,6 +29,8 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['completion', 'Print a completion script for bash, zsh or fish', () => import('./commands/completion.js')],
 
   // Tenants and scans
+  ['tenant', 'Create, change, list and delete tenants', () => import('./commands/tenant.js')],
+  ['crds', 'Print the custom resource definitions', () => import('./commands/crds.js')],
   ['scan', 'Look for undersized nodes, blocked drains and drift', () => import('./commands/scan.js')],
 
   // Workers

@@ -12,6 +12,7 @@ import {
 import { type Run, findRun } from './run.js';
 import { type FullScan, type ScanOptions, scan } from './scan.js';
 import type { ConnectOptions } from './settings.js';
+import { type Tenants, tenantsOf } from './tenant-api.js';
 
 /** Every method rejects with a `WindlassError`. The three that start a run resolve once a worker has taken it. */
 export interface Windlass {
@@ -25,6 +26,7 @@ export interface Windlass {
   inspect(options: InspectOptions): Promise<FullInspection>;
   /** Runs the consistency checks on one cluster. It repairs nothing. */
   scan(options?: ScanOptions): Promise<FullScan>;
+  tenants: Tenants;
   /** Closes the connection. Runs go on. */
   close(): Promise<void>;
 }
@@ -38,6 +40,7 @@ function clientOf(link: Link): Windlass {
     list: (options) => listRuns(link, options),
     inspect: (options) => inspect(link, options),
     scan: (options) => scan(link, options),
+    tenants: tenantsOf(link),
     close: () => link.temporal.connection.close(),
   };
 }

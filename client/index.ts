@@ -9,3 +9,5 @@ export type { DestroyOptions, InspectOptions, RollbackOptions } from './releases
 export type { Run, VoteOptions } from './run.js';
 export type { ScanOptions } from './scan.js';
 export type { ConnectOptions } from './settings.js';
+export type { TenantStatus } from '../model/tenant/status.js';
+export type { Tenants } from './tenant-api.js';

@@ -4,6 +4,7 @@ import { policy } from './policy.js';
 import { scanSettings } from './scan/scan.js';
 import { preflightSettings } from './preflight/settings.js';
 import { renderSettings } from './render/settings.js';
+import { tenantSettings } from './tenant/settings.js';
 
 export const WORKER_CONFIG_VERSION = 1;
 
@@ -95,6 +96,7 @@ export const workerConfig = z.strictObject({
   store: store.prefault({}),
   preflight: preflightSettings,
   render: renderSettings,
+  tenants: tenantSettings.optional(),
   lease: period.default('30s').describe('How long a silent run keeps its hold on a release.'),
   scans: scanSettings.prefault({}),
   notifications: notifications.optional(),

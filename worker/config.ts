@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
 import { checkFormat, invalidInput, messageOf } from '../model/failure.js';
 import { WORKER_CONFIG_VERSION, type WorkerConfig, workerConfig } from '../model/worker-config.js';
@@ -12,5 +13,7 @@ export async function loadConfig(file?: string): Promise<WorkerConfig> {
   });
   const { version } = readSettings(bytes, file, z.looseObject({ version: z.unknown().optional() }));
   checkFormat(`the worker configuration ${file}`, version, WORKER_CONFIG_VERSION);
-  return readSettings(bytes, file, workerConfig);
+  const config = readSettings(bytes, file, workerConfig);
+  if (config.tenants) config.tenants.folder = resolve(dirname(file), config.tenants.folder);
+  return config;
 }

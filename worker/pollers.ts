@@ -55,10 +55,11 @@ export async function createPollers(
 
   return {
     failed,
-    async serve(taskQueue, { maxActivities = config.maxActivities } = {}) {
+    async serve(taskQueue, { maxActivities = config.maxActivities, activities = options.activities } = {}) {
       const worker = await Worker.create({
         ...options,
         taskQueue,
+        activities,
         maxConcurrentActivityTaskExecutions: maxActivities,
       });
       running.push({ worker, ended: worker.run().catch(fail) });

@@ -1,9 +1,11 @@
 import type { Logger } from '@temporalio/worker';
 import type { Registry } from 'prom-client';
 import type { Dependencies } from '../activities/dependencies.js';
+import type { Activities } from '../activities/index.js';
 import type { Environment } from '../store/home.js';
 import { artifactExpiry } from './expiry.js';
 import { codecEndpoint } from './http/codec.js';
+import { tenants } from './tenants.js';
 import { scanSchedules } from './scan-schedules.js';
 
 /** What a worker offers to the services that run beside it. */
@@ -19,7 +21,7 @@ export interface Host {
   /** There when the worker serves metrics. */
   registry?: Registry;
   /** Polls a further task queue, with the same workflows and activities, until the worker stops. */
-  serve(taskQueue: string, limits?: { maxActivities?: number }): Promise<void>;
+  serve(taskQueue: string, options?: { maxActivities?: number; activities?: Activities }): Promise<void>;
 }
 
 export type Stop = () => Promise<void>;
@@ -32,5 +34,6 @@ export type Service = (host: Host) => Promise<Stop | undefined | void>;
 export const SERVICES: Service[] = [
   artifactExpiry,
   codecEndpoint,
+  tenants,
   scanSchedules,
 ];

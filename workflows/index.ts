@@ -2,3 +2,5 @@ export { deploy } from './deploy/deploy.js';
 export { destroy, inspectRelease, rollback } from './deploy/recorded.js';
 export { notification } from './run/announce.js';
 export { consistencyScan } from './scan/scan.js';
+export { rotateAuditLog } from './tenant/audit.js';
+export { tenantCluster } from './tenant/tenant-cluster.js';

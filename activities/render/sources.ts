@@ -1,5 +1,6 @@
 import type { ProjectSource, SourceTypes } from '../../model/project/source.js';
 import type { Piece } from '../../model/render/pieces.js';
+import { fillPlaceholders } from '../../model/render/placeholders.js';
 import { renderChart } from './helm/chart.js';
 import { renderKcl } from './kcl.js';
 import { renderKustomization } from './kustomize.js';
@@ -17,7 +18,12 @@ const RENDERERS: { [Type in keyof SourceTypes]: Renderer<SourceTypes[Type]> } = 
   workloads: renderWorkloads,
 };
 
-export function renderSource(source: ProjectSource, context: RenderContext): Promise<Iterable<Piece>> {
+export async function renderSource(source: ProjectSource, context: RenderContext): Promise<Iterable<Piece>> {
   const [type] = Object.keys(source) as [keyof SourceTypes];
-  return (RENDERERS[type] as Renderer<unknown>)(source[type], context);
+  const pieces = await (RENDERERS[type] as Renderer<unknown>)(source[type], context);
+  if (!context.job.placeholders || !['manifests', 'kustomize', 'workloads'].includes(type)) return pieces;
+  return [...pieces].map((piece) => ({
+    ...piece,
+    value: fillPlaceholders(piece.value, context.values, piece.place),
+  }));
 }

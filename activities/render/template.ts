@@ -1,40 +1,61 @@
 import { realpath } from 'node:fs/promises';
-import { parse } from 'node:path';
+import { parse, resolve } from 'node:path';
 import type { Bundle } from '../../model/bundle.js';
 import type { Fields } from '../../model/object.js';
-import type { Origin } from '../../model/policy.js';
-import type { ProjectSource } from '../../model/project/source.js';
 import type { Release } from '../../model/release/release.js';
+import type { Template } from '../../model/render/template.js';
 import { Collector } from '../../store/pack/collector.js';
-import { gatherSources } from '../../store/pack/gather.js';
+import type { Pack } from '../../store/pack/format.js';
+import { gatherPaths, gatherSources } from '../../store/pack/gather.js';
 import { Tree } from '../../store/pack/tree.js';
 import type { Dependencies } from '../dependencies.js';
+import { packFromGit } from './git/source.js';
 import { workerHost } from './host.js';
 import { loadJob } from './load.js';
+import type { RenderHost, ToolHost } from './renderer.js';
 import { renderBundles } from './run.js';
 
 export interface TemplateInput {
-  /** The folder, on the worker, from which the sources' paths are resolved. */
+  /** The folder, on the worker, from which the template's paths are resolved. */
   folder: string;
-  sources: ProjectSource[];
+  template: Template;
+  /** The name and the namespace that the template sees. */
   release: Release;
   cluster: string;
-  /** Each chart and each program gets them whole. */
+  /** Each chart and each program gets them whole. Other sources get them through placeholders. */
   values: Fields;
-  imageTag?: string;
+  /** What a chart is told: the record of what is deployed is kept under another name. */
+  upgrade: boolean;
   runId: string;
-  /** Whose policy a chart's `lookup` is under. Default: a tenant's. */
-  origin?: Origin;
   signal?: AbortSignal;
 }
 
-/** Renders sources that the worker's own configuration names. Unlike a caller's, they may lie anywhere on its disk. */
+/** Renders a template that the worker's own configuration names. Unlike a caller's, it may lie anywhere on its disk. */
 export async function renderTemplate(
   deps: Dependencies,
   input: TemplateInput,
 ): Promise<Pick<Bundle, 'items' | 'findings'>> {
-  const { sources, release, cluster, values, runId, origin = 'tenant', signal } = input;
-  const cwd = await realpath(input.folder).catch(() => input.folder);
+  const { folder, template, release, cluster, values, upgrade, runId, signal } = input;
+  const worker = workerHost(deps, { runId, origin: 'tenant', signal });
+  const host: RenderHost = {
+    ...worker,
+    facts: async (...given) => ({ ...(await worker.facts(...given)), upgrade }),
+  };
+  const pack = await packTemplate(host, folder, template);
+  const loaded = loadJob(pack, { ...release, values });
+  const [sources, tree] = Array.isArray(template)
+    ? [template, new Tree(pack.files, pack.shownFrom)]
+    : [loaded.job.sources, loaded.tree];
+  const filled = { ...loaded.job, sources, valuesByChart: false, placeholders: true };
+  const [{ items, findings }] = (await renderBundles(host, filled, tree, [cluster])) as [Bundle];
+  // A template need not read every value that it is offered.
+  return { items, findings: findings.filter(({ object }) => object !== 'values') };
+}
+
+/** Reads a template's files. Throws InvalidInput, naming each one that is missing. */
+export async function packTemplate(host: ToolHost, folder: string, template: Template): Promise<Pack> {
+  if (typeof template === 'object' && 'git' in template) return packFromGit(host, template.git);
+  const cwd = await realpath(folder).catch(() => resolve(folder));
   const { root } = parse(cwd);
   const bounds = {
     root,
@@ -44,13 +65,8 @@ export async function renderTemplate(
     followsAnywhere: true,
     ignoreFiles: ['.windlassignore'],
   };
-  const pack = await gatherSources(new Collector(bounds), cwd, sources);
-  const { job } = loadJob(pack, { ...release, values });
-  const named = { ...job, sources, images: { ...job.images, tag: input.imageTag } };
-  const host = workerHost(deps, { runId, origin, signal });
-  const [{ items, findings }] = (await renderBundles(host, named, new Tree(pack.files, pack.shownFrom), [
-    cluster,
-  ])) as [Bundle];
-  // A template need not read every value that it is offered.
-  return { items, findings: findings.filter(({ object }) => object !== 'values') };
+  const collector = new Collector(bounds);
+  return Array.isArray(template)
+    ? gatherSources(collector, cwd, template)
+    : gatherPaths(collector, [resolve(cwd, template)]);
 }

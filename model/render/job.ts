@@ -25,6 +25,8 @@ export interface Job extends Destination {
   sources: ProjectSource[];
   /** Whether each chart takes its values from under its name, as in a project, or takes them all. */
   valuesByChart: boolean;
+  /** Set for a template, whose plain manifests and kustomizations take values as `${tenant.name}`. */
+  placeholders?: boolean;
   /** Before `--set`, which also reaches into a chart's own lists, and so is applied last. */
   values: Fields;
   assignments: Assignment[];

@@ -16,6 +16,13 @@ const SCHEMAS = [
   ['worker-config', "A worker's configuration file", 'worker-config', 'workerConfig'],
 
   // Tenants
+  ['tenant-input', 'The input of the tenantCluster workflow', 'tenant/messages', 'tenantInput'],
+  ['tenant-spec', 'The spec of a tenant', 'tenant/spec', 'tenantSpec'],
+  ['tenant-apply', "A tenant's apply signal and update", 'tenant/messages', 'applyTenant'],
+  ['tenant-delete', "A tenant's delete signal and update", 'tenant/messages', 'deleteTenant'],
+  ['tenant-restore', "A tenant's restore signal and update", 'resource/messages', 'addressed'],
+  ['tenant-reconcile', "A tenant's reconcile signal and update", 'tenant/messages', 'reconcileTenant'],
+  ['tenant-status', 'The result and the status query of tenantCluster', 'tenant/status', 'tenantStatus'],
 
   // Registries
 

@@ -1,0 +1,54 @@
+import {
+  ScheduleAlreadyRunning,
+  ScheduleNotFoundError,
+  WorkflowFailedError,
+  WorkflowNotFoundError,
+} from '@temporalio/client';
+import { Context } from '@temporalio/activity';
+import type { Incarnation } from '../../model/resource/kind.js';
+import { type AuditSchedule, auditScheduleId, rotationInterval } from '../../model/tenant/audit.js';
+import type { Dependencies } from '../dependencies.js';
+
+export async function putAuditSchedule({ temporal }: Dependencies, schedule: AuditSchedule): Promise<void> {
+  const scheduleId = auditScheduleId(schedule.rotation.tenant);
+  const interval = rotationInterval(schedule);
+  const options = {
+    spec: { intervals: [interval] },
+    action: {
+      type: 'startWorkflow' as const,
+      workflowType: 'rotateAuditLog',
+      workflowId: scheduleId,
+      taskQueue: Context.current().info.taskQueue,
+      args: [schedule.rotation],
+    },
+    // A rotation takes all that has piled up, so one that was missed need not be made up for.
+    policies: { overlap: 'SKIP' as const, catchupWindow: Math.max(10_000, interval.every) },
+    state: { paused: schedule.paused },
+  };
+  try {
+    await temporal.schedule.create({ scheduleId, ...options });
+  } catch (error) {
+    if (!(error instanceof ScheduleAlreadyRunning)) throw error;
+    await temporal.schedule.getHandle(scheduleId).update(() => options);
+  }
+}
+
+/** Returns once no rotation is under way. The Schedule goes last, since it is what knows of them. */
+export async function removeAuditSchedule({ temporal }: Dependencies, tenant: Incarnation): Promise<void> {
+  const schedule = temporal.schedule.getHandle(auditScheduleId(tenant));
+  try {
+    await schedule.pause();
+    for (const { workflow } of (await schedule.describe()).info.runningActions) {
+      const rotation = temporal.workflow.getHandle(workflow.workflowId);
+      await rotation
+        .cancel()
+        .then(() => rotation.result())
+        .catch((error: unknown) => {
+          if (!(error instanceof WorkflowFailedError || error instanceof WorkflowNotFoundError)) throw error;
+        });
+    }
+    await schedule.delete();
+  } catch (error) {
+    if (!(error instanceof ScheduleNotFoundError)) throw error;
+  }
+}

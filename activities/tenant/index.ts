@@ -1,0 +1,10 @@
+export { putAuditSchedule, removeAuditSchedule } from './audit-schedule.js';
+export { clearTenant } from './clear.js';
+export { claimKeyspace, findKeyspace, pickKeyspace } from './keyspaces.js';
+export { mirrorTenant } from './mirror.js';
+export { recallTenant } from './recall.js';
+export { renderRotation, renderTenant } from './render.js';
+export { takeSeats } from './seats.js';
+export { readTenantSettings } from './settings.js';
+export { surveyTenant } from './survey.js';
+export { buryTenant } from './tombstone.js';

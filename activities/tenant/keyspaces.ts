@@ -1,0 +1,128 @@
+import { randomInt } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { WindlassError } from '../../model/failure.js';
+import { at, display, type KubeObject, type ObjectRef, refTo } from '../../model/object.js';
+import { type Incarnation, OWNER, workflowIdOf } from '../../model/resource/kind.js';
+import type { Candidate, Keyspace } from '../../model/tenant/keyspace.js';
+import { TENANT, TENANT_LABELS, tenantKey } from '../../model/tenant/kind.js';
+import type { Dependencies } from '../dependencies.js';
+import { isApiError } from '../kubernetes/api-error.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+import { abortSignal } from '../lifecycle.js';
+import { openTenantCluster, settingsOf } from './settings.js';
+
+const { key: KEY, keyspace: STATE } = TENANT_LABELS;
+const CONFIG_MAPS = { apiVersion: 'v1', kind: 'ConfigMap' };
+
+/** A keyspace that ever had a tenant keeps that label, so even one that is marked free again is not handed out. */
+export const FREE_KEYSPACES = { ...CONFIG_MAPS, labelSelector: `${STATE}=free,!${KEY}` };
+
+/** Only a hint, which keeps the tenants of one worker from all reaching for the same few. */
+const offered = new LRUCache<string, true>({ max: 10_000 });
+
+const refOfKeyspace = ({ namespace, name }: Keyspace): ObjectRef => refTo('v1', 'ConfigMap', name, namespace);
+
+function keyspaceIn(map: KubeObject): Keyspace {
+  return {
+    namespace: map.metadata.namespace ?? '',
+    name: map.metadata.name,
+    id: at(map, 'data', 'id') ?? '',
+  };
+}
+
+async function heldBy(cluster: Cluster, tenant: Incarnation, namespaces: string[]): Promise<KubeObject[]> {
+  const labelSelector = `${STATE}=claimed,${KEY}=${tenantKey(tenant)}`;
+  const list = (namespace: string) =>
+    cluster.list({ ...CONFIG_MAPS, namespace, labelSelector }, { signal: abortSignal() });
+  return (await Promise.all(namespaces.map(list))).flat();
+}
+
+export async function findKeyspace(deps: Dependencies, tenant: Incarnation): Promise<Keyspace | undefined> {
+  const [held] = await heldBy(
+    await openTenantCluster(deps),
+    tenant,
+    Object.values(settingsOf(deps).keyspaces),
+  );
+  return held && keyspaceIn(held);
+}
+
+/** The keyspace that the tenant holds already, or else a free one, or else neither. */
+export async function pickKeyspace(
+  deps: Dependencies,
+  { tenant, encrypted }: { tenant: Incarnation; encrypted: boolean },
+): Promise<{ namespace: string; held?: Keyspace; candidate?: Candidate }> {
+  const namespace = settingsOf(deps).keyspaces[encrypted ? 'encrypted' : 'plain'];
+  const held = await findKeyspace(deps, tenant);
+  if (held) return { namespace, held };
+
+  const cluster = await openTenantCluster(deps);
+  const offerOf = ({ metadata }: KubeObject): string => `${metadata.uid}@${metadata.resourceVersion}`;
+  let choice: KubeObject[] = [];
+  for await (const page of cluster.pages({ ...FREE_KEYSPACES, namespace }, { signal: abortSignal() })) {
+    const usable = page.filter(
+      (map) => at(map, 'data', 'id') && at(map, 'data', 'token') && !map.metadata.deletionTimestamp,
+    );
+    const fresh = usable.filter((map) => !offered.has(offerOf(map)));
+    choice = fresh.length > 0 ? fresh : [...choice, ...usable];
+    if (fresh.length > 0) break;
+  }
+  const map = choice[randomInt(choice.length || 1)];
+  if (!map) return { namespace };
+  offered.set(offerOf(map), true);
+  return {
+    namespace,
+    candidate: { ...keyspaceIn(map), resourceVersion: map.metadata.resourceVersion ?? '' },
+  };
+}
+
+/** Compare-and-swap. True if the keyspace is the tenant's, whether by this attempt or by an earlier one. */
+export async function claimKeyspace(
+  deps: Dependencies,
+  { tenant, candidate }: { tenant: Incarnation; candidate: Candidate },
+): Promise<boolean> {
+  const cluster = await openTenantCluster(deps);
+  const signal = abortSignal();
+  const ref = refOfKeyspace(candidate);
+  const live = await cluster.get(ref, { signal });
+  const labels = live?.metadata.labels ?? {};
+  if (labels[STATE] !== 'free' || labels[KEY])
+    return labels[STATE] === 'claimed' && labels[KEY] === tenantKey(tenant);
+  const metadata = {
+    resourceVersion: candidate.resourceVersion,
+    labels: { [STATE]: 'claimed', [KEY]: tenantKey(tenant) },
+    annotations: { [OWNER.id]: workflowIdOf(TENANT, tenant) },
+  };
+  const after = await cluster.patch(ref, { metadata }, { type: 'merge', signal }).catch((error: unknown) => {
+    if (!isApiError(error, 'conflict', 'not-found')) throw error;
+    return cluster.get(ref, { signal });
+  });
+  return after?.metadata.labels?.[KEY] === tenantKey(tenant);
+}
+
+/** The values `tenant.keyspace.id` and `.token`, for the keyspace's own tenant only. */
+export async function readKeyspace(
+  cluster: Cluster,
+  tenant: Incarnation,
+  keyspace: Keyspace,
+): Promise<{ id: string; token: string }> {
+  const ref = refOfKeyspace(keyspace);
+  const map = await cluster.get(ref, { signal: abortSignal() });
+  const { [STATE]: state, [KEY]: key } = map?.metadata.labels ?? {};
+  const token = at<string>(map, 'data', 'token');
+  if (state === 'claimed' && key === tenantKey(tenant) && token) return { id: keyspace.id, token };
+  throw new WindlassError(
+    'Unreadable',
+    `${display(ref)} is gone, or no longer holds this tenant's keyspace: restore it`,
+  );
+}
+
+export async function retireKeyspaces(
+  cluster: Cluster,
+  tenant: Incarnation,
+  namespaces: string[],
+): Promise<void> {
+  for (const map of await heldBy(cluster, tenant, namespaces)) {
+    const metadata = { uid: map.metadata.uid, labels: { [STATE]: 'retired' } };
+    await cluster.patch(map, { metadata }, { type: 'merge', signal: abortSignal() });
+  }
+}

@@ -1,0 +1,40 @@
+import { invalidInput } from '../../model/failure.js';
+import type { Pool, SettingsView, TenantSettings } from '../../model/tenant/settings.js';
+import type { Dependencies } from '../dependencies.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+
+/** The worker's `tenants` section, with its cluster settled. */
+export function settingsOf({ config, clusters }: Dependencies): TenantSettings & { cluster: string } {
+  if (!config.tenants) {
+    const fix = 'add that section, and start tenants on the task queue whose name ends in "-tenants"';
+    throw invalidInput({ place: 'tenants', cause: "is missing from this worker's configuration", fix });
+  }
+  return { ...config.tenants, cluster: clusters.route(config.tenants.cluster).cluster };
+}
+
+export function openTenantCluster(deps: Dependencies): Promise<Cluster> {
+  return deps.clusters.open(settingsOf(deps).cluster);
+}
+
+export function poolNamed({ pools }: TenantSettings, name: string): Pool {
+  const pool = pools.find((known) => known.name === name);
+  if (pool) return pool;
+  throw invalidInput({
+    place: 'tenants.pools',
+    cause: `no longer has "${name}"`,
+    fix: 'add it, or move the tenant',
+  });
+}
+
+export function readTenantSettings(deps: Dependencies): SettingsView {
+  const { cluster, deleteGrace, retry, observeEvery, quietPeriod, historyEvents, ...rest } = settingsOf(deps);
+  const pools = rest.pools.map(({ name, namespace, version, minReplicas, auditRotation }) => ({
+    ...{ name, namespace, version, minReplicas },
+    audits: auditRotation !== undefined,
+  }));
+  return {
+    ...{ cluster, pools, deleteGrace, retry, observeEvery, quietPeriod, historyEvents },
+    mirrors: rest.mirror !== undefined,
+    searchAttributes: deps.searchAttributes,
+  };
+}

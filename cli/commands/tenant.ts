@@ -1,0 +1,111 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Link } from '../../client/link.js';
+import { listTenants, type RollOptions, rollPool, type TenantFilter } from '../../client/tenant-fleet.js';
+import {
+  applyTenant,
+  deleteTenant,
+  getTenant,
+  reconcileTenant,
+  restoreTenant,
+} from '../../client/tenants.js';
+import type { ResourceName } from '../../model/resource/kind.js';
+import { PHASES } from '../../model/tenant/state.js';
+import type { TenantStatus } from '../../model/tenant/status.js';
+import { EXIT } from '../exit.js';
+import { positiveInteger, repeated } from '../flags/parsers.js';
+import { withSession } from '../session.js';
+import { attendTenants, tenantText } from '../tenant/attend.js';
+import { readTenants } from '../tenant/files.js';
+import { note, print, printJson } from '../terminal/output.js';
+import { table } from '../terminal/table.js';
+
+interface Flags {
+  namespace: string;
+  json?: boolean;
+  detach?: boolean;
+  force?: boolean;
+  skipCleanup?: boolean;
+}
+
+/** Tenants outlive any command, so none starts a worker of its own. */
+const linked = (work: (link: Link) => Promise<void>): Promise<void> =>
+  withSession({ worker: false }, ({ link }) => work(link));
+
+function count(text: string): number {
+  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('Expected a whole number.');
+  return Number(text);
+}
+
+export function define(command: Command): void {
+  const sub = (usage: string, summary: string): Command =>
+    command.command(usage).description(summary).option('--json', 'print one JSON object');
+  const named = (usage: string, summary: string): Command =>
+    sub(usage, summary).option('-n, --namespace <namespace>', "the tenant's namespace", 'default');
+  const change = (usage: string, summary: string): Command =>
+    named(usage, summary).option('--detach', 'do not wait for the tenant to act');
+  const sending =
+    (send: (link: Link, options: ResourceName & Flags) => Promise<TenantStatus>) =>
+    (name: string, flags: Flags) =>
+      linked(async (link) => attendTenants(link, [await send(link, { ...flags, name })], flags));
+
+  change('apply', 'Create or change the tenants in a file')
+    .requiredOption('-f, --file <path>', 'TenantCluster manifests, or - for standard input', repeated)
+    .action(async (flags: Flags & { file: string[] }) => {
+      const tenants = await readTenants(flags.file, flags.namespace);
+      await linked(async (link) => {
+        const accepted = [];
+        for (const tenant of tenants) accepted.push(await applyTenant(link, tenant));
+        await attendTenants(link, accepted, flags);
+      });
+    });
+  named('get <name>', "Show a tenant's phase, conditions and recent transitions").action(
+    (name: string, { namespace, json }: Flags) =>
+      linked(async (link) => {
+        const status = await getTenant(link, { namespace, name });
+        return json ? printJson(status) : print(tenantText(status));
+      }),
+  );
+  sub('list', 'List tenants')
+    .option('-n, --namespace <namespace>', 'only those of this namespace')
+    .option('--pool <pool>', 'only those of this pool')
+    .addOption(new Option('--phase <phase>', 'only those in this phase').choices(PHASES))
+    .action((flags: TenantFilter & { json?: boolean }) => linked((link) => list(link, flags)));
+  change('delete <name>', 'Scale a tenant to zero, and delete it after the grace period')
+    .option('--force', 'end the grace period now')
+    .option('--skip-cleanup', 'do not run delete hooks')
+    .action(sending(deleteTenant));
+  change('restore <name>', 'Return a tenant to service during its grace period').action(
+    sending(restoreTenant),
+  );
+  change('reconcile <name>', "Look at a tenant now, and take its pools' current versions")
+    .option('--force', 'deploy even if it is Unavailable, unchanged, or failed this upgrade before')
+    .action(sending(reconcileTenant));
+  sub('roll <pool>', "Take a pool's new version to its tenants, in batches")
+    .option('--batch <count>', 'how many tenants at once', positiveInteger, 5)
+    .option('--failure-budget <count>', 'how many may fail before the roll stops', count, 0)
+    .action((pool: string, flags: Omit<RollOptions, 'pool'> & { json?: boolean }) =>
+      linked((link) => roll(link, { ...flags, pool })),
+    );
+}
+
+async function list(link: Link, { json, ...filter }: TenantFilter & { json?: boolean }): Promise<void> {
+  const tenants = await listTenants(link, filter);
+  if (json) return printJson({ tenants });
+  if (tenants.length === 0) return note('No tenants.');
+  const rows = tenants.map(({ namespace, name, phase, pool = '' }) => [namespace, name, phase, pool]);
+  print(table(['namespace', 'name', 'phase', 'pool'], rows));
+}
+
+async function roll(link: Link, { json, ...options }: RollOptions & { json?: boolean }): Promise<void> {
+  const result = await rollPool(link, {
+    ...options,
+    onTenant: ({ namespace, name, outcome, message }) =>
+      note(`${outcome.padEnd(9)}  ${namespace}/${name} ${message}`),
+  });
+  const tally = new Map<string, number>();
+  for (const { outcome } of result.tenants) tally.set(outcome, (tally.get(outcome) ?? 0) + 1);
+  const summary = [...tally].map(([outcome, number]) => `${number} ${outcome}`).join(', ') || 'no tenants';
+  if (json) printJson(result);
+  else print(`${result.stopped ? 'Stopped past the failure budget' : `Pool ${options.pool}`}: ${summary}.`);
+  if (tally.has('failed')) process.exitCode = EXIT.failed;
+}

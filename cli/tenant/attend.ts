@@ -1,0 +1,63 @@
+import type { Link } from '../../client/link.js';
+import { settledTenant } from '../../client/tenants.js';
+import { type TenantStatus, troubleShown } from '../../model/tenant/status.js';
+import { EXIT } from '../exit.js';
+import { note, print, printJson } from '../terminal/output.js';
+import { green, red } from '../terminal/style.js';
+import { table } from '../terminal/table.js';
+
+const lineOf = ({ namespace, name, phase }: TenantStatus, message: string): string =>
+  `${namespace}/${name}  ${phase}: ${message}`;
+
+/** Waits until each tenant has acted on its message, and says how that went. */
+export async function attendTenants(
+  link: Link,
+  accepted: TenantStatus[],
+  { json, detach }: { json?: boolean; detach?: boolean },
+): Promise<void> {
+  const tenants: TenantStatus[] = [];
+  for (const from of accepted) {
+    const progress = (status: TenantStatus): void =>
+      void (status.settled || note(lineOf(status, status.message)));
+    const status = detach ? from : await settledTenant(link, from, progress);
+    const trouble = detach ? undefined : troubleShown(status);
+    if (trouble) process.exitCode = EXIT.failed;
+    if (!json) print((trouble ? red : green)(lineOf(status, (trouble ?? status).message)));
+    tenants.push(status);
+  }
+  if (json) printJson({ tenants });
+}
+
+export function tenantText(status: TenantStatus): string {
+  const {
+    pool = '',
+    version = '',
+    replicas,
+    readyReplicas,
+    resourceGroups,
+    conditions,
+    transitions,
+  } = status;
+  const members = Object.entries(resourceGroups);
+  if (replicas !== undefined) members.unshift(['(tenant)', { pool, version, replicas, readyReplicas }]);
+  const sections: [string[], string[][]][] = [
+    [
+      ['group', 'pool', 'version', 'ready'],
+      members.map(([group, each]) => [
+        group,
+        each.pool,
+        each.version,
+        `${each.readyReplicas}/${each.replicas}`,
+      ]),
+    ],
+    [
+      ['condition', 'status', 'reason', 'message'],
+      conditions.map((each) => [each.type, each.status, each.reason, each.message]),
+    ],
+    [['since', 'phase', 'reason'], transitions.map(({ at, phase, reason }) => [at, phase, reason])],
+    [['ignored'], status.ignored.map((why) => [why])],
+  ];
+  const facts = `UID ${status.uid}, generation ${status.generation} (observed ${status.observedGeneration}), keyspace ${status.keyspace ?? 'none'}`;
+  const tables = sections.filter(([, rows]) => rows.length > 0).map(([header, rows]) => table(header, rows));
+  return [`${lineOf(status, status.message)}\n${facts}`, ...tables].join('\n\n');
+}

@@ -1,0 +1,135 @@
+import type { WorkflowExecutionInfo } from '@temporalio/client';
+import pLimit from 'p-limit';
+import { messageOf, WindlassError } from '../model/failure.js';
+import { nameInWorkflowId, type ResourceName } from '../model/resource/kind.js';
+import { quoted } from '../model/search-attributes.js';
+import { TENANT, tenantTaskQueue } from '../model/tenant/kind.js';
+import { troubleShown, usesPool } from '../model/tenant/status.js';
+import { translated } from './errors.js';
+import type { Link } from './link.js';
+import { getTenant, reconcileTenant, settledTenant } from './tenants.js';
+
+const QUERIES_AT_ONCE = 8;
+
+export interface TenantFilter {
+  phase?: string;
+  pool?: string;
+  namespace?: string;
+}
+
+export interface TenantSummary extends ResourceName {
+  phase: string;
+  pool?: string;
+}
+
+/** From the search attributes, which may lag a moment. In a namespace without them, each tenant is asked. */
+export async function listTenants(link: Link, filter: TenantFilter = {}): Promise<TenantSummary[]> {
+  const terms = [
+    `WorkflowType = ${quoted(TENANT.workflowType)}`,
+    `TaskQueue = ${quoted(tenantTaskQueue(link.taskQueue))}`,
+    `ExecutionStatus = 'Running'`,
+  ];
+  const narrow = Object.entries({ WindlassPhase: filter.phase, WindlassPool: filter.pool })
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value = '']) => `${name} = ${quoted(value)}`);
+  const search = async (query: string[]): Promise<WorkflowExecutionInfo[]> => {
+    const found = [];
+    for await (const workflow of link.temporal.workflow.list({ query: query.join(' AND ') }))
+      found.push(workflow);
+    return found;
+  };
+  const found = await translated(search([...terms, ...narrow])).catch((error: unknown) => {
+    if (error instanceof WindlassError && error.type === 'InvalidInput') return translated(search(terms));
+    throw error;
+  });
+  const summaries = await pLimit(QUERIES_AT_ONCE).map(found, (workflow) => summaryOf(link, workflow));
+  const fields = ['phase', 'pool', 'namespace'] as const;
+  return summaries
+    .flatMap((tenant) => tenant ?? [])
+    .filter((tenant) =>
+      fields.every((field) => filter[field] === undefined || tenant[field] === filter[field]),
+    )
+    .sort((a, b) => a.namespace.localeCompare(b.namespace) || a.name.localeCompare(b.name));
+}
+
+async function summaryOf(link: Link, workflow: WorkflowExecutionInfo): Promise<TenantSummary | undefined> {
+  const name = nameInWorkflowId(workflow.workflowId);
+  const attribute = (key: string) => workflow.typedSearchAttributes.get({ name: key, type: 'KEYWORD' });
+  const phase = attribute('WindlassPhase');
+  if (phase) return { ...name, phase, pool: attribute('WindlassPool') };
+  // A workflow whose first update was refused has no tenant.
+  return getTenant(link, name).then(
+    (status) => ({ ...name, phase: status.phase, pool: status.pool }),
+    (error: unknown) =>
+      error instanceof WindlassError && error.type === 'NotFound' ? undefined : Promise.reject(error),
+  );
+}
+
+export interface RollOptions {
+  pool: string;
+  /** How many tenants are upgraded at once. Default: 5. */
+  batch?: number;
+  /** How many may fail before no further batch starts. Default: 0. */
+  failureBudget?: number;
+  onTenant?(tenant: RolledTenant): void;
+}
+
+export interface RolledTenant extends ResourceName {
+  outcome: 'upgraded' | 'unchanged' | 'failed' | 'skipped' | 'not-started';
+  message: string;
+}
+
+export interface RollResult {
+  /** The failure budget was exceeded. */
+  stopped: boolean;
+  tenants: RolledTenant[];
+}
+
+/** Takes a pool's current version to its tenants. Safe to run again: those that have it are not touched. */
+export async function rollPool(link: Link, options: RollOptions): Promise<RollResult> {
+  const { pool, batch = 5, failureBudget = 0, onTenant } = options;
+  // The search attribute has a tenant's own pool only, and one of its groups may be in this one.
+  const all = await pLimit(QUERIES_AT_ONCE).map(await listTenants(link), (tenant) => getTenant(link, tenant));
+  const waiting = all
+    .filter((status) => usesPool(status, pool))
+    .map(({ namespace, name }) => ({ namespace, name }));
+  const tenants: RolledTenant[] = [];
+  const overBudget = (): boolean =>
+    tenants.filter(({ outcome }) => outcome === 'failed').length > failureBudget;
+  while (waiting.length > 0 && !overBudget()) {
+    const rolled = waiting.splice(0, Math.max(1, batch)).map(async (name) => {
+      const tenant = { ...name, ...(await rollTenant(link, name, pool)) };
+      onTenant?.(tenant);
+      return tenant;
+    });
+    tenants.push(...(await Promise.all(rolled)));
+  }
+  const left = waiting.map((name) => ({
+    ...name,
+    outcome: 'not-started' as const,
+    message: 'the failure budget is spent',
+  }));
+  return { stopped: overBudget(), tenants: [...tenants, ...left] };
+}
+
+async function rollTenant(
+  link: Link,
+  name: ResourceName,
+  pool: string,
+): Promise<Omit<RolledTenant, keyof ResourceName>> {
+  try {
+    const before = await getTenant(link, name);
+    if (before.phase !== 'Running' || before.reason === 'OtherCluster') {
+      return { outcome: 'skipped', message: `is ${before.phase}: ${before.message}` };
+    }
+    const after = await settledTenant(link, await reconcileTenant(link, { ...name, pool }));
+    const [was, now] = [before, after].map((status) => usesPool(status, pool)?.version);
+    if (after.phase === 'Running' && !after.outdated.includes(pool)) {
+      return { outcome: was === now ? 'unchanged' : 'upgraded', message: `runs ${now}` };
+    }
+    return { outcome: 'failed', message: troubleShown(after)?.message ?? after.message };
+  } catch (error) {
+    if (!(error instanceof WindlassError) || error.retryable) throw error;
+    return { outcome: 'failed', message: messageOf(error) };
+  }
+}

@@ -1,0 +1,121 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { WithStartWorkflowOperation } from '@temporalio/client';
+import type { z } from 'zod';
+import { sameValue } from '../model/canonical.js';
+import { parseInput, WindlassError } from '../model/failure.js';
+import { type ResourceName, workflowIdOf } from '../model/resource/kind.js';
+import { TENANT, tenantTaskQueue } from '../model/tenant/kind.js';
+import { TENANT_MESSAGES, tenantInput, type TenantMessage } from '../model/tenant/messages.js';
+import type { tenantSpec } from '../model/tenant/spec.js';
+import type { TenantStatus } from '../model/tenant/status.js';
+import { translated } from './errors.js';
+import type { Link } from './link.js';
+import { requireWorker } from './workers.js';
+
+export interface TenantOptions extends ResourceName {
+  spec?: z.input<typeof tenantSpec>;
+  labels?: Record<string, string>;
+}
+
+export type DeleteTenantOptions = ResourceName & Pick<TenantMessage<'delete'>, 'force' | 'skipCleanup'>;
+export type ReconcileTenantOptions = ResourceName & Pick<TenantMessage<'reconcile'>, 'force' | 'pool'>;
+
+const MOST_RACES = 5;
+
+/** With a deadline, since a query or an update waits for as long as no worker takes it. */
+function call<T>({ temporal, patienceMs }: Link, request: () => Promise<T>): Promise<T> {
+  return translated(temporal.withDeadline(Date.now() + 3 * patienceMs, request));
+}
+
+async function findTenant(link: Link, name: ResourceName): Promise<TenantStatus | undefined> {
+  const handle = link.temporal.workflow.getHandle(workflowIdOf(TENANT, name));
+  try {
+    return (await call(link, () => handle.query<TenantStatus | null>(TENANT_MESSAGES.status))) ?? undefined;
+  } catch (error) {
+    if (error instanceof WindlassError && error.type === 'NotFound') return undefined;
+    throw error;
+  }
+}
+
+export async function getTenant(link: Link, { namespace, name }: ResourceName): Promise<TenantStatus> {
+  const status = await findTenant(link, { namespace, name });
+  if (!status) throw new WindlassError('NotFound', `there is no tenant ${namespace}/${name}`);
+  return status;
+}
+
+/** Creates a tenant, or changes it. It takes the UID and the generation from the tenant as it is now. */
+export async function applyTenant(
+  link: Link,
+  { spec = {}, labels, ...given }: TenantOptions,
+): Promise<TenantStatus> {
+  const name = parseInput(tenantInput, { namespace: given.namespace, name: given.name });
+  const taskQueue = tenantTaskQueue(link.taskQueue);
+  await requireWorker(link, taskQueue);
+  let found = await findTenant(link, name);
+  for (let races = 1; ; races++) {
+    const living = found?.phase === 'Deleted' || found?.phase === 'Deleting' ? undefined : found;
+    const address = { uid: living?.uid ?? randomUUID(), generation: (living?.generation ?? 0) + 1 };
+    const unchanged = living?.spec && sameValue([living.spec, living.labels], [spec, labels]);
+    // A workflow that was terminated still answers queries, and takes the same spec as a reason to start again.
+    if (living && unchanged && !living.fromResource) address.generation = living.specGeneration;
+    const startWorkflowOperation = new WithStartWorkflowOperation(TENANT.workflowType, {
+      ...{ workflowId: workflowIdOf(TENANT, name), taskQueue, args: [name] },
+      workflowIdConflictPolicy: 'USE_EXISTING',
+    });
+    const update = { args: [{ ...address, spec, labels }] as [unknown], startWorkflowOperation };
+    try {
+      return (await call(link, () =>
+        link.temporal.workflow.executeUpdateWithStart(TENANT_MESSAGES.apply, update),
+      )) as TenantStatus;
+    } catch (error) {
+      const before = found;
+      if (!(error instanceof WindlassError) || error.type !== 'Refused' || races === MOST_RACES) throw error;
+      found = await findTenant(link, name);
+      if (found?.uid === before?.uid && found?.generation === before?.generation) throw error;
+    }
+  }
+}
+
+async function send(link: Link, name: ResourceName, update: string, payload: object): Promise<TenantStatus> {
+  await requireWorker(link, tenantTaskQueue(link.taskQueue));
+  const { uid, generation } = await getTenant(link, name);
+  const handle = link.temporal.workflow.getHandle(workflowIdOf(TENANT, name));
+  return call(link, () =>
+    handle.executeUpdate(update, { args: [{ uid, generation: generation + 1, ...payload }] }),
+  );
+}
+
+export function deleteTenant(
+  link: Link,
+  { force, skipCleanup, ...name }: DeleteTenantOptions,
+): Promise<TenantStatus> {
+  return send(link, name, TENANT_MESSAGES.delete, { force, skipCleanup });
+}
+
+export function restoreTenant(link: Link, name: ResourceName): Promise<TenantStatus> {
+  return send(link, name, TENANT_MESSAGES.restore, {});
+}
+
+export function reconcileTenant(
+  link: Link,
+  { force, pool, ...name }: ReconcileTenantOptions,
+): Promise<TenantStatus> {
+  return send(link, name, TENANT_MESSAGES.reconcile, { force, pool });
+}
+
+/** Follows a tenant until it has acted on the message that gave `from`: with success, or with a cause on show. */
+export async function settledTenant(
+  link: Link,
+  from: TenantStatus,
+  onChange?: (status: TenantStatus) => void,
+): Promise<TenantStatus> {
+  let last = from;
+  for (let pause = 50; ; pause = Math.min(pause * 1.5, 1000)) {
+    if (last.settled || last.phase === 'Deleted') return last;
+    await sleep(pause);
+    const status = await getTenant(link, from);
+    if (!sameValue([status.phase, status.message], [last.phase, last.message])) onChange?.(status);
+    last = status;
+  }
+}

@@ -1,0 +1,8 @@
+import { z } from 'zod';
+import { path, projectSource } from '../project/source.js';
+import { source } from '../request.js';
+
+export const template = z
+  .union([path, z.array(projectSource).min(1), z.strictObject({ git: source.shape.git.unwrap() })])
+  .describe('A path to a source of any type, a list of sources as in windlass.yaml, or a git source.');
+export type Template = z.infer<typeof template>;

@@ -1,0 +1,82 @@
+import { z } from 'zod';
+import { duration } from '../duration.js';
+import { namespaceName } from '../release/release.js';
+import { template } from '../render/template.js';
+import { retrySettings } from '../resource/backoff.js';
+
+const text = z.string().min(1);
+
+const pool = z.strictObject({
+  name: namespaceName,
+  namespace: namespaceName,
+  version: text.max(200).describe('What a new tenant gets. "windlass tenant roll" takes it to the others.'),
+  template,
+  auditRotation: template.optional().describe('Renders the Job that rotates an audit log.'),
+  values: z.record(z.string(), z.unknown()).default({}).describe("Under each tenant's own."),
+  minReplicas: z.int().min(1).default(1).describe('For tenants that set none.'),
+});
+export type Pool = z.infer<typeof pool>;
+
+const mirror = z.strictObject({
+  urlFile: text.describe('Holds the PostgreSQL connection URL.'),
+  table: z
+    .string()
+    .regex(
+      /^([a-z_][a-z0-9_]{0,62}\.)?[a-z_][a-z0-9_]{0,62}$/,
+      'expected table or schema.table, in lower case',
+    )
+    .default('windlass_tenants'),
+  timeout: duration.default('10s').describe('Bounds each attempt.'),
+});
+
+/** The `tenants` section of the worker's configuration. */
+export const tenantSettings = z.strictObject({
+  cluster: text.optional().describe("A cluster or context of the worker. Default: the worker's default."),
+  folder: text.default('.').describe("Where the paths of templates start. Default: this file's folder."),
+  namespaces: z
+    .array(namespaceName)
+    .min(1)
+    .optional()
+    .describe('Where --watch looks for TenantCluster resources. Default: everywhere.'),
+  keyspaces: z
+    .strictObject({ plain: namespaceName, encrypted: namespaceName })
+    .refine(({ plain, encrypted }) => plain !== encrypted, 'expected two different namespaces'),
+  pools: z
+    .array(pool)
+    .min(1)
+    .refine(
+      (pools) => new Set(pools.map(({ name }) => name)).size === pools.length,
+      'two pools have one name',
+    ),
+  deleteGrace: duration.default('24h').describe('How long a deleted tenant can be restored.'),
+  retainClaims: z.boolean().default(false).describe("Keep a deleted tenant's volume claims."),
+  skipCleanup: z.boolean().default(false).describe('Do not run delete hooks.'),
+  timeout: duration.default('10m').describe('Bounds each wait for health.'),
+  failureGrace: duration.default('1m').describe('How long a pod may crash before a change fails.'),
+  retry: retrySettings,
+  observeEvery: duration.default('30m').describe('The look that backs up the watches.'),
+  quietPeriod: duration
+    .default('1s')
+    .describe('How long a burst of changes must pause before it is acted on.'),
+  historyEvents: z.int().min(50).default(500).describe('The length at which a history starts afresh.'),
+  maxConcurrent: z
+    .int()
+    .min(1)
+    .optional()
+    .describe('Renders and applies at once. Default: MAX_CONCURRENT_CLUSTERS, else 20.'),
+  mirror: mirror.optional(),
+});
+export type TenantSettings = z.infer<typeof tenantSettings>;
+
+export type PoolView = Pick<Pool, 'name' | 'namespace' | 'version' | 'minReplicas'> & { audits: boolean };
+
+/** What a workflow is told of the settings. It reaches history, so it has no values and no paths. */
+export interface SettingsView extends Pick<
+  TenantSettings,
+  'deleteGrace' | 'retry' | 'observeEvery' | 'quietPeriod' | 'historyEvents'
+> {
+  cluster: string;
+  pools: PoolView[];
+  mirrors: boolean;
+  searchAttributes: boolean;
+}

@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { problemsOf } from '../failure.js';
+import { namespaceName } from '../release/release.js';
+import type { Verdict } from '../resource/conditions.js';
+import { shortened } from '../resource/run-failure.js';
+import { auditLog } from './audit.js';
+
+const MOST_GROUPS = 50;
+const count = z.int().min(0).max(100_000);
+
+const size = {
+  replicas: count.optional().describe('Default: the minimum.'),
+  minReplicas: count.optional().describe("Default: the pool's."),
+  maxReplicas: count.optional().describe('Default: the key maxReplicas of the ConfigMap windlass-pool.'),
+};
+
+const resourceGroup = z.strictObject({
+  pool: z.string().max(63).optional().describe("Default: the tenant's."),
+  ...size,
+});
+export type Size = Omit<z.infer<typeof resourceGroup>, 'pool'>;
+
+export const tenantSpec = z.strictObject({
+  poolSelector: z.string().max(63).optional().describe("The name of a pool. Default: the worker's first."),
+  ...size,
+  encryptKeyspace: z
+    .boolean()
+    .default(false)
+    .meta({ 'x-kubernetes-validations': [{ rule: 'self == oldSelf', message: 'cannot change' }] }),
+  resourceGroups: z
+    .record(namespaceName, resourceGroup)
+    .refine((groups) => Object.keys(groups).length <= MOST_GROUPS, `expected at most ${MOST_GROUPS} groups`)
+    .default({}),
+  auditLog: auditLog.prefault({}),
+  retainClaims: z
+    .boolean()
+    .optional()
+    .describe("Keep volume claims on deletion. Default: the worker's setting."),
+  values: z
+    .record(z.string(), z.unknown())
+    .refine((values) => !('tenant' in values), 'the value "tenant" is set by Windlass')
+    .default({})
+    .describe("For the pool's template. They reach Temporal's history."),
+});
+export type TenantSpec = z.infer<typeof tenantSpec>;
+
+const namedSpec = z.object({ name: namespaceName, spec: tenantSpec });
+
+/** `encrypted` is what the tenant's first valid spec said. */
+export function readSpec(
+  name: string,
+  given: unknown,
+  encrypted: boolean | undefined,
+): { spec: TenantSpec; refusal?: undefined } | { spec?: undefined; refusal: Verdict } {
+  const { data, error } = namedSpec.safeParse({ name, spec: given });
+  if (!data) {
+    const causes = problemsOf(error, 'spec').map(({ place, cause }) => `${place}: ${cause}`);
+    return { refusal: { reason: 'InvalidSpec', message: shortened(causes.join('; ')) } };
+  }
+  if (encrypted !== undefined && data.spec.encryptKeyspace !== encrypted) {
+    const message = `spec.encryptKeyspace cannot change: set it back to ${encrypted}, or create another tenant`;
+    return { refusal: { reason: 'InvalidSpec', message } };
+  }
+  return { spec: data.spec };
+}

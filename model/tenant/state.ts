@@ -1,0 +1,115 @@
+import { LABELS } from '../names.js';
+import { type StatusCondition, timestamp, type Verdict, withCondition } from '../resource/conditions.js';
+import type { Incarnation, ResourceName } from '../resource/kind.js';
+import type { ApplyMessage } from '../resource/messages.js';
+import type { AuditState } from './audit.js';
+import type { Candidate, Keyspace } from './keyspace.js';
+import type { Target } from './target.js';
+
+const MOST_TRANSITIONS = 20;
+
+export const PHASES = [
+  ...(['Pending', 'Creating', 'Running', 'Scaling', 'Upgrading', 'Unavailable'] as const),
+  ...(['PendingDelete', 'Deleting', 'Deleted'] as const),
+] as const;
+export type Phase = (typeof PHASES)[number];
+
+/** One tenant, from its first message to Deleted. Carried from run to run, so fields may be added but not changed. */
+export interface Tenant extends Incarnation, Verdict {
+  /** The highest of any message. */
+  generation: number;
+  wanted?: ApplyMessage;
+  fromResource: boolean;
+  /** What its last valid spec said. The first of them fixes `encrypted`. */
+  encrypted?: boolean;
+  retainClaims?: boolean;
+  deletion?: { generation: number; at: number; force: boolean; skipCleanup: boolean };
+  restoredGeneration: number;
+  /** An operator's reconcile that is still to be carried out. */
+  request?: { force: boolean; adopts: string[] };
+
+  /** A later version of Windlass may have left a phase that this one does not know. */
+  phase: Phase;
+  conditions: StatusCondition[];
+  transitions: { phase: string; reason: string; at: string }[];
+  observedGeneration: number;
+  /** The pool that was chosen for it. Once it runs, `applied` says where. */
+  pool?: string;
+  /** By group. The tenant's own are under the empty name. */
+  ready: Record<string, number>;
+
+  /** Set once the cluster has confirmed that this UID was never deleted. */
+  admitted?: boolean;
+  candidate?: Candidate;
+  keyspace?: Keyspace;
+  /** The namespaces in which it holds its name, those in which it may, and all in which it ever may have. */
+  seats: string[];
+  unsureSeats: string[];
+  visited: string[];
+  /** The last target that became healthy, and whether anything else has been written since. */
+  applied?: Target;
+  dirty: boolean;
+  suspended?: boolean;
+  setback?: { target: Target; count: number; retryAt: number };
+  failedUpgrade?: Target;
+  audit?: AuditState;
+}
+
+/** All that a workflow knows of one name, over any number of deletions and re-creations. */
+export interface Lineage extends ResourceName {
+  tenant?: Tenant;
+  /** Tenants of the same name that wait for this one to be deleted. */
+  successors: ApplyMessage[];
+  /** The latest deleted UIDs. Tombstones in the cluster remember all of them. */
+  retired: string[];
+  /** The latest signals that did not count, and why. */
+  ignored: string[];
+}
+
+export function newTenant({ namespace, name }: ResourceName, uid: string, now: number): Tenant {
+  const verdict = { reason: 'Received', message: 'the spec is being checked' };
+  return {
+    ...{ namespace, name, uid, ...verdict },
+    generation: 0,
+    fromResource: false,
+    restoredGeneration: 0,
+    phase: 'Pending',
+    conditions: withCondition([], 'Ready', false, verdict, now),
+    transitions: [{ phase: 'Pending', reason: verdict.reason, at: timestamp(now) }],
+    observedGeneration: 0,
+    ready: {},
+    seats: [],
+    unsureSeats: [],
+    visited: [],
+    dirty: false,
+  };
+}
+
+export function incarnationOf({ namespace, name, uid }: Incarnation): Incarnation {
+  return { namespace, name, uid };
+}
+
+export function enterPhase(tenant: Tenant, phase: Phase, { reason, message }: Verdict, now: number): void {
+  if (phase !== tenant.phase) {
+    tenant.transitions = [...tenant.transitions, { phase, reason, at: timestamp(now) }].slice(
+      -MOST_TRANSITIONS,
+    );
+  }
+  Object.assign(tenant, { phase, reason, message });
+  tenant.conditions = withCondition(
+    tenant.conditions,
+    'Ready',
+    phase === 'Running',
+    { reason, message },
+    now,
+  );
+}
+
+/** The cluster that the labels name, if it is not this one. */
+export function otherCluster(
+  labels: Record<string, string> | undefined,
+  cluster: string,
+): string | undefined {
+  const named = labels?.[LABELS.cluster];
+  return named && named !== cluster ? named : undefined;
+}

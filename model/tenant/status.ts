@@ -1,0 +1,117 @@
+import { z } from 'zod';
+import { type StatusCondition, statusCondition, timestamp, type Verdict } from '../resource/conditions.js';
+import type { PoolView } from './settings.js';
+import { type Lineage, PHASES, type Tenant } from './state.js';
+
+const member = z.object({ pool: z.string(), version: z.string(), replicas: z.int(), readyReplicas: z.int() });
+
+/** What a TenantCluster resource shows. The pool, version and replicas are those that last became healthy. */
+export const resourceStatus = member.partial().extend({
+  phase: z.enum(PHASES),
+  reason: z.string(),
+  message: z.string(),
+  observedGeneration: z.int(),
+  readyReplicas: z.int(),
+  resourceGroups: z.record(z.string(), member),
+  keyspace: z.string().optional().describe("The keyspace's id."),
+  auditLog: z.object({ enabledAt: z.string(), disabledAt: z.string().optional() }).optional(),
+  conditions: z.array(statusCondition),
+  transitions: z.array(z.object({ phase: z.string(), reason: z.string(), at: z.string() })),
+});
+export type ResourceStatus = z.infer<typeof resourceStatus>;
+
+/** The answer to the `status` query and to each update, and the workflow's result. Null before any tenant. */
+export const tenantStatus = resourceStatus.extend({
+  namespace: z.string(),
+  name: z.string(),
+  uid: z.string(),
+  generation: z.int().describe('The highest of any message. The next message takes a higher one.'),
+  spec: z.record(z.string(), z.unknown()).optional().describe('As it was given.'),
+  specGeneration: z.int(),
+  labels: z.record(z.string(), z.string()).optional(),
+  fromResource: z.boolean(),
+  settled: z.boolean().describe('Nothing more happens until a message, a timer or a change in the cluster.'),
+  outdated: z
+    .array(z.string())
+    .describe('The pools that had a version which it does not run, when it last looked.'),
+  successors: z.array(z.string()).describe('The UIDs of later tenants that wait for this name.'),
+  ignored: z.array(z.string()).describe('The latest signals that did not count, and why.'),
+});
+export type TenantStatus = z.infer<typeof tenantStatus>;
+
+export function resourceStatusOf(tenant: Tenant): ResourceStatus {
+  const { phase, reason, message, observedGeneration, conditions, transitions, audit } = tenant;
+  const ready = new Map(Object.entries(tenant.ready));
+  const [own, ...groups] = (tenant.applied?.members ?? []).map(
+    ({ group, pool, version, replicas }) =>
+      [group, { pool, version, replicas, readyReplicas: ready.get(group) ?? 0 }] as const,
+  );
+  const auditLog = audit && {
+    enabledAt: timestamp(audit.schedule.enabledAt),
+    disabledAt: audit.disabledAt === undefined ? undefined : timestamp(audit.disabledAt),
+  };
+  return {
+    ...{ phase, reason, message, observedGeneration, pool: tenant.pool, readyReplicas: 0, ...own?.[1] },
+    ...{ resourceGroups: Object.fromEntries(groups), keyspace: tenant.keyspace?.id },
+    ...{ auditLog, conditions, transitions },
+  };
+}
+
+export function statusOf(
+  { tenant, successors, ignored }: Lineage,
+  pools: PoolView[],
+  settled: boolean,
+): TenantStatus | null {
+  if (!tenant) return null;
+  const { namespace, name, uid, generation, wanted, fromResource, applied } = tenant;
+  const outdated = applied?.members.filter(({ pool, version }) =>
+    pools.some((current) => current.name === pool && current.version !== version),
+  );
+  return {
+    ...{ namespace, name, uid, generation, ...resourceStatusOf(tenant) },
+    ...{ spec: wanted?.spec, labels: wanted?.labels, fromResource, settled },
+    specGeneration: wanted?.generation ?? 0,
+    outdated: [...new Set(outdated?.map(({ pool }) => pool))],
+    successors: successors.map((successor) => successor.uid),
+    ignored,
+  };
+}
+
+/** The reasons with which a condition is False although nothing is wrong. */
+const ROUTINE = [
+  'Received',
+  'Deploying',
+  'Restored',
+  'DeleteRequested',
+  'GracePeriod',
+  'Removing',
+  'Deleted',
+  'Disabled',
+];
+
+export function isTrouble({ status, reason }: StatusCondition): boolean {
+  return status === 'False' && !ROUTINE.includes(reason);
+}
+
+/** Why a tenant is not as it was asked to be. A clamped count is as it should be, and a deletion needs no spec. */
+export function troubleShown({ phase, conditions }: ResourceStatus): Verdict | undefined {
+  const leaving = ['PendingDelete', 'Deleting', 'Deleted'].includes(phase);
+  return conditions.find(
+    (each) => isTrouble(each) && (leaving ? each.type === 'Ready' : each.reason !== 'Clamped'),
+  );
+}
+
+/** The first of a tenant and its groups that runs in the pool. */
+export function usesPool(status: ResourceStatus, pool: string): { version?: string } | undefined {
+  return [status, ...Object.values(status.resourceGroups)].find((member) => member.pool === pool);
+}
+
+/** One row of the mirror. */
+export interface MirrorRecord {
+  tenant: Pick<Tenant, 'namespace' | 'name' | 'uid'>;
+  /** Grows with each record of a tenant. */
+  sequence: number;
+  generation: number;
+  spec: unknown;
+  status: ResourceStatus;
+}

@@ -1,0 +1,61 @@
+import { FREE_KEYSPACES } from '../activities/tenant/keyspaces.js';
+import { canonical } from '../model/canonical.js';
+import { healthOf } from '../model/health/health.js';
+import { at, type KubeObject } from '../model/object.js';
+import { OWNER } from '../model/resource/kind.js';
+import { POOL_CONFIG_MAP, TENANT, TENANT_LABELS } from '../model/tenant/kind.js';
+import { WORKLOAD_KINDS } from '../model/tenant/objects.js';
+import type { TenantSettings } from '../model/tenant/settings.js';
+import { nudger, watchChildren } from './watch/children.js';
+import { keepWatching, type WatchHost } from './watch/host.js';
+import { KeyedQueue } from './watch/queue.js';
+
+const CONFIG_MAPS = { apiVersion: 'v1', kind: 'ConfigMap' };
+
+const keyOf = ({ metadata }: KubeObject): string | undefined => metadata.labels?.[TENANT_LABELS.key];
+
+/** A few watches wake the tenants that have reason to look: no idle tenant polls. */
+export async function watchPools(host: WatchHost, { pools, keyspaces }: TenantSettings): Promise<void> {
+  const namespaces = [...new Set(pools.map(({ namespace }) => namespace))];
+  const queue = new KeyedQueue(host, host.gatherMs);
+  const nudge = nudger(host);
+
+  const labelled = async (labelSelector: string, within: string[]): Promise<KubeObject[]> => {
+    const cluster = await host.cluster();
+    const list = (namespace: string) =>
+      cluster.list({ ...CONFIG_MAPS, namespace, labelSelector, metadataOnly: true }, { signal: host.signal });
+    return (await Promise.all(within.map(list))).flat();
+  };
+  const wake = (seats: KubeObject[]): void => {
+    for (const id of seats.flatMap(({ metadata }) => metadata.annotations?.[OWNER.id] ?? [])) nudge(id);
+  };
+
+  /** A tenant takes its seat before it looks for a keyspace, so those that wait are the seats without one. */
+  const wakeWaiting = async (): Promise<void> => {
+    const seats = await labelled(TENANT_LABELS.seat, namespaces);
+    const served = new Set(
+      (await labelled(`${TENANT_LABELS.keyspace}=claimed`, Object.values(keyspaces))).map(keyOf),
+    );
+    wake(seats.filter((seat) => !served.has(keyOf(seat))));
+  };
+  const watchKeyspaces = (namespace: string): Promise<void> =>
+    keepWatching(host, { ...FREE_KEYSPACES, namespace, metadataOnly: true }, ({ type }) => {
+      if (type !== 'deleted') queue.add('keyspaces', wakeWaiting);
+    });
+  const watchLimit = (namespace: string): Promise<void> =>
+    keepWatching(host, { ...CONFIG_MAPS, namespace, fieldSelector: `metadata.name=${POOL_CONFIG_MAP}` }, () =>
+      queue.add(`pool ${namespace}`, async () => wake(await labelled(TENANT_LABELS.seat, [namespace]))),
+    );
+
+  const essence = (workload: KubeObject): string =>
+    canonical([
+      workload.metadata.generation,
+      healthOf(workload).state,
+      at(workload, 'status', 'readyReplicas'),
+    ]);
+  await Promise.all([
+    watchChildren(host, { owner: TENANT, kinds: WORKLOAD_KINDS, namespaces, essence }),
+    ...Object.values(keyspaces).map(watchKeyspaces),
+    ...namespaces.map(watchLimit),
+  ]);
+}

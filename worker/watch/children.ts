@@ -1,0 +1,43 @@
+import { identity, type KubeObject } from '../../model/object.js';
+import { OWNER, type ResourceKind } from '../../model/resource/kind.js';
+import { RESOURCE_MESSAGES } from '../../model/resource/messages.js';
+import { keepWatching, signalIfRunning, type WatchHost } from './host.js';
+import { KeyedQueue } from './queue.js';
+
+export interface Children {
+  owner: ResourceKind;
+  kinds: { apiVersion: string; kind: string }[];
+  /** All, if left out. */
+  namespaces?: string[];
+  /** What of an object matters to its owner. A change that leaves this alone sends nothing. */
+  essence(object: KubeObject): string;
+}
+
+/** A function that asks a workflow to look again. Calls for one workflow are gathered into one signal. */
+export function nudger(host: WatchHost): (workflowId: string) => void {
+  const queue = new KeyedQueue(host, host.gatherMs);
+  return (id) => queue.add(id, () => signalIfRunning(host, id, RESOURCE_MESSAGES.observe));
+}
+
+/** One watch per kind serves all owners, so an idle one costs nothing. Objects are found by their `ownerMarks`. */
+export async function watchChildren(host: WatchHost, children: Children): Promise<void> {
+  const { owner, kinds, namespaces = [undefined] } = children;
+  const nudge = nudger(host);
+  const seen = new Map<string, { id: string; essence: string }>();
+  const labelSelector = `${OWNER.type}=${owner.workflowType}`;
+
+  const watches = kinds.flatMap((kind) =>
+    namespaces.map((namespace) =>
+      keepWatching(host, { ...kind, namespace, labelSelector }, ({ type, object }) => {
+        const before = seen.get(identity(object));
+        const id = before?.id ?? object.metadata.annotations?.[OWNER.id];
+        if (!id?.startsWith(`${owner.idPrefix}:`)) return;
+        const essence = type === 'deleted' ? undefined : children.essence(object);
+        if (essence === undefined) seen.delete(identity(object));
+        else seen.set(identity(object), { id, essence });
+        if (essence !== before?.essence) nudge(id);
+      }),
+    ),
+  );
+  await Promise.all(watches);
+}

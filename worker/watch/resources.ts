@@ -1,0 +1,121 @@
+import { isApiError } from '../../activities/kubernetes/api-error.js';
+import type { Change } from '../../activities/kubernetes/watch.js';
+import { canonical } from '../../model/canonical.js';
+import { at, type Fields, type KubeObject } from '../../model/object.js';
+import { type ResourceKind, type ResourceName, workflowIdOf } from '../../model/resource/kind.js';
+import { FORCE_DELETE, RESOURCE_MESSAGES } from '../../model/resource/messages.js';
+import type { ApplyMessage, DeleteMessage } from '../../model/resource/messages.js';
+import { quoted } from '../../model/search-attributes.js';
+import { keepWatching, signalIfRunning, type WatchHost } from './host.js';
+import { KeyedQueue } from './queue.js';
+
+export interface Binding {
+  kind: ResourceKind;
+  taskQueue: string;
+  /** The namespaces whose resources count. All, if left out. */
+  namespaces?: string[];
+  /** False for a resource that is somebody else's. It gets no finalizer, no workflow and no deletion. */
+  accepts?(resource: KubeObject): boolean;
+}
+
+const nameOf = ({ metadata }: KubeObject): ResourceName => ({
+  namespace: metadata.namespace ?? '',
+  name: metadata.name,
+});
+
+const forced = ({ metadata }: KubeObject): boolean => metadata.annotations?.[FORCE_DELETE] === 'true';
+
+/** All that a workflow cares about. Our own writes of the status change none of it. */
+function essence(object: KubeObject): string {
+  const { generation, labels, finalizers, deletionTimestamp } = object.metadata;
+  return canonical([generation, labels, finalizers, deletionTimestamp, forced(object)]);
+}
+
+/**
+ * Turns each change of a custom resource into a signal to its workflow, whose input is `{ namespace, name }`.
+ * Workflows drop duplicates, so any number of workers may run this, and each start sends everything again.
+ */
+export async function watchResources(host: WatchHost, binding: Binding): Promise<void> {
+  const { kind, namespaces = [undefined] } = binding;
+  const queue = new KeyedQueue(host);
+  const seen = new Map<string, { id: string; essence: string }>();
+
+  const onChange = (change: Change): void => {
+    const { object } = change;
+    const uid = object.metadata.uid ?? '';
+    if (change.type === 'deleted') seen.delete(uid);
+    else if (seen.get(uid)?.essence === essence(object)) return;
+    else seen.set(uid, { id: workflowIdOf(kind, nameOf(object)), essence: essence(object) });
+    queue.add(uid, () => passOn(host, binding, change));
+  };
+
+  /** A resource that vanished while no worker watched has left no event, so its workflow is asked to look. */
+  const sweep = async (): Promise<void> => {
+    const present = new Set([...seen.values()].map(({ id }) => id));
+    const query = [
+      `WorkflowType = ${quoted(kind.workflowType)}`,
+      `TaskQueue = ${quoted(binding.taskQueue)}`,
+      `ExecutionStatus = 'Running'`,
+    ].join(' AND ');
+    for await (const { workflowId, memo } of host.temporal.workflow.list({ query })) {
+      if (memo?.watched && !present.has(workflowId)) {
+        await signalIfRunning(host, workflowId, RESOURCE_MESSAGES.observe);
+      }
+    }
+  };
+
+  const watchIn = (namespace?: string): Promise<void> =>
+    keepWatching(host, { apiVersion: kind.apiVersion, kind: kind.kind, namespace }, onChange, () =>
+      queue.add('sweep', sweep),
+    );
+  await Promise.all(namespaces.map(watchIn));
+}
+
+async function passOn(host: WatchHost, binding: Binding, { type, object }: Change): Promise<void> {
+  const { kind, taskQueue } = binding;
+  const { uid = '', generation = 1, resourceVersion = '', labels, deletionTimestamp } = object.metadata;
+  const workflowId = workflowIdOf(kind, nameOf(object));
+  const held = type !== 'deleted' && object.metadata.finalizers?.includes(kind.finalizer);
+  const address = { uid, generation, resource: { resourceVersion } };
+  const apply: ApplyMessage = { ...address, labels, spec: at<Fields>(object, 'spec') ?? {} };
+  const remove: DeleteMessage = { ...address, force: forced(object) };
+  const send = (signal: string, message: ApplyMessage | DeleteMessage): Promise<unknown> =>
+    host.temporal.workflow.signalWithStart(kind.workflowType, {
+      workflowId,
+      taskQueue,
+      args: [nameOf(object)],
+      memo: { watched: true },
+      signal,
+      signalArgs: [message],
+    });
+
+  if (binding.accepts?.(object) === false) {
+    // If it was ours until now, its workflow must hear that it no longer is.
+    if (held) await signalIfRunning(host, workflowId, RESOURCE_MESSAGES.apply, apply);
+  } else if (type === 'deleted' || deletionTimestamp) {
+    if (held) await send(RESOURCE_MESSAGES.delete, remove);
+    else await signalIfRunning(host, workflowId, RESOURCE_MESSAGES.delete, remove);
+  } else if (held) {
+    await send(RESOURCE_MESSAGES.apply, apply);
+  } else {
+    // The duty to clean up is recorded before anything is created. The write comes back as a change.
+    await holdFinalizer(host, object, kind.finalizer);
+  }
+}
+
+async function holdFinalizer(host: WatchHost, object: KubeObject, finalizer: string): Promise<void> {
+  const cluster = await host.cluster();
+  let live: KubeObject | undefined = object;
+  while (live && live.metadata.uid === object.metadata.uid && !live.metadata.deletionTimestamp) {
+    const { resourceVersion, finalizers = [] } = live.metadata;
+    if (finalizers.includes(finalizer)) return;
+    try {
+      const metadata = { resourceVersion, finalizers: [...finalizers, finalizer] };
+      await cluster.patch(object, { metadata }, { type: 'merge', signal: host.signal });
+      return;
+    } catch (error) {
+      if (!isApiError(error, 'conflict', 'not-found')) throw error;
+      live = await cluster.get(object, { signal: host.signal });
+    }
+  }
+}
