@@ -78,6 +78,7 @@ export function declarationsOf(layers: readonly Declarations[]): Declarations {
       waivers: layers.flatMap((layer) => layer.preflight.waivers),
       controllerKinds: layers.flatMap((layer) => layer.preflight.controllerKinds),
       skipImages: layers.flatMap((layer) => layer.preflight.skipImages),
+      checkLocalImages: layers.some((layer) => layer.preflight.checkLocalImages),
       ...(platform && { platform }),
     },
     wait: {
