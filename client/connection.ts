@@ -34,7 +34,10 @@ export async function openConnection(options: ConnectionOptions, timeoutMs: numb
     await connection.withDeadline(Date.now() + timeoutMs, () => connection.workflowService.getSystemInfo({}));
   } catch (error) {
     await connection.close();
-    const cause = messageOf(translate(error) ?? error).replace(/^Temporal did not answer: /, '');
+    const cause = messageOf(translate(error) ?? error).replace(
+      /^Temporal did not answer: |\. Resolution note: $/g,
+      '',
+    );
     throw new WindlassError('Unreachable', `cannot reach Temporal at ${options.address}: ${cause}`);
   }
   reached = true;

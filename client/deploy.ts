@@ -1,13 +1,14 @@
 import type { z } from 'zod';
 import { invalidInput, parseInput } from '../model/failure.js';
-import { deployRequest } from '../model/request.js';
+import { type DeployRequest, deployRequest } from '../model/request.js';
 import type { Link } from './link.js';
 import { packPaths, packProject, packValues } from './pack/pack.js';
 import { type Run, runOf } from './run.js';
 import { newId, start } from './start.js';
 import { requireWorker } from './workers.js';
 
-type Request = z.input<typeof deployRequest>;
+/** The input of the `deploy` workflow, for callers that start it themselves. */
+export type Request = z.input<typeof deployRequest>;
 
 /** Give one of `paths`, `manifests` and `git`, or none of them for the project file. */
 export interface DeployOptions extends Omit<Request, 'version' | 'source' | 'sealedValues'> {
@@ -31,7 +32,7 @@ export interface DeployOptions extends Omit<Request, 'version' | 'source' | 'sea
 /** A deploy whose input has been read and checked, without a word to Temporal. */
 export interface PreparedDeploy {
   id?: string;
-  request: Omit<Request, 'source'>;
+  request: Omit<DeployRequest, 'source'>;
   source: { pack: Uint8Array } | { git: NonNullable<DeployOptions['git']>; values?: Uint8Array };
 }
 
@@ -51,7 +52,7 @@ export async function prepareDeploy(options: DeployOptions): Promise<PreparedDep
     values,
     set,
     id,
-    ...request
+    ...rest
   } = options;
   const loose = paths !== undefined || manifests !== undefined;
   if ([loose, project, git].filter(Boolean).length > 1) {
@@ -60,13 +61,17 @@ export async function prepareDeploy(options: DeployOptions): Promise<PreparedDep
       cause: 'give files, a project file or a git remote, and only one of them',
     });
   }
+  // Values are checked as they are packed, and stay out of the request.
+  const { source: _, ...request } = parseInput(deployRequest, {
+    ...rest,
+    source: git ? { git } : { manifests: [] },
+  });
   if (loose && request.name === undefined) {
     throw invalidInput({ place: 'name', cause: 'without a project file, the release needs a name' });
   }
   if (loose && request.environment !== undefined) {
     throw invalidInput({ place: 'environment', cause: 'only a project file has environments' });
   }
-  parseInput(deployRequest, { ...request, values, source: git ? { git } : { manifests: [] } });
 
   const inputs = { cwd, valuesFiles, values, set };
   if (git) {

@@ -1,10 +1,9 @@
 // `windlass-deploy/client`. Whatever is exported here has to keep working, so the list is short.
 export { type FailureType, type Problem, WindlassError } from '../model/failure.js';
 export type { Finding } from '../model/finding.js';
-export type { DeployRequest } from '../model/request.js';
 export type { Change, Failure, Outcome, RunStatus } from '../model/status.js';
 export { type Windlass, connect } from './client.js';
-export type { DeployOptions } from './deploy.js';
+export type { DeployOptions, Request as DeployRequest } from './deploy.js';
 export type { DestroyOptions, InspectOptions, RollbackOptions } from './releases.js';
 export type { Run, VoteOptions } from './run.js';
 export type { ScanOptions } from './scan.js';

@@ -1,6 +1,6 @@
 import { WorkflowUpdateFailedError, WorkflowUpdateRPCTimeoutOrCancelledError } from '@temporalio/client';
 import { decision, signedText } from '../model/approval/rule.js';
-import { WindlassError, parseInput } from '../model/failure.js';
+import { WindlassError, invalidInput, parseInput } from '../model/failure.js';
 import { RUN_MESSAGES } from '../model/messages.js';
 import type { RunStatus } from '../model/status.js';
 import { rootMessageOf, translate } from './errors.js';
@@ -60,7 +60,7 @@ async function decide(
       );
     }
     const known = translate(error);
-    if (known?.type === 'NotFound') throw new WindlassError('Refused', `${run.id} has already ended`);
+    if (known?.type === 'NotFound') throw invalidInput({ place: run.id, cause: 'the run has already ended' });
     if (known || !(error instanceof WorkflowUpdateFailedError)) throw known ?? error;
     throw new WindlassError('Refused', rootMessageOf(error));
   }

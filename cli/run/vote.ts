@@ -39,7 +39,7 @@ async function waitingStatus({ embedded }: Session, run: Run): Promise<RunStatus
     throw new WindlassError('NoWorker', `no worker answers for ${run.id}\n  fix: ${fix}`);
   }
   if (outcome !== 'awaiting-approval' || !planDigest) {
-    throw new WindlassError('Refused', `${run.id} is not waiting for approval; it is ${outcome}: ${message}`);
+    throw invalidInput({ place: run.id, cause: `the run is not waiting for approval; it is ${outcome}` });
   }
   return { ...status, planDigest };
 }

@@ -35,6 +35,7 @@ export async function buildWorkflowBundle() {
   const { code } = await bundleWorkflowCode({
     workflowsPath: compiled('workflows/index.ts'),
     failureConverterPath: compiled('workflows/failure-converter.ts'),
+    payloadConverterPath: compiled('workflows/payload-converter.ts'),
     preloadModules: sharedModules(workflows),
     logger: new DefaultLogger('WARN'),
   });

@@ -1,0 +1,63 @@
+import { execa } from 'execa';
+import { expect, test } from 'vitest';
+import { configMap, secret } from '../support/objects.js';
+import { scratchFolder } from '../support/sandbox.js';
+import { windlass } from '../support/windlass.js';
+
+/** Nothing listens here, so exit code 2 shows that the mistake was caught before Temporal was asked. */
+const env = { TEMPORAL_ADDRESS: '127.0.0.1:1' };
+const cwd = scratchFolder({ 'app.json': JSON.stringify(configMap('app')), '.git/HEAD': '' });
+const app = '-f app.json --name app';
+
+test.each([
+  ['deplyo', /unknown command 'deplyo'\n.*deploy/],
+  ['deploy', /windlass\.yaml: not found/],
+  ['deploy -f app.json', /--name: without a project file/],
+  ['deploy -f gone.yaml --name app', /gone\.yaml/],
+  [`deploy prod ${app}`, /ENV: only a project file has environments/],
+  [
+    `deploy ${app} --timeout 5 --failure-grace soon`,
+    /--timeout: expected a duration.*\n.*--failure-grace: expected/,
+  ],
+  [
+    `deploy ${app} -n Shop --image-digest api=latest`,
+    /--namespace: expected lower-case.*\n.*--image-digest: expected sha256/,
+  ],
+  [`deploy ${app} --git-ref main`, /--git-ref: needs --git/],
+  ['rollback --name app --to 0', /Expected a whole number/],
+  ['destroy --name app', /no terminal to ask on\n.*--yes/],
+  ['approve run --key gone', /--key: .*no such file/],
+])('"windlass %s" exits 2 and names the mistake', async (line, message) => {
+  const { exitCode, stdout, stderr } = await windlass(line.split(' '), { env, cwd });
+  expect(stderr).toMatch(message);
+  expect({ exitCode, stdout }).toEqual({ exitCode: 2, stdout: '' });
+});
+
+test('with --json, a mistake is one object too', async () => {
+  const { exitCode, stdout } = await windlass(`deploy ${app} --timeout 5 --json`.split(' '), { env, cwd });
+  expect(exitCode).toBe(2);
+  expect(JSON.parse(stdout).error).toMatchObject({
+    type: 'InvalidInput',
+    problems: [{ place: '--timeout' }],
+  });
+});
+
+test('render needs no Temporal, reads standard input, and shows Secret values only on request', async () => {
+  const input = JSON.stringify(secret('db', { password: 'hunter2' }));
+  const render = (...more: string[]) =>
+    windlass(['render', '-f', '-', '--name', 'app', ...more], { env, cwd, input });
+  const [masked, shown] = await Promise.all([render(), render('--show-secrets')]);
+  expect(masked.stdout).toMatch(/kind: Secret[^]*password:/);
+  expect(masked.stdout).not.toContain(btoa('hunter2'));
+  expect(shown.stdout).toContain(`password: ${btoa('hunter2')}`);
+});
+
+test('bash completes commands and their flags', async () => {
+  const { stdout: script } = await windlass(['completion', 'bash']);
+  const lines = ['ro', 'deploy prod --rollb', 'completion z', 'deploy -f ""'].map(
+    (line) =>
+      `COMP_WORDS=(windlass ${line}); COMP_CWORD=$((\${#COMP_WORDS[@]} - 1)); _windlass; echo "[\${COMPREPLY[*]}]"`,
+  );
+  const { stdout } = await execa('bash', ['-c', [script, ...lines].join('\n')]);
+  expect(stdout.split('\n')).toEqual(['[rollback]', '[--rollback-on-failure]', '[zsh]', '[]']);
+});
