@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type RunStatus, isOver } from '../model/status.js';
 import type { Link } from './link.js';
-import { type RunIds, UNATTENDED, askStatus, finalStatus } from './status.js';
+import { type RunIds, askStatus, finalStatus } from './status.js';
 
 export interface FollowOptions {
   /** The first pause between two looks, in milliseconds. It grows to four times that. Default: 500. */
@@ -28,11 +28,12 @@ export async function* follow(
     for (let pause = intervalMs; !ended; pause = Math.min(pause * 1.25, intervalMs * 4)) {
       const { signal } = (look = new AbortController());
       await sleep(pause, undefined, { signal }).catch(() => undefined);
-      const answer = ended
-        ? undefined
-        : await link.temporal.withAbortSignal(signal, () => askStatus(link, run));
       if (ended) break;
-      const status = answer ?? (last && { ...last, message: UNATTENDED });
+      // A look may fail for passing reasons. What lasts also fails the wait for the result.
+      const status = await link.temporal
+        .withAbortSignal(signal, () => askStatus(link, run, last))
+        .catch(() => undefined);
+      if (ended) break;
       if (!status || isOver(status) || JSON.stringify(status) === JSON.stringify(last)) continue;
       last = status;
       yield status;

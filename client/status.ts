@@ -10,7 +10,7 @@ import { WindlassError } from '../model/failure.js';
 import { RUN_MESSAGES, RUN_TYPES } from '../model/messages.js';
 import type { Release } from '../model/release/release.js';
 import type { Outcome, RunStatus } from '../model/status.js';
-import { rootMessageOf, translate, translated } from './errors.js';
+import { GRPC, grpcCodeOf, rootMessageOf, translate, translated } from './errors.js';
 import type { Link } from './link.js';
 import { recentPolls } from './workers.js';
 
@@ -84,18 +84,35 @@ export async function describeRun(
   throw new WindlassError('NotFound', `there is no run "${id}"\n  fix: ${fix}`);
 }
 
-/** Asks an open run for its status. Undefined if no worker answers in time. */
-export async function askStatus({ temporal, patienceMs }: Link, run: RunIds): Promise<RunStatus | undefined> {
+/** Asks an open run for its status. If no worker answers in time, that is the message of what was `known` before. */
+export async function askStatus(
+  { temporal, patienceMs }: Link,
+  run: RunIds,
+  known?: RunStatus,
+): Promise<RunStatus> {
   const handle = temporal.workflow.getHandle(run.id, run.runId);
-  const query = (): Promise<RunStatus> => handle.query<RunStatus>(RUN_MESSAGES.status);
-  return temporal.withDeadline(Date.now() + patienceMs, query).catch(() => undefined);
+  try {
+    return await temporal.withDeadline(Date.now() + patienceMs, () =>
+      handle.query<RunStatus>(RUN_MESSAGES.status),
+    );
+  } catch (error) {
+    const code = grpcCodeOf(error);
+    if (code !== GRPC.deadlineExceeded && code !== GRPC.failedPrecondition) throw translate(error) ?? error;
+    return { ...(known ?? bareStatus(run, 'running', '')), message: UNATTENDED };
+  }
 }
 
 /** A closed run is read from its history, which needs no worker. */
 export async function currentStatus(link: Link, run: RunIds): Promise<RunStatus> {
   const found = await describeRun(link, run.id, run.runId);
   if (found.status.name !== 'RUNNING') return finalStatus(link, run, { strict: false });
-  const polled = (await recentPolls(link, found.taskQueue)).length > 0;
-  const answer = polled ? await askStatus(link, run) : undefined;
-  return answer ?? { ...bareStatus(run, 'running', UNATTENDED), release: releaseOf(found) };
+  const known = { ...bareStatus(run, 'running', UNATTENDED), release: releaseOf(found) };
+  if ((await recentPolls(link, found.taskQueue)).length === 0) return known;
+  try {
+    return await askStatus(link, run, known);
+  } catch (error) {
+    // A run that has just failed on its input never came to answer queries.
+    if ((await describeRun(link, run.id, run.runId)).status.name === 'RUNNING') throw error;
+    return finalStatus(link, run, { strict: false });
+  }
 }

@@ -1,6 +1,6 @@
 import type { FullStatus } from '../../client/report.js';
 import type { Run } from '../../client/run.js';
-import { isOver } from '../../model/status.js';
+import type { RunStatus } from '../../model/status.js';
 import type { Session } from '../session.js';
 import { note, print, printJson } from '../terminal/output.js';
 import { openProgress } from '../terminal/progress.js';
@@ -25,6 +25,11 @@ function leavingText({ embedded }: Session, run: Run, doing: string): string {
   ].join('\n');
 }
 
+/** Tells apart the approvals that one run asks for: a later stage asks anew, and so does a plan that has moved. */
+function questionOf({ outcome, planDigest, approval }: RunStatus): string | undefined {
+  return outcome === 'awaiting-approval' ? `${planDigest} ${approval?.expiresAt}` : undefined;
+}
+
 /** Follows a run to its end: shows progress, shows each plan that needs approval, and asks on a terminal. */
 export async function attend(
   session: Session,
@@ -32,50 +37,44 @@ export async function attend(
   { quiet, disposable }: Attendance,
 ): Promise<FullStatus> {
   const progress = openProgress();
-  const show = quiet ? note : print;
   let doing = 'starting';
-  let shownDigest: string | null = null;
-  let question: AbortController | undefined;
-  let left = false;
+  let shown: RunStatus | undefined;
+  let prompt: AbortController | undefined;
 
   session.onInterrupt(async () => {
-    left = true;
-    progress.pause();
+    progress.close();
     if (disposable) await run.cancel();
     else note(leavingText(session, run, doing));
   });
 
-  try {
-    for await (const status of run.follow({ intervalMs: progress.intervalMs })) {
-      if (left) continue;
-      doing = status.message;
-      const waiting = status.outcome === 'awaiting-approval';
-      if (!waiting || status.planDigest !== shownDigest) {
-        question?.abort();
-        question = undefined;
-      }
-      if (!question) progress.show(status);
+  async function present(status: RunStatus, planDigest: string): Promise<void> {
+    const lines = [...planText(await run.details(status)), ...approvalText(status)];
+    progress.pause();
+    (quiet ? note : print)(lines.join('\n'));
+    if (!canDecideHere(status)) return;
+    const asking = (prompt = new AbortController());
+    // Not awaited: others may decide meanwhile, or the run may expire.
+    void decideHere(run, planDigest, asking.signal).then(() => asking.abort());
+  }
 
-      if (isOver(status)) {
-        const full = await run.details(status);
-        const plan = status.planDigest === shownDigest && shownDigest !== null ? [] : planText(full);
-        if (!quiet) print([...plan, ...outcomeText(full)].join('\n'));
-        return full;
-      }
-      if (waiting && status.planDigest && status.planDigest !== shownDigest) {
-        shownDigest = status.planDigest;
-        progress.pause();
-        show([...planText(await run.details(status)), ...approvalText(status)].join('\n'));
-        if (canDecideHere(status))
-          void decideHere(run, shownDigest, (question = new AbortController()).signal);
-      }
+  let last!: RunStatus;
+  try {
+    for await (last of run.follow({ intervalMs: progress.intervalMs })) {
+      doing = last.message;
+      const isNew = questionOf(last) !== (shown && questionOf(shown));
+      if (isNew) prompt?.abort();
+      if (!prompt || prompt.signal.aborted) progress.show(last);
+      if (isNew && questionOf(last) && last.planDigest) await present((shown = last), last.planDigest);
     }
   } finally {
-    question?.abort();
-    progress.pause();
+    prompt?.abort();
+    progress.close();
   }
-  // Only after Ctrl-C, while the session closes.
-  return new Promise(() => undefined);
+
+  const full = await run.details(last);
+  const plan = shown?.planDigest === last.planDigest ? [] : planText(full);
+  if (!quiet) print([...plan, ...outcomeText(full)].join('\n'));
+  return full;
 }
 
 /** Prints a status at one go: as JSON, or as its plan and how it stands. */

@@ -9,6 +9,8 @@ export interface Progress {
   show(status: RunStatus): void;
   /** Frees the terminal for other output, until the next `show`. */
   pause(): void;
+  /** Frees it for good. */
+  close(): void;
 }
 
 type Phase = RunStatus['phases'][number];
@@ -33,7 +35,7 @@ function onceEach(qualifies: (phase: Phase) => boolean, print: (phase: Phase, st
 }
 
 /** For logs: a line when a phase begins, and when the message changes. */
-function plainLines(): Progress {
+function plainLines(): Omit<Progress, 'close'> {
   const showPhases = onceEach(
     () => true,
     ({ title, startedAt }, { phases }) =>
@@ -55,7 +57,7 @@ function plainLines(): Progress {
 }
 
 /** For a terminal: ended phases scroll up, and one line below them is redrawn. */
-function liveLine(): Progress {
+function liveLine(): Omit<Progress, 'close'> {
   const showPhases = onceEach(
     ({ endedAt }) => endedAt !== undefined,
     ({ title, startedAt, endedAt }) =>
@@ -87,5 +89,11 @@ function liveLine(): Progress {
 
 export function openProgress(): Progress {
   const live = process.stderr.isTTY && process.env.TERM !== 'dumb' && !process.env.CI;
-  return live ? liveLine() : plainLines();
+  const { intervalMs, show, pause } = live ? liveLine() : plainLines();
+  let closed = false;
+  const close = (): void => {
+    closed = true;
+    pause();
+  };
+  return { intervalMs, pause, close, show: (status) => (closed ? undefined : show(status)) };
 }

@@ -18,7 +18,7 @@ const lazyProtos = {
   setup(bundler) {
     bundler.onLoad({ filter: /@temporalio[\\/]proto[\\/]protos[\\/]index\.js$/ }, ({ path }) => {
       const { version } = JSON.parse(readFileSync(resolve(path, '../../package.json'), 'utf8'));
-      const kept = `dist/.protos-${version}.json`;
+      const kept = `dist/.protocol-${version}.json`;
       if (!existsSync(kept)) writeFileSync(kept, JSON.stringify(protoPackages()));
       const contents = `module.exports = require('./lazy-protos.js').lazyRoot(${readFileSync(kept, 'utf8')});`;
       return { contents, resolveDir: 'scripts/build' };
@@ -36,4 +36,18 @@ const englishOnly = {
   },
 };
 
-export const plugins = [serverSideStaysOut, lazyProtos, englishOnly];
+/** Node compiles a huge expression to tell whether a host is an IPv6 address, and gRPC asks that of every host. */
+const quickAddressCheck = {
+  name: 'quick-address-check',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^net$/ }, ({ importer }) =>
+      importer.includes('grpc-js') ? { path: 'net', namespace: 'quick' } : undefined,
+    );
+    bundler.onLoad({ filter: /^net$/, namespace: 'quick' }, () => ({
+      contents: `const net = require('node:net');
+        module.exports = { __proto__: net, isIPv6: (host) => host.includes(':') && net.isIPv6(host) };`,
+    }));
+  },
+};
+
+export const plugins = [serverSideStaysOut, lazyProtos, englishOnly, quickAddressCheck];

@@ -26,10 +26,12 @@ export function protoPackages() {
       else if (!(member instanceof protobuf.Field)) {
         qualify(member);
         const path = namespace.fullName.slice(1);
-        (packages[path] ??= {})[member.name] = JSON.stringify(member.toJSON());
+        (packages[path] ??= {})[member.name] = member.toJSON();
       }
     }
   };
   collect(root);
-  return packages;
+  return Object.fromEntries(
+    Object.entries(packages).map(([path, members]) => [path, JSON.stringify(members)]),
+  );
 }

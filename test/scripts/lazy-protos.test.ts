@@ -21,15 +21,15 @@ function sample(type: any, depth = 0): object {
 }
 
 test("the CLI's on-demand protocol reads and writes Temporal's messages exactly as the SDK's own does", () => {
-  const packages = protoPackages() as Record<string, Record<string, string>>;
-  const lazy = lazyRoot(structuredClone(packages));
+  const packages = protoPackages() as Record<string, string>;
+  const lazy = lazyRoot(packages);
   let compared = 0;
   for (const path of [
     'temporal.api.workflowservice.v1',
     'temporal.api.history.v1',
     'temporal.api.enums.v1',
   ]) {
-    for (const name of Object.keys(packages[path]!)) {
+    for (const name of Object.keys(JSON.parse(packages[path]!))) {
       const [theirs, ours] = [at(proto, `${path}.${name}`), at(lazy, `${path}.${name}`)];
       if (theirs.methods) continue;
       if (!theirs.fields) {
