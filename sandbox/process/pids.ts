@@ -1,0 +1,59 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** When a live process started. With its pid this names it for good: a pid alone is used again. */
+function startOf(pid: number): string | undefined {
+  if (process.platform !== 'linux') {
+    return (
+      spawnSync('ps', ['-o', 'lstart=', '-p', String(pid)], { encoding: 'utf8' }).stdout?.trim() || undefined
+    );
+  }
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    return fields[0] === 'Z' ? undefined : fields[19];
+  } catch {
+    return undefined;
+  }
+}
+
+const pidFile = (folder: string, name: string): string => join(folder, `${name}.pid`);
+
+export function recordPid(folder: string, name: string, pid: number): void {
+  writeFileSync(pidFile(folder, name), `${pid}\n${startOf(pid)}\n`);
+}
+
+/** The pid recorded under this name, if that very process still runs. */
+export function livePid(folder: string, name: string): number | undefined {
+  if (!existsSync(pidFile(folder, name))) return undefined;
+  const [pid, start] = readFileSync(pidFile(folder, name), 'utf8').split('\n');
+  return start && startOf(Number(pid)) === start ? Number(pid) : undefined;
+}
+
+/** Asks a recorded process to end, kills it after `graceMs`, and returns once it is gone. */
+export async function endRecorded(folder: string, name: string, graceMs = 0): Promise<void> {
+  const pid = livePid(folder, name);
+  if (pid === undefined) return rmSync(pidFile(folder, name), { force: true });
+  const start = startOf(pid);
+  const signal = (which: NodeJS.Signals): void => {
+    try {
+      process.kill(pid, which);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'ESRCH') throw error;
+    }
+  };
+  const deadline = Date.now() + graceMs;
+  if (graceMs > 0) signal('SIGTERM');
+  while (startOf(pid) === start) {
+    if (Date.now() >= deadline) signal('SIGKILL');
+    await sleep(10);
+  }
+  rmSync(pidFile(folder, name), { force: true });
+}
+
+export function recordedNames(folder: string): string[] {
+  const files = existsSync(folder) ? readdirSync(folder) : [];
+  return files.filter((file) => file.endsWith('.pid')).map((file) => file.slice(0, -'.pid'.length));
+}

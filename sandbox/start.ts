@@ -1,0 +1,111 @@
+import { mkdir } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Cluster } from '../activities/kubernetes/cluster.js';
+import { connect } from '../activities/kubernetes/connect.js';
+import { WindlassError } from '../model/failure.js';
+import { refTo } from '../model/object.js';
+import { type ControlPlane, controlPlane, etcd } from './cluster/control-plane.js';
+import { type Credentials, writeCredentials } from './cluster/credentials.js';
+import { startEgressGate } from './cluster/egress.js';
+import { writeKubeconfig } from './cluster/kubeconfig.js';
+import { startNode } from './node/node.js';
+import type { Daemon } from './process/daemon.js';
+import { type SandboxOptions, type SandboxState, sandboxFolder, writeState } from './state.js';
+import { temporalServer } from './temporal/server.js';
+import { findTool } from './tools/find.js';
+
+export interface Sandbox extends SandboxState {
+  /** These two can be stopped and started again, on the same ports and data. */
+  temporal: Daemon;
+  apiServers: Daemon[];
+  stop(): Promise<void>;
+}
+
+/** No pod is admitted until the controller manager has made the default service account. */
+async function awaitControllers(cluster: Cluster, name: string, folder: string): Promise<void> {
+  const deadline = Date.now() + 120_000;
+  while (!(await cluster.get(refTo('v1', 'ServiceAccount', 'default', 'default')))) {
+    if (Date.now() > deadline) {
+      throw new WindlassError(
+        'Unreachable',
+        `the controllers of ${name} did not start; see the logs in ${folder}`,
+      );
+    }
+    await sleep(100);
+  }
+}
+
+/** Waits for all, also after a failure, so that nothing is still starting when the clean-up runs. */
+async function together(work: Promise<unknown>[]): Promise<void> {
+  for (const result of await Promise.allSettled(work)) if (result.status === 'rejected') throw result.reason;
+}
+
+/** Starts a sandbox whose servers are children of this process, and whose nodes run in it. */
+export async function startSandbox({ home, clusters }: SandboxOptions): Promise<Sandbox> {
+  const folder = sandboxFolder(home);
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  const kubeconfig = join(folder, 'kubeconfig');
+  const contexts = Array.from({ length: clusters }, (_, index) =>
+    index ? `sandbox-${index + 1}` : 'sandbox',
+  );
+
+  const stops: (() => unknown)[] = [];
+  const stop = async (): Promise<void> => {
+    for (const next of stops.splice(0).reverse()) await next();
+  };
+  const start = (daemon: Daemon): Promise<void> => {
+    stops.push(() => daemon.stop());
+    return daemon.start();
+  };
+  const startCluster = async ({ name, apiServer, controllers }: ControlPlane, tls: Credentials['tls']) => {
+    await start(apiServer);
+    await together(controllers.map(start));
+    const cluster = await connect({ kubeconfig, context: name });
+    stops.push(await startNode(cluster, tls));
+    await awaitControllers(cluster, name, folder);
+  };
+
+  try {
+    const credentials = await writeCredentials(folder);
+    const gate = await startEgressGate(folder, credentials);
+    stops.push(gate.stop);
+    // The clusters do not survive the machine either, so waiting for the disk would buy nothing.
+    const temporal = await temporalServer({ program: await findTool('temporal'), folder, durable: false });
+    const store = await etcd(folder, credentials);
+    const shared = { folder, credentials, etcdUrl: store.url, egressFile: gate.configFile };
+    const planes = await Promise.all(contexts.map((name) => controlPlane(name, shared)));
+    await writeKubeconfig(kubeconfig, planes, credentials);
+    await together([
+      start(temporal.daemon),
+      start(store.daemon).then(() => together(planes.map((plane) => startCluster(plane, credentials.tls)))),
+    ]);
+
+    const { address, httpAddress, uiUrl } = temporal.addresses;
+    const env = {
+      KUBECONFIG: kubeconfig,
+      TEMPORAL_ADDRESS: address,
+      TEMPORAL_NAMESPACE: 'default',
+      WINDLASS_HOME: resolve(home),
+      WINDLASS_OFFLINE: '1',
+    };
+    const state = {
+      kubeconfig,
+      contexts,
+      temporalAddress: address,
+      temporalHttpAddress: httpAddress,
+      uiUrl,
+      env,
+    };
+    writeState(home, state);
+    return {
+      ...state,
+      temporal: temporal.daemon,
+      apiServers: planes.map(({ apiServer }) => apiServer),
+      stop,
+    };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}

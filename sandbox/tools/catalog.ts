@@ -1,0 +1,123 @@
+/** One file of a maker's release. `member` is the program's path inside it, where the file is a tar.gz. */
+export interface Release {
+  url: string;
+  checksums: string;
+  member?: string;
+}
+
+export interface Tool {
+  purpose: string;
+  /** Where people read how to install it. */
+  instructions: string;
+  /** Absent for a tool that only the project's own tests use, which `doctor` leaves out. */
+  versionArguments?: string[];
+  /** A conda-forge package, with its version. */
+  conda?: string;
+  /** Takes the system and the processor as Go names them. */
+  release?: (os: string, arch: string) => Release | undefined;
+}
+
+const KUBERNETES = '1.34.3';
+const TEMPORAL = '1.7.0';
+const HELM = '4.2.0';
+const KUSTOMIZE = '5.8.1';
+const ETCD = '3.6.5';
+
+function kubernetesRelease(name: string, os: string, arch: string): Release {
+  const url = `https://dl.k8s.io/release/v${KUBERNETES}/bin/${os}/${arch}/${name}`;
+  return { url, checksums: `${url}.sha256` };
+}
+
+function gitHubRelease(repository: string, tag: string, file: string, sums: string, member: string): Release {
+  const folder = `https://github.com/${repository}/releases/download/${encodeURIComponent(tag)}`;
+  return { url: `${folder}/${file}`, checksums: `${folder}/${sums}`, member };
+}
+
+function controlPlane(name: string): Tool {
+  return {
+    purpose: 'the sandbox',
+    instructions: 'https://kubernetes.io/releases/download/',
+    versionArguments: ['--version'],
+    conda: `kubernetes-server=${KUBERNETES}`,
+    release: (os, arch) => (os === 'linux' ? kubernetesRelease(name, os, arch) : undefined),
+  };
+}
+
+const postgres: Tool = {
+  purpose: 'tests',
+  instructions: 'https://www.postgresql.org/download/',
+  conda: 'postgresql=18',
+};
+
+export const TOOLS: Readonly<Record<string, Tool>> = {
+  temporal: {
+    purpose: 'embedded mode and the sandbox',
+    instructions: 'https://docs.temporal.io/cli',
+    versionArguments: ['--version'],
+    conda: `temporalio-cli=${TEMPORAL}`,
+    release: (os, arch) => {
+      const file = `temporal_cli_${TEMPORAL}_${os}_${arch}.tar.gz`;
+      return gitHubRelease('temporalio/cli', `v${TEMPORAL}`, file, 'checksums.txt', 'temporal');
+    },
+  },
+  helm: {
+    purpose: 'Helm charts',
+    instructions: 'https://helm.sh/docs/intro/install/',
+    versionArguments: ['version', '--short'],
+    conda: `kubernetes-helm=${HELM}`,
+    release: (os, arch) => {
+      const url = `https://get.helm.sh/helm-v${HELM}-${os}-${arch}.tar.gz`;
+      return { url, checksums: `${url}.sha256sum`, member: `${os}-${arch}/helm` };
+    },
+  },
+  kustomize: {
+    purpose: 'kustomizations',
+    instructions: 'https://kubectl.docs.kubernetes.io/installation/kustomize/',
+    versionArguments: ['version'],
+    conda: `kustomize=${KUSTOMIZE}`,
+    release: (os, arch) => {
+      const file = `kustomize_v${KUSTOMIZE}_${os}_${arch}.tar.gz`;
+      const tag = `kustomize/v${KUSTOMIZE}`;
+      return gitHubRelease('kubernetes-sigs/kustomize', tag, file, 'checksums.txt', 'kustomize');
+    },
+  },
+  git: {
+    purpose: 'git sources',
+    instructions: 'https://git-scm.com/downloads',
+    versionArguments: ['--version'],
+  },
+  kcl: { purpose: 'KCL sources', instructions: 'https://www.kcl-lang.io', versionArguments: ['--version'] },
+  nickel: {
+    purpose: 'Nickel sources',
+    instructions: 'https://nickel-lang.org',
+    versionArguments: ['--version'],
+  },
+  etcd: {
+    purpose: 'the sandbox',
+    instructions: 'https://etcd.io/docs/latest/install/',
+    versionArguments: ['--version'],
+    conda: 'etcd>=3.4.16',
+    release: (os, arch) => {
+      if (os !== 'linux') return undefined;
+      const name = `etcd-v${ETCD}-${os}-${arch}`;
+      return gitHubRelease('etcd-io/etcd', `v${ETCD}`, `${name}.tar.gz`, 'SHA256SUMS', `${name}/etcd`);
+    },
+  },
+  'kube-apiserver': controlPlane('kube-apiserver'),
+  'kube-controller-manager': controlPlane('kube-controller-manager'),
+  'kube-scheduler': controlPlane('kube-scheduler'),
+  kubectl: {
+    purpose: 'tests',
+    instructions: 'https://kubernetes.io/docs/tasks/tools/',
+    conda: `kubernetes-client=${KUBERNETES}`,
+    release: (os, arch) => kubernetesRelease('kubectl', os, arch),
+  },
+  weed: { purpose: 'tests', instructions: 'https://github.com/seaweedfs/seaweedfs', conda: 'seaweedfs=4' },
+  actionlint: {
+    purpose: 'tests',
+    instructions: 'https://github.com/rhysd/actionlint',
+    conda: 'actionlint=1',
+  },
+  postgres,
+  initdb: postgres,
+};

@@ -1,0 +1,26 @@
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { runningSandbox, sandboxDown, sandboxUp } from '../../sandbox/sandbox.js';
+
+/** Starts a two-cluster sandbox, unless WINDLASS_TEST_SANDBOX names the home of a running one. */
+export default async function setUp(): Promise<() => Promise<void>> {
+  const given = process.env.WINDLASS_TEST_SANDBOX;
+  if (given && (runningSandbox(given)?.contexts.length ?? 0) < 2) {
+    throw new Error(`WINDLASS_TEST_SANDBOX is ${given}, where no sandbox with two clusters is running`);
+  }
+  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'windlass-test-')));
+  const home = given || join(scratch, 'home');
+  if (!given) await sandboxUp({ home, clusters: 2, attached: true });
+  // Test processes inherit these.
+  Object.assign(process.env, {
+    WINDLASS_TEST_SANDBOX: home,
+    WINDLASS_TEST_SCRATCH: scratch,
+    WINDLASS_OFFLINE: '1',
+  });
+
+  return async () => {
+    if (!given) await sandboxDown({ home });
+    rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+  };
+}

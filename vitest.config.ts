@@ -1,0 +1,27 @@
+import { defineConfig } from 'vitest/config';
+import { SlowFirst } from './test/support/slow-first.js';
+
+const shared = { isolate: false, maxWorkers: 3 };
+
+export default defineConfig({
+  test: {
+    ...shared,
+    sequence: { sequencer: SlowFirst },
+    teardownTimeout: 60_000,
+    projects: [
+      { test: { ...shared, name: 'unit', include: ['test/model/**/*.test.ts'], testTimeout: 60_000 } },
+      {
+        test: {
+          ...shared,
+          name: 'integration',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/model/**', '**/fixtures/**'],
+          // Run in this order, and only when a test of this project is selected.
+          globalSetup: ['test/support/global-setup.ts', 'test/support/worker-setup.ts'],
+          testTimeout: 180_000,
+          hookTimeout: 180_000,
+        },
+      },
+    ],
+  },
+});
