@@ -1,5 +1,4 @@
 import { createHmac } from 'node:crypto';
-import { activityInfo } from '@temporalio/activity';
 import { milliseconds } from '../../model/duration.js';
 import { WindlassError } from '../../model/failure.js';
 import { type NotificationEvent, notification } from '../../model/notification.js';
@@ -8,20 +7,23 @@ import { readSecretFile } from '../../store/secret-file.js';
 import type { Dependencies } from '../dependencies.js';
 import { callingRun } from '../lifecycle.js';
 
-/** One attempt to tell the configured webhook. The workflow retries it, and goes on whatever comes of it. */
+/** One attempt to tell the configured webhook. A child workflow of the run retries it. */
 export async function notify(
   { config, temporal }: Dependencies,
   { event, status }: { event: NotificationEvent; status: RunStatus },
 ): Promise<void> {
   if (!config.notifications) return;
   const { url, secretFile, uiUrl, timeout } = config.notifications;
-  // A workflow can speak only of itself.
-  const run = callingRun();
+  const caller = callingRun();
+  // Anyone can start the workflow that calls this, so the run that it speaks of is its parent, by Temporal's word.
+  const { parentExecution } = await temporal.workflow.getHandle(caller.id, caller.runId).describe();
+  if (!parentExecution) throw new WindlassError('PolicyDenied', 'only a run can send a notification');
+  const ofParent = { ...status, id: parentExecution.workflowId, runId: parentExecution.runId };
   const body = JSON.stringify(
-    notification(event, { ...status, ...run }, { uiUrl, namespace: temporal.options.namespace }),
+    notification(event, ofParent, { uiUrl, namespace: temporal.options.namespace }),
   );
   const secret = await readSecretFile('notifications.secretFile', secretFile);
-  const headers = signedHeaders(`${run.runId}_${activityInfo().activityId}`, body, secret);
+  const headers = signedHeaders(caller.runId, body, secret);
 
   // The rest of a webhook's URL is often its password, and errors reach history.
   const webhook = `the webhook at ${new URL(url).host}`;

@@ -8,7 +8,7 @@ import { listen } from '../../sandbox/process/ports.js';
 import { eventually } from '../support/eventually.js';
 import { configMap, deployment } from '../support/objects.js';
 import { freshNamespace, kube, kubectl, scratchFolder, uniqueName } from '../support/sandbox.js';
-import { awaitingApproval, deploy, finished, startDeploy, windlass } from '../support/windlass.js';
+import { awaitingApproval, deploy, finished, linkFor, startDeploy, windlass } from '../support/windlass.js';
 import { type TestWorker, logged, startTestWorker } from '../support/worker.js';
 
 const SECRET = 'the-secret-of-the-webhook';
@@ -78,20 +78,32 @@ test.concurrent(
   },
 );
 
-test.concurrent('a webhook that is down does not fail a deploy, and is logged with the run', async () => {
-  const { id, runId, outcome } = await deploy([configMap('settings')], {
+test.concurrent('a webhook that is down does not fail a deploy, and its path is never logged', async () => {
+  const { id, outcome } = await deploy([configMap('settings')], {
     worker,
     namespace: await freshNamespace('down'),
   });
   expect(outcome).toBe('succeeded');
-  const failures = logged(worker, 'Activity failed').filter((line) => line.workflowId === id);
-  expect(failures.length).toBeGreaterThan(1);
-  expect(failures[0]).toMatchObject({
+  await eventually(() => expect(callsFor(id).length).toBeGreaterThan(1));
+  const runId = callsFor(id)[0]!.headers['webhook-id'];
+  expect(logged(worker, 'Activity failed').find((line) => line.runId === runId)).toMatchObject({
     level: 'warn',
-    runId,
+    workflowId: expect.stringContaining('notification'),
     error: { message: expect.stringContaining('answered 503') },
   });
   expect(worker.logs()).not.toMatch(/private-path|taskToken/);
+});
+
+test.concurrent('a caller cannot have a notification signed for a run of its choosing', async () => {
+  const { temporal, taskQueue } = await linkFor(worker);
+  const args = [{ event: 'outcome', status: { id: 'theirs', outcome: 'succeeded', clusters: [] } }];
+  const sending = temporal.workflow.execute('notification', {
+    workflowId: uniqueName('own'),
+    taskQueue,
+    args,
+  });
+  await expect(sending).rejects.toMatchObject({ cause: { cause: { type: 'PolicyDenied' } } });
+  expect(callsFor('theirs')).toEqual([]);
 });
 
 test.concurrent('metrics count runs by outcome, phases and findings, beside those of the SDK', async () => {
