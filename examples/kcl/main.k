@@ -1,6 +1,6 @@
 # Windlass gives image_tag, image_digests, namespace and env, and each of the environment's values.
 _image = "example.com/catalog/api"
-_digest = (option("image_digests") or {})[_image]
+_digest = (option("image_digests") or {})["api"]
 _tag = option("image_tag") or "latest"
 _labels = {app = "catalog"}
 _metadata = {name = "catalog", namespace = option("namespace"), labels = _labels}

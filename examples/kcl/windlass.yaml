@@ -1,5 +1,7 @@
 version: 1
 name: catalog
+images:
+  api: example.com/catalog/api
 sources:
   - kcl: { path: main.k }
 environments:

@@ -14,7 +14,7 @@ const BUILD_EACH = `
   |> std.array.map (fun entry =>
     std.record.get_or "kind" "" entry
     |> match { "Deployment" => windlass.deployment, "Service" => windlass.service, "ConfigMap" => windlass.configMap, _ => windlass.preset }
-    |> fun build => build entry
+    |> (fun build => build entry)
   )`;
 
 describe.skipIf(!hasNickel).concurrent('Nickel', () => {

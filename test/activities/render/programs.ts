@@ -25,7 +25,10 @@ export async function renderProject(
     request,
     findTool: (name) => findTool(name, env),
   });
-  return { objects: clusters[0]!.objects as any[], warnings: findings.map(({ message }) => message) };
+  return {
+    objects: clusters[0]!.objects as any[],
+    warnings: findings.filter(({ check }) => check === 'render').map(({ message }) => message),
+  };
 }
 
 export const DIGEST = `sha256:${'a'.repeat(64)}`;

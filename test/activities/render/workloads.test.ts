@@ -4,7 +4,7 @@ import { renderProject } from './programs.js';
 const workloads = [{ preset: 'enterprise', name: 'api', image: 'example.com/api', replicas: 2 }];
 
 test("a preset takes the deploy's namespace and tag, and falls back to provisioning", async () => {
-  const project = { namespace: 'shop', images: { 'example.com/api': {} } };
+  const project = { namespace: 'shop', images: { api: { repository: 'example.com/api' } } };
   const [deployment] = (await renderProject({ workloads }, { project, request: { imageTag: '3826648' } }))
     .objects;
   expect(deployment).toMatchObject({
