@@ -87,6 +87,12 @@ export function impersonationHeaders({ user }: Access): Record<string, string | 
   return headers;
 }
 
+export function kubeconfigOf({ context: name, cluster, user, namespace }: Access): string {
+  const contexts = [{ name, context: { cluster: name, user: name, namespace } }];
+  const entries = { clusters: [{ name, cluster }], users: [{ name, user }], contexts };
+  return JSON.stringify({ apiVersion: 'v1', kind: 'Config', 'current-context': name, ...entries });
+}
+
 /** A kubeconfig gives each certificate and key either inline, in base64, or as a file. */
 export function pemOf(data?: string | null, file?: string | null): string | undefined {
   if (data) return Buffer.from(data, 'base64').toString();

@@ -81,7 +81,7 @@ const BY_WORDING: [RegExp, ApiReason][] = [
     'denied',
   ],
   [/^Internal error occurred: failed calling webhook|conversion webhook for .* failed/, 'webhook-down'],
-  [/^failed to create (typed patch object|manager for existing fields)/, 'invalid'],
+  [/^failed to (create (typed patch object|manager for existing fields)|convert new object)/, 'invalid'],
   [
     /^(etcdserver: request is too large|rpc error: code = ResourceExhausted desc = trying to send)/,
     'too-large',

@@ -1,15 +1,16 @@
 import { FIELD_MANAGER } from '../../model/names.js';
 import { at, display, type KubeObject, type ObjectMeta, type ObjectRef, refTo } from '../../model/object.js';
-import { type Access, impersonating, impersonationHeaders } from './access.js';
+import { type Access, impersonating, impersonationHeaders, kubeconfigOf } from './access.js';
 import { isApiError } from './api-error.js';
 import type { Resource } from './catalog.js';
 import { Discovery } from './discovery.js';
 import { getMany } from './get-many.js';
 import { isOwnCreation, isOwnReplacement } from './lost-reply.js';
-import { collectionPath, type ListQuery, metadataAccept, objectPath, withQuery } from './paths.js';
+import { type ListQuery, objectPath } from './paths.js';
+import { listRequest, type LogOptions, logRequest, watchRequest } from './reads.js';
 import type { ApiRequest, ApiResponse, CallOptions, Requester } from './requester.js';
 import type { Tuning } from './tuning.js';
-import { type Change, follow, type Page, type WatchOptions } from './watch.js';
+import { type Change, follow, type Page, type WatchOptions, type WatchSource } from './watch.js';
 import {
   deleteRequest,
   type DeleteOptions,
@@ -27,14 +28,6 @@ export interface NewObject {
   [field: string]: unknown;
 }
 
-export interface LogOptions extends CallOptions {
-  container?: string;
-  /** The log of the container's run before the current one. */
-  previous?: boolean;
-  tailLines?: number;
-  limitBytes?: number;
-}
-
 export interface ServerVersion {
   major: number;
   minor: number;
@@ -50,6 +43,7 @@ export class Cluster {
   readonly tuning: Tuning;
   readonly discovery: Discovery;
   private readonly impersonation: Record<string, string | string[]>;
+  private readonly views = new Map<string, Cluster>();
   private knownIdentity?: string;
 
   constructor(
@@ -131,15 +125,13 @@ export class Cluster {
 
   /** Reports what exists as added, then each change, until the signal fires. Rejects only on a final refusal. */
   watch(query: ListQuery, onChange: (change: Change) => void, options: WatchOptions): Promise<void> {
-    const { apiVersion, kind, namespace, labelSelector, fieldSelector } = query;
+    const { apiVersion, kind } = query;
     const { signal } = options;
-    const open: Parameters<typeof follow>[0]['open'] = (resourceVersion, timeoutSeconds, consume) => {
-      const parameters = { watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds };
+    const open: WatchSource['open'] = (from, seconds, consume) => {
+      const timeoutMs = seconds * 1000 + this.tuning.connectMs;
       return this.onKind(query, (resource) => ({
-        action: `${kind}: watch`,
-        path: withQuery(collectionPath(resource, namespace), { ...parameters, labelSelector, fieldSelector }),
-        headers: query.metadataOnly ? metadataAccept('PartialObjectMetadata') : undefined,
-        timeoutMs: timeoutSeconds * 1000 + this.tuning.connectMs,
+        ...watchRequest(resource, query, from, seconds),
+        timeoutMs,
         signal,
         consume,
       }));
@@ -150,20 +142,17 @@ export class Cluster {
   }
 
   async logs(pod: ObjectRef, options: LogOptions = {}): Promise<string> {
-    const { container, previous, tailLines, limitBytes, ...call } = options;
-    const { text } = await this.onKind(pod, (resource) => ({
-      ...call,
-      action: `${display(pod)}: reading the log`,
-      path: withQuery(objectPath(resource, pod, 'log'), { container, previous, tailLines, limitBytes }),
-      headers: { accept: '*/*' },
-      plain: true,
-    }));
-    return text;
+    return (await this.onKind(pod, (resource) => logRequest(resource, pod, options))).text;
   }
 
   /** The same cluster and connections, acting as the ServiceAccount `namespace/name`, or as a named user. */
   as(serviceAccount: string): Cluster {
-    return new Cluster(impersonating(this.access, serviceAccount), this.requester, this.origin ?? this);
+    // Kept, so that waits under one account can share their watches.
+    const view =
+      this.views.get(serviceAccount) ??
+      new Cluster(impersonating(this.access, serviceAccount), this.requester, this.origin ?? this);
+    this.views.set(serviceAccount, view);
+    return view;
   }
 
   /** What tells this cluster from others under any context name: kube-system's uid or, if hidden, the address. */
@@ -185,10 +174,7 @@ export class Cluster {
 
   /** A kubeconfig with only this cluster and user, for another program. It may hold credentials. */
   kubeconfigFor(namespace = this.namespace): string {
-    const { context: name, cluster, user } = this.access;
-    const contexts = [{ name, context: { cluster: name, user: name, namespace } }];
-    const entries = { clusters: [{ name, cluster }], users: [{ name, user }], contexts };
-    return JSON.stringify({ apiVersion: 'v1', kind: 'Config', 'current-context': name, ...entries });
+    return kubeconfigOf({ ...this.access, namespace });
   }
 
   /** Closes the connections once they are idle. They keep no process alive, and close by themselves in time. */
@@ -255,22 +241,12 @@ export class Cluster {
   }
 
   private async *versionedPages(query: ListQuery, options: CallOptions): AsyncGenerator<Page> {
-    const {
-      apiVersion,
-      kind,
-      namespace,
-      labelSelector,
-      fieldSelector,
-      pageSize = this.tuning.pageSize,
-    } = query;
+    const { apiVersion, kind, pageSize = this.tuning.pageSize } = query;
     let token: string | undefined;
     do {
-      const parameters = { labelSelector, fieldSelector, limit: pageSize, continue: token };
       const { value } = await this.onKind(query, (resource) => ({
         ...options,
-        action: `${namespace ? `${kind}/${namespace}` : kind}: list`,
-        path: withQuery(collectionPath(resource, namespace), parameters),
-        headers: query.metadataOnly ? metadataAccept('PartialObjectMetadataList') : undefined,
+        ...listRequest(resource, query, pageSize, token),
       }));
       // The items of a built-in list do not say what they are.
       const items = (at<KubeObject[]>(value, 'items') ?? []).map((item) =>

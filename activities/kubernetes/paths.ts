@@ -37,12 +37,6 @@ export function withQuery(path: string, parameters: Parameters): string {
   return path + query;
 }
 
-export function metadataAccept(as: 'PartialObjectMetadata' | 'PartialObjectMetadataList'): {
-  accept: string;
-} {
-  return { accept: `application/json;as=${as};g=meta.k8s.io;v=v1,application/json` };
-}
-
 /** An empty name, a dot or a slash would address something else: for a delete, the whole collection. */
 function segment(name: string | undefined, plural: string): string {
   if (name && name !== '.' && name !== '..' && !/[/%]/.test(name)) return encodeURIComponent(name);

@@ -24,7 +24,7 @@ export interface Page {
   resourceVersion: string;
 }
 
-interface Source {
+export interface WatchSource {
   tuning: Tuning;
   pages(): AsyncIterable<Page>;
   open(
@@ -37,7 +37,7 @@ interface Source {
 
 /** Lists, then follows changes. A closed watch resumes where it was; an expired one lists again and reports the gap. */
 export async function follow(
-  source: Source,
+  source: WatchSource,
   onChange: (change: Change) => void,
   { signal, onSynced, onError }: WatchOptions,
 ): Promise<void> {

@@ -12,7 +12,7 @@ test.skipIf(!corpus)('verdicts differ from Argo CD’s exactly where docs/health
   const rows = read('expected.tsv').trim().split('\n').slice(1);
   const differences = rows.flatMap((row) => {
     const [file, theirs] = row.split('\t') as [string, string];
-    const { state, warning } = healthOf(parse(read(file)));
+    const { state, warning } = healthOf(parse(read(file), { uniqueKeys: false }));
     const ours = warning ? 'warning' : state;
     return ours === SAME[theirs] ? [] : `${file.replace('.yaml', '')} ${theirs} ${ours}`;
   });

@@ -1,0 +1,102 @@
+import { availableParallelism, cpus, totalmem } from 'node:os';
+import { fileURLToPath } from 'node:url';
+import { Argument, Command, InvalidArgumentError } from 'commander';
+import { messageOf } from '../model/failure.js';
+import { findTool } from '../sandbox/tools/find.js';
+import { mergeResults, readResults, writeReport } from './report.js';
+import type { Recorded } from './result.js';
+import { argoCd, blocked, boutique } from './rows/bundles.js';
+import { large } from './rows/large.js';
+import { embedded, help, lastPod } from './rows/latency.js';
+import { objects, untuned } from './rows/objects.js';
+import { releases } from './rows/releases.js';
+import { scan } from './rows/scan.js';
+import { tenants } from './rows/tenants.js';
+import type { Scenario } from './scenario.js';
+import { Stage } from './stage.js';
+import { tablesOf } from './tables.js';
+import { helm, kubectl, WINDLASS } from './tools.js';
+import { apps, workloadOf } from './workload.js';
+
+const SCENARIOS: Record<string, Scenario> = {
+  objects,
+  'online-boutique': boutique,
+  'argo-cd': argoCd,
+  blocked,
+  'last-pod': lastPod,
+  embedded,
+  help,
+  releases,
+  large,
+  scan,
+  tenants,
+  untuned,
+};
+const RESULTS = fileURLToPath(new URL('../../bench/results.json', import.meta.url));
+
+function positive(text: string): number {
+  if (!(Number(text) > 0)) throw new InvalidArgumentError('expected a number above 0');
+  return Number(text);
+}
+
+const command = new Command('npm run bench --')
+  .addArgument(new Argument('[rows...]', 'default: all').choices(Object.keys(SCENARIOS)))
+  .option('--rounds <count>', 'default: from 1 to 9, by how long the row takes', positive)
+  .option('--scale <factor>', 'multiplies the counts of objects, releases, tenants and nodes', positive, 1)
+  .option('--results <file>', 'where results are merged; default: bench/results.json, at full scale only')
+  .option('--report', 'rewrite the figures of docs/performance.md; without rows, measure nothing')
+  .parse();
+const { rounds, scale, results, report } = command.opts<{
+  rounds?: number;
+  scale: number;
+  results?: string;
+  report?: boolean;
+}>();
+
+/** Fills each tool's caches and lets the worker compile its code, as any day's first deploy does. Names the versions. */
+async function prepare(stage: Stage): Promise<string> {
+  await stage.start();
+  await stage.startWorker();
+  const workload = workloadOf(stage, apps(Math.ceil(20 * Math.min(1, scale))));
+  for (const tool of [WINDLASS, WINDLASS, await helm(), await kubectl()])
+    await stage.run(tool.deploy(workload, await stage.namespace()));
+  const helmVersion = await stage.run([await findTool('helm'), 'version', '--template', '{{.Version}}']);
+  const temporal = /Server ([\d.]+)/.exec(await stage.run([await findTool('temporal'), '--version']))?.[1];
+  const hardware = `${availableParallelism()} cores of ${cpus()[0]?.model.trim()}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
+  return `${hardware}; Node ${process.version}, Kubernetes ${(await stage.cluster.version()).gitVersion}, Temporal ${temporal}, Helm ${helmVersion}`;
+}
+
+let stage: Stage | undefined;
+let machine = '';
+for (const signal of ['SIGINT', 'SIGTERM'])
+  process.once(signal, () => void Promise.resolve(stage?.stop()).finally(() => process.exit(130)));
+
+const chosen = command.args.length > 0 || report ? command.args : Object.keys(SCENARIOS);
+for (const [name, scenario] of Object.entries(SCENARIOS).filter(([key]) => chosen.includes(key))) {
+  let reusable = !scenario.crowds;
+  try {
+    console.error(`${name}...`);
+    if (!stage) machine = await prepare((stage = new Stage()));
+    const scaled = (count: number) => Math.ceil(count * scale);
+    const rows = await scenario.run(stage, { rounds: rounds ?? scenario.rounds, scaled });
+    const recorded = rows.map((row): Recorded => ({
+      ...row,
+      date: new Date().toISOString().slice(0, 10),
+      machine,
+      scale,
+    }));
+    console.log(tablesOf(recorded));
+    if (results ?? scale === 1) mergeResults(results ?? RESULTS, { [name]: recorded });
+  } catch (error) {
+    console.error(`${name} failed: ${messageOf(error)}`);
+    process.exitCode = 1;
+    reusable = false;
+  }
+  if (!reusable) stage = void (await stage?.stop());
+}
+await stage?.stop();
+
+if (report) {
+  const all = readResults(results ?? RESULTS);
+  await writeReport(Object.keys(SCENARIOS).flatMap((name) => all[name] ?? []));
+}

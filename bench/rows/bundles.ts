@@ -1,0 +1,87 @@
+import { awaitGone } from '../../activities/wait/await-gone.js';
+import { refTo } from '../../model/object.js';
+import { findTool } from '../../sandbox/tools/find.js';
+import { add, type Result } from '../result.js';
+import { placed, SameObjects } from '../same-objects.js';
+import type { Scenario } from '../scenario.js';
+import { helm, inTurn, kapp, TUNED_HELM, WINDLASS } from '../tools.js';
+import { corpusWorkload, deployment, workloadOf } from '../workload.js';
+
+const BOUTIQUE = 'online-boutique/kubernetes-manifests.yaml';
+
+/** `secrets` are those that the bundle's containers would make, if containers ran in the sandbox. */
+function toHealthy(
+  name: string,
+  title: string,
+  path: string,
+  secrets: Record<string, object> = {},
+): Scenario {
+  return {
+    rounds: 3,
+    async run(stage, { rounds }) {
+      const { cluster } = stage;
+      const workload = corpusWorkload(stage, path);
+      const same = new SameObjects(cluster, workload.objects);
+      const timings: Result['timings'] = {};
+      for (let round = 0; round < rounds; round++) {
+        for (const tool of inTurn([WINDLASS, await helm(), ...kapp()], round)) {
+          const namespace = await stage.namespace();
+          for (const [secret, stringData] of Object.entries(secrets)) {
+            await cluster.create({ ...refTo('v1', 'Secret', secret, namespace), stringData });
+          }
+          add(timings, tool.name, await stage.measure(() => stage.run(tool.deploy(workload, namespace))));
+          await same.check(tool.name, namespace);
+          const shared = (await placed(cluster, workload.objects, namespace)).filter(
+            ({ metadata }) => !metadata.namespace,
+          );
+          await Promise.all(shared.map((ref) => cluster.delete(ref)));
+          await awaitGone(
+            cluster,
+            shared.map((ref) => ({ ref })),
+            { deadline: Infinity },
+          );
+        }
+      }
+      return [{ name, title, timings, target: { against: TUNED_HELM, most: 1 } }];
+    },
+  };
+}
+
+export const boutique: Scenario = toHealthy('online-boutique', 'online-boutique, to healthy', BOUTIQUE);
+
+export const argoCd: Scenario = toHealthy('argo-cd', 'Argo CD, to healthy', 'argo-cd/install.yaml', {
+  'argocd-redis': { auth: 'benchmark' },
+});
+
+export const blocked: Scenario = {
+  rounds: 5,
+  async run(stage, { rounds }) {
+    // One more Deployment, which reads a ConfigMap that is not there.
+    const workload = workloadOf(stage, [...corpusWorkload(stage, BOUTIQUE).objects, deployment('broken', 1)]);
+    const namespace = await stage.namespace();
+    const diff = [await findTool('kubectl'), 'diff', '--server-side', '-f', workload.file, '-n', namespace];
+    const timings: Result['timings'] = {};
+    for (let round = 0; round < rounds; round++) {
+      add(
+        timings,
+        WINDLASS.name,
+        await stage.measure(() => stage.run(WINDLASS.deploy(workload, namespace), { exitCodes: [3] })),
+      );
+      add(
+        timings,
+        'kubectl diff',
+        await stage.measure(() => stage.run(diff, { exitCodes: [1], quiet: true })),
+      );
+    }
+    const written = await stage.cluster.getMany(await placed(stage.cluster, workload.objects, namespace));
+    if (written.size > 0) throw new Error('a blocked deploy wrote objects');
+    return [
+      {
+        name: 'blocked',
+        title: 'A blocked verdict on online-boutique',
+        timings,
+        target: { against: 'kubectl diff', most: 1.5 },
+      },
+    ];
+  },
+};

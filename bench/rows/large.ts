@@ -1,0 +1,60 @@
+import type { Client } from '@temporalio/client';
+import { openLink } from '../../client/link.js';
+import { add, type Result } from '../result.js';
+import { SameObjects } from '../same-objects.js';
+import type { Scenario } from '../scenario.js';
+import { WINDLASS } from '../tools.js';
+import { peakMebibytes } from '../usage.js';
+import { apps, workloadOf } from '../workload.js';
+
+const TENTH = 'Windlass, a tenth of the objects';
+
+export const large: Scenario = {
+  rounds: 1,
+  crowds: true,
+  async run(stage, { rounds, scaled }) {
+    const count = scaled(100);
+    const timings: Result['timings'] = { [WINDLASS.name]: [] };
+    let id = '';
+    for (let round = 0; round < rounds; round++) {
+      for (const [entry, size] of [
+        [TENTH, count],
+        [WINDLASS.name, 10 * count],
+      ] as const) {
+        const workload = workloadOf(stage, apps(size));
+        const namespace = (id = await stage.namespace());
+        add(
+          timings,
+          entry,
+          await stage.measure(() => stage.run([...WINDLASS.deploy(workload, namespace), '--id', id])),
+        );
+        await new SameObjects(stage.cluster, workload.objects).check(entry, namespace);
+      }
+    }
+    const { temporal } = await openLink({ env: stage.env });
+    const events = await eventsOf(temporal, id).finally(() => temporal.connection.close());
+    const figures = [
+      { label: "The worker's peak memory", value: peakMebibytes(stage.workerPid), unit: 'MiB', most: 1024 },
+      { label: 'History, child workflows included', value: events, unit: 'events', most: 300 },
+    ];
+    return [
+      {
+        name: 'large',
+        title: `First install of ${30 * count} objects`,
+        timings,
+        target: { against: TENTH, most: 11 },
+        figures,
+      },
+    ];
+  },
+};
+
+async function eventsOf(temporal: Client, id: string, runId?: string | null): Promise<number> {
+  const events = (await temporal.workflow.getHandle(id, runId ?? undefined).fetchHistory()).events ?? [];
+  let count = events.length;
+  for (const event of events) {
+    const child = event.childWorkflowExecutionStartedEventAttributes?.workflowExecution;
+    if (child?.workflowId) count += await eventsOf(temporal, child.workflowId, child.runId);
+  }
+  return count;
+}

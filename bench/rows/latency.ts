@@ -1,0 +1,72 @@
+import { conditionOf } from '../../model/object.js';
+import { BEHAVIOR } from '../../sandbox/node/behavior.js';
+import { add, median, medianSeconds, type Result } from '../result.js';
+import type { Scenario } from '../scenario.js';
+import { WINDLASS } from '../tools.js';
+import { app, configMap, deployment, workloadOf } from '../workload.js';
+
+export const lastPod: Scenario = {
+  rounds: 3,
+  async run(stage, { rounds }) {
+    const workload = workloadOf(stage, [configMap('slow'), deployment('slow', 2, { [BEHAVIOR]: 'slow:2s' })]);
+    const delays: number[] = [];
+    for (let round = 0; round < rounds; round++) {
+      const namespace = await stage.namespace();
+      const readyAt = new Map<string, number>();
+      const stop = new AbortController();
+      const watching = stage.cluster.watch(
+        { apiVersion: 'v1', kind: 'Pod', namespace },
+        ({ object }) => {
+          const { name } = object.metadata;
+          if (conditionOf(object, 'Ready')?.status === 'True' && !readyAt.has(name))
+            readyAt.set(name, performance.now());
+        },
+        stop,
+      );
+      await stage.measure(() => stage.run(WINDLASS.deploy(workload, namespace))).finally(() => stop.abort());
+      if (readyAt.size < 2) throw new Error('the command ended before its pods were ready');
+      delays.push((performance.now() - Math.max(...readyAt.values())) / 1000);
+      await watching;
+    }
+    const figures = [{ label: "Until the command's exit", value: median(delays), unit: 's', most: 0.5 }];
+    return [{ name: 'last-pod', title: 'The last pod is ready', timings: {}, figures }];
+  },
+};
+
+export const embedded: Scenario = {
+  rounds: 3,
+  async run(stage, { rounds }) {
+    const workload = workloadOf(stage, app('small'));
+    const timings: Result['timings'] = {};
+    const warm = 'Windlass, with a running worker';
+    for (let round = 0; round < rounds; round++) {
+      const cold = { TEMPORAL_ADDRESS: '', WINDLASS_TASK_QUEUE: '', WINDLASS_HOME: stage.folder() };
+      for (const [entry, env] of [
+        [WINDLASS.name, cold],
+        [warm, {}],
+      ] as const) {
+        const namespace = await stage.namespace();
+        add(
+          timings,
+          entry,
+          await stage.measure(() => stage.run(WINDLASS.deploy(workload, namespace), { env })),
+        );
+      }
+    }
+    const value = medianSeconds(timings[WINDLASS.name]) - medianSeconds(timings[warm]);
+    const figures = [{ label: 'More than with a running worker', value, unit: 's', most: 4 }];
+    return [{ name: 'embedded', title: 'A small deploy, embedded and from cold', timings, figures }];
+  },
+};
+
+export const help: Scenario = {
+  rounds: 9,
+  async run(stage, { rounds }) {
+    const timings: Result['timings'] = {};
+    for (let round = 0; round < rounds; round++) {
+      add(timings, WINDLASS.name, await stage.measure(() => stage.run(['windlass', '--help'])));
+      add(timings, 'node -e 0', await stage.measure(() => stage.run([process.execPath, '-e', '0'])));
+    }
+    return [{ name: 'help', title: 'windlass --help', timings, target: { against: 'node -e 0', most: 3 } }];
+  },
+};

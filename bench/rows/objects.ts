@@ -1,0 +1,99 @@
+import { findTool } from '../../sandbox/tools/find.js';
+import { add, type Result } from '../result.js';
+import { SameObjects } from '../same-objects.js';
+import type { Scenario, Settings } from '../scenario.js';
+import type { Stage } from '../stage.js';
+import { helm, inTurn, kapp, kubectl, type Tool, TUNED_HELM, WINDLASS } from '../tools.js';
+import { apps, workloadOf } from '../workload.js';
+
+interface Step extends Omit<Result, 'timings'> {
+  value?: string;
+  /** Counts Windlass's writes to the objects, of which there should be none. */
+  idle?: boolean;
+}
+
+/** Takes each tool through the steps, in a namespace of its own. */
+async function lifeOfRelease(
+  stage: Stage,
+  { rounds, scaled }: Settings,
+  tools: Tool[],
+  steps: Step[],
+): Promise<Result[]> {
+  const count = scaled(100);
+  const rows = steps.map(({ value, idle, ...row }) => {
+    const workload = workloadOf(stage, apps(count, value));
+    const result: Result = { ...row, title: row.title.replace('N', String(3 * count)), timings: {} };
+    const writes = { label: 'Writes to the objects', value: 0, unit: 'requests', most: 0 };
+    if (idle) result.figures = [writes];
+    return { result, workload, writes, same: new SameObjects(stage.cluster, workload.objects) };
+  });
+  for (let round = 0; round < rounds; round++) {
+    for (const tool of inTurn(tools, round)) {
+      const namespace = await stage.namespace();
+      for (const { result, workload, writes, same } of rows) {
+        const counted = result.figures && tool === WINDLASS;
+        if (counted) writes.value -= await writesSoFar(stage);
+        add(
+          result.timings,
+          tool.name,
+          await stage.measure(() => stage.run(tool.deploy(workload, namespace))),
+        );
+        if (counted) writes.value += await writesSoFar(stage);
+        await same.check(tool.name, namespace);
+      }
+    }
+  }
+  return rows.map(({ result }) => result);
+}
+
+/** By the API server's own count, which includes writes that changed nothing. */
+async function writesSoFar(stage: Stage): Promise<number> {
+  const metrics = await stage.run([await findTool('kubectl'), 'get', '--raw', '/metrics']);
+  const writes =
+    /^apiserver_request_total\{.*dry_run="".*resource="(?:configmaps|services|deployments)".*subresource="",verb="(?:APPLY|PATCH|PUT|POST|DELETE)".* (\S+)$/gm;
+  const total = [...metrics.matchAll(writes)].reduce((sum, [, count]) => sum + Number(count), 0);
+  if (total === 0)
+    throw new Error("the API server's metrics show no write at all, so they cannot be read as expected");
+  return total;
+}
+
+export const objects: Scenario = {
+  rounds: 3,
+  crowds: true,
+  run: async (stage, settings) =>
+    lifeOfRelease(
+      stage,
+      settings,
+      [WINDLASS, await helm(), await kubectl(), ...kapp()],
+      [
+        { name: 'install', title: 'First install of N objects', target: { against: TUNED_HELM, most: 0.75 } },
+        {
+          name: 'no-change',
+          title: 'No change to N objects',
+          target: { against: 'kubectl', most: 1 },
+          idle: true,
+        },
+        {
+          name: 'one-change',
+          title: 'One of N objects changed',
+          target: { against: TUNED_HELM, most: 0.4 },
+          value: 'second',
+        },
+      ],
+    ),
+};
+
+/** Apart, because Helm's own rate limit makes one round take minutes. */
+export const untuned: Scenario = {
+  rounds: 1,
+  run: async (stage, settings) =>
+    lifeOfRelease(
+      stage,
+      settings,
+      [WINDLASS, await helm(false)],
+      [
+        { name: 'untuned-install', title: 'First install of N objects, Helm untuned' },
+        { name: 'untuned-no-change', title: 'No change to N objects, Helm untuned' },
+      ],
+    ),
+};

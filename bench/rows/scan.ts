@@ -1,0 +1,110 @@
+import pLimit from 'p-limit';
+import { awaitHealth } from '../../activities/wait/await-health.js';
+import { type KubeObject, refTo } from '../../model/object.js';
+import { findTool } from '../../sandbox/tools/find.js';
+import { add, type Result } from '../result.js';
+import type { Scenario } from '../scenario.js';
+import type { Stage } from '../stage.js';
+import { WINDLASS } from '../tools.js';
+import { peakMebibytes } from '../usage.js';
+
+const PODS_PER_NODE = 10;
+/** Enough that the scan reads every pod, as kubectl does. */
+const DRAINING = 10;
+const CAPACITY = { cpu: '8', memory: '32Gi', pods: '110' };
+
+const NODE_CLAIMS: KubeObject = {
+  ...refTo('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'nodeclaims.karpenter.sh'),
+  spec: {
+    group: 'karpenter.sh',
+    scope: 'Cluster',
+    names: { kind: 'NodeClaim', plural: 'nodeclaims' },
+    versions: [
+      {
+        name: 'v1',
+        served: true,
+        storage: true,
+        schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+      },
+    ],
+  },
+};
+
+/** A Node, its claim and its pods. A draining one has a pod that may not be evicted. */
+async function addNode({ cluster }: Stage, namespace: string, index: number): Promise<void> {
+  const name = `node-${index}`;
+  const providerID = `bench://${name}`;
+  const draining = index < DRAINING;
+  const metadata = { name, finalizers: ['karpenter.sh/termination'] };
+  const node = await cluster.create({
+    apiVersion: 'v1',
+    kind: 'Node',
+    metadata,
+    spec: { providerID },
+    status: { capacity: CAPACITY },
+  });
+  await cluster.create({
+    ...refTo('karpenter.sh/v1', 'NodeClaim', name),
+    spec: { resources: { requests: { cpu: '1' } } },
+    status: {
+      providerID,
+      nodeName: name,
+      capacity: CAPACITY,
+      conditions: [{ type: 'Initialized', status: 'True' }],
+    },
+  });
+  for (let place = 0; place < PODS_PER_NODE; place++) {
+    const annotations = draining && place === 0 ? { 'karpenter.sh/do-not-disrupt': 'true' } : undefined;
+    await cluster.create({
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { name: `${name}-${place}`, namespace, labels: { app: `app-${place}` }, annotations },
+      spec: { nodeName: name, containers: [{ name: 'main', image: 'example.com/app:1' }] },
+    });
+  }
+  if (draining) await cluster.delete(node);
+}
+
+export const scan: Scenario = {
+  rounds: 1,
+  crowds: true,
+  async run(stage, { rounds, scaled }) {
+    const nodes = Math.max(DRAINING, scaled(2000));
+    const namespace = await stage.namespace();
+    await awaitHealth(stage.cluster, [{ ref: await stage.cluster.apply(NODE_CLAIMS) }], {
+      deadline: Infinity,
+      graceMs: 0,
+    });
+    // They would spend minutes on pods that are only there to be read.
+    stage.pauseControllers();
+    await pLimit(16).map(Array.from({ length: nodes }), (_, index) => addNode(stage, namespace, index));
+
+    const get = [
+      await findTool('kubectl'),
+      'get',
+      'nodes,nodeclaims,pods,poddisruptionbudgets',
+      '-A',
+      '-o',
+      'json',
+    ];
+    const scanOnce = async () => {
+      const printed = await stage.run(
+        ['windlass', 'scan', '--json', '--check', 'NodeShape', '--check', 'Termination'],
+        { exitCodes: [3] },
+      );
+      const { count, errors } = JSON.parse(printed) as { count: number; errors: unknown[] };
+      if (count !== DRAINING || errors.length > 0)
+        throw new Error(`the scan should find ${DRAINING} blocked drains:\n${printed}`);
+    };
+    const timings: Result['timings'] = {};
+    for (let round = 0; round < rounds; round++) {
+      add(timings, WINDLASS.name, await stage.measure(scanOnce));
+      add(timings, 'kubectl get', await stage.measure(() => stage.run(get, { quiet: true })));
+    }
+    const figures = [
+      { label: "The worker's peak memory", value: peakMebibytes(stage.workerPid), unit: 'MiB', most: 1024 },
+    ];
+    const title = `A scan of ${nodes} nodes and ${nodes * PODS_PER_NODE} pods`;
+    return [{ name: 'scan', title, timings, target: { against: 'kubectl get', most: 1 }, figures }];
+  },
+};

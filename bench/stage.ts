@@ -1,0 +1,165 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, mkdirSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import type { Cluster } from '../activities/kubernetes/cluster.js';
+import { connect } from '../activities/kubernetes/connect.js';
+import { refTo } from '../model/object.js';
+import { livePid } from '../sandbox/process/pids.js';
+import { sandboxDown, sandboxUp } from '../sandbox/sandbox.js';
+import { sandboxFolder } from '../sandbox/state.js';
+import type { Sample } from './result.js';
+import { cpuSeconds } from './usage.js';
+
+const CLI = fileURLToPath(new URL('../cli/windlass.js', import.meta.url));
+const SERVERS = {
+  Temporal: ['temporal'],
+  'API server': ['sandbox-apiserver'],
+  etcd: ['etcd'],
+  controllers: ['sandbox-controller-manager', 'sandbox-scheduler', 'supervisor'],
+};
+const SETTLE = { everyMs: 200, busyCores: 0.25, longestMs: 15_000 };
+
+interface RunOptions {
+  env?: Record<string, string>;
+  exitCodes?: number[];
+  /** Output is thrown away, so that reading it does not count against the tool. */
+  quiet?: boolean;
+}
+
+/** A sandbox of the benchmark's own, with a worker, on which commands are run and measured. */
+export class Stage {
+  readonly home = mkdtempSync(join(tmpdir(), 'windlass-bench-'));
+  cluster!: Cluster;
+  env: Record<string, string> = {};
+  private worker?: ChildProcess;
+  private made = 0;
+  private readonly paused: number[] = [];
+
+  get workerPid(): number {
+    return this.worker?.pid ?? 0;
+  }
+
+  async start(): Promise<void> {
+    const { kubeconfig, env } = await sandboxUp({ home: this.home, clusters: 1, attached: true });
+    const caches = { KUBECACHEDIR: join(this.home, 'cache'), HELM_CACHE_HOME: join(this.home, 'cache') };
+    this.env = { ...env, ...caches, WINDLASS_TASK_QUEUE: 'windlass', NO_COLOR: '1' };
+    this.cluster = await connect({ kubeconfig });
+  }
+
+  /** Replaces the running worker, so that its peak memory starts anew. */
+  async startWorker(config: object = {}, args: string[] = []): Promise<void> {
+    await this.stopWorker();
+    const folder = this.folder({
+      'worker.yaml': JSON.stringify({ version: 1, shutdownGrace: '0s', scans: { clusters: [] }, ...config }),
+    });
+    const log = join(folder, 'log');
+    const output = openSync(log, 'a');
+    const profile = process.env.WINDLASS_BENCH_PROFILE;
+    const flags = profile ? ['--cpu-prof', `--cpu-prof-dir=${profile}`] : [];
+    const command = [...flags, CLI, 'worker', '--config', join(folder, 'worker.yaml'), ...args];
+    // The worker stops when the channel closes, so it cannot outlive the benchmark.
+    this.worker = spawn(process.execPath, command, {
+      env: { ...process.env, ...this.env },
+      stdio: ['ignore', output, output, 'ipc'],
+    });
+    closeSync(output);
+    while (!readFileSync(log, 'utf8').includes('"worker started"')) {
+      if (this.worker.exitCode !== null)
+        throw new Error(`the worker did not start:\n${readFileSync(log, 'utf8')}`);
+      await sleep(25);
+    }
+  }
+
+  async stop(): Promise<void> {
+    for (const pid of this.paused.splice(0)) process.kill(pid, 'SIGKILL');
+    await this.stopWorker();
+    await sandboxDown({ home: this.home });
+    rmSync(this.home, { recursive: true, force: true });
+  }
+
+  /** Freezes the controllers, the scheduler and the simulated node for the rest of this stage. */
+  pauseControllers(): void {
+    this.paused.push(...this.pidsOf(SERVERS.controllers));
+    for (const pid of this.paused) process.kill(pid, 'SIGSTOP');
+  }
+
+  folder(files: Record<string, string> = {}): string {
+    const folder = join(this.home, `files-${++this.made}`);
+    mkdirSync(folder);
+    for (const [path, content] of Object.entries(files)) {
+      mkdirSync(dirname(join(folder, path)), { recursive: true });
+      writeFileSync(join(folder, path), content);
+    }
+    return folder;
+  }
+
+  async namespace(name = `bench-${++this.made}`): Promise<string> {
+    await this.cluster.create({ ...refTo('v1', 'Namespace', name) });
+    while (!(await this.cluster.get(refTo('v1', 'ServiceAccount', 'default', name)))) await sleep(20);
+    return name;
+  }
+
+  /** Returns the standard output. `windlass` is the one that was built with this benchmark. */
+  async run(
+    [program = '', ...args]: string[],
+    { env, exitCodes = [0], quiet }: RunOptions = {},
+  ): Promise<string> {
+    const [file, first] = program === 'windlass' ? [process.execPath, [CLI]] : [program, []];
+    const child = spawn(file, [...first, ...args], {
+      env: { ...process.env, ...this.env, ...env },
+      stdio: ['ignore', quiet ? 'ignore' : 'pipe', 'pipe'],
+    });
+    const printed = { stdout: '', stderr: '' };
+    for (const name of ['stdout', 'stderr'] as const)
+      child[name]?.on('data', (chunk: Buffer) => (printed[name] += String(chunk)));
+    const [code] = (await once(child, 'close')) as [number];
+    if (exitCodes.includes(code)) return printed.stdout;
+    throw new Error(
+      `${program} ${args.join(' ')} exited with ${code}:\n${(printed.stdout + printed.stderr).slice(-3000)}`,
+    );
+  }
+
+  /** First lets the servers finish what earlier work left them, so that no tool pays for another. */
+  async measure(work: () => Promise<unknown>): Promise<Sample> {
+    const total = () => Object.values(this.cpu()).reduce((sum, seconds) => sum + seconds);
+    for (let waited = 0; waited < SETTLE.longestMs; waited += SETTLE.everyMs) {
+      const before = total();
+      await sleep(SETTLE.everyMs);
+      if (total() - before < (SETTLE.busyCores * SETTLE.everyMs) / 1000) break;
+    }
+    const before = this.cpu();
+    const started = performance.now();
+    await work();
+    const seconds = Math.round(performance.now() - started) / 1000;
+    const used = Object.entries(this.cpu()).map(([name, now]) => [
+      name,
+      Number((now - (before[name] ?? 0)).toFixed(2)),
+    ]);
+    return { seconds, cpu: Object.fromEntries(used) as Sample['cpu'] };
+  }
+
+  private cpu(): Sample['cpu'] {
+    const servers = Object.entries(SERVERS).map(([name, members]) => [
+      name,
+      this.pidsOf(members).reduce((sum, pid) => sum + cpuSeconds(pid), 0),
+    ]);
+    return {
+      command: cpuSeconds(process.pid),
+      worker: cpuSeconds(this.workerPid),
+      ...(Object.fromEntries(servers) as Sample['cpu']),
+    };
+  }
+
+  private pidsOf(names: string[]): number[] {
+    return names.flatMap((name) => livePid(sandboxFolder(this.home), name) ?? []);
+  }
+
+  private async stopWorker(): Promise<void> {
+    if (this.worker?.kill()) await once(this.worker, 'exit');
+    this.worker = undefined;
+  }
+}

@@ -1,0 +1,82 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { findTool } from '../sandbox/tools/find.js';
+import type { Workload } from './workload.js';
+
+export interface Tool {
+  name: string;
+  deploy(workload: Workload, namespace: string, release?: string): string[];
+}
+
+export const WINDLASS: Tool = {
+  name: 'Windlass',
+  deploy: ({ file }, namespace, release = 'bench') => [
+    'windlass',
+    'deploy',
+    '-f',
+    file,
+    '--name',
+    release,
+    '-n',
+    namespace,
+  ],
+};
+
+export const TUNED_HELM = 'Helm, tuned';
+
+export async function helm(tuned = true): Promise<Tool> {
+  const program = await findTool('helm');
+  const flags = ['--wait', ...(tuned ? ['--qps', '1000', '--burst-limit', '2000'] : [])];
+  return {
+    name: tuned ? TUNED_HELM : 'Helm, as it comes',
+    deploy: ({ chart }, namespace, release = 'bench') => [
+      program,
+      'upgrade',
+      '--install',
+      release,
+      chart,
+      '-n',
+      namespace,
+      ...flags,
+    ],
+  };
+}
+
+export async function kubectl(): Promise<Tool> {
+  const program = await findTool('kubectl');
+  return {
+    name: 'kubectl',
+    deploy: ({ file }, namespace) => [program, 'apply', '--server-side', '-f', file, '-n', namespace],
+  };
+}
+
+/** Empty unless kapp is on PATH. */
+export function kapp(): Tool[] {
+  const program = (process.env.PATH ?? '')
+    .split(delimiter)
+    .map((folder) => join(folder, 'kapp'))
+    .find(existsSync);
+  if (!program) return [];
+  return [
+    {
+      name: 'kapp',
+      deploy: ({ file }, namespace) => [
+        program,
+        'deploy',
+        '--yes',
+        '-a',
+        'bench',
+        '-f',
+        file,
+        '-n',
+        namespace,
+      ],
+    },
+  ];
+}
+
+/** Each round starts with another tool, so that none always meets the fullest cluster. */
+export function inTurn(tools: readonly Tool[], round: number): Tool[] {
+  const first = round % tools.length;
+  return [...tools.slice(first), ...tools.slice(0, first)];
+}

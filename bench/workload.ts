@@ -1,0 +1,67 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { parseAllDocuments, stringify } from 'yaml';
+import type { KubeObject } from '../model/object.js';
+import type { Stage } from './stage.js';
+
+/** The same manifests as a file and as a chart. */
+export interface Workload {
+  objects: KubeObject[];
+  file: string;
+  chart: string;
+}
+
+export function workloadOf(stage: Stage, objects: KubeObject[], text = yamlOf(objects)): Workload {
+  const folder = stage.folder({
+    'manifests.yaml': text,
+    'chart/Chart.yaml': 'apiVersion: v2\nname: bench\nversion: 1.0.0\n',
+    'chart/templates/manifests.yaml': text.replaceAll('{{', '{{ "{{" }}'),
+  });
+  return { objects, file: `${folder}/manifests.yaml`, chart: `${folder}/chart` };
+}
+
+function yamlOf(objects: KubeObject[]): string {
+  return objects
+    .map((object) => stringify(object, { aliasDuplicateObjects: false, version: '1.1' }))
+    .join('---\n');
+}
+
+/** A third party's bundle, from the corpus beside the repository. */
+export function corpusWorkload(stage: Stage, path: string): Workload {
+  const file = new URL(`../../../shared/corpus/apps/${path}`, import.meta.url);
+  if (!existsSync(file)) throw new Error(`this row needs ${file.pathname}`);
+  const text = readFileSync(file, 'utf8');
+  const objects = parseAllDocuments(text).flatMap((document) => (document.toJS() as KubeObject | null) ?? []);
+  return workloadOf(stage, objects, text);
+}
+
+export function deployment(name: string, replicas: number, annotations?: object): KubeObject {
+  const labels = { app: name };
+  const container = { name: 'main', image: 'example.com/app:1', envFrom: [{ configMapRef: { name } }] };
+  const template = { metadata: { labels, annotations }, spec: { containers: [container] } };
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name },
+    spec: { replicas, selector: { matchLabels: labels }, template },
+  };
+}
+
+export function configMap(name: string, value = 'first'): KubeObject {
+  return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data: { SETTING: value } };
+}
+
+export function app(name: string, value?: string): KubeObject[] {
+  const spec = { selector: { app: name }, ports: [{ port: 80 }] };
+  return [
+    configMap(name, value),
+    { apiVersion: 'v1', kind: 'Service', metadata: { name }, spec },
+    deployment(name, 0),
+  ];
+}
+
+/** `count` each of ConfigMaps, Services and Deployments without replicas. `value` goes into the first ConfigMap. */
+export function apps(count: number, value?: string): KubeObject[] {
+  return Array.from({ length: count }, (_, index) =>
+    app(`app-${index}`, index === 0 ? value : undefined),
+  ).flat();
+}
