@@ -90,6 +90,7 @@ async function close(
     live,
     finished,
     revision: number,
+    succeeded: outcome === 'succeeded',
   });
   const [inventory, snapshot] = await Promise.all([
     storeInventory(cluster, release, epoch, entries),

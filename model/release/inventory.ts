@@ -46,6 +46,8 @@ export interface Aftermath {
   live: Map<string, KubeObject>;
   finished(job: KubeObject): boolean;
   revision: number;
+  /** If not, an object that a finalizer still holds stays listed, so that the next run waits for it too. */
+  succeeded: boolean;
 }
 
 /** The objects whose fate only the cluster knows: writes without a receipt, deletions, Jobs and hooks. */
@@ -87,7 +89,9 @@ export function finalInventory(
   }
   for (const { ref, action, uid } of plan.removals) {
     const live = after.live.get(identity(ref));
-    const deleted = action === 'delete' && (live?.metadata.uid !== uid || live?.metadata.deletionTimestamp);
+    const deleted =
+      action === 'delete' &&
+      (live?.metadata.uid !== uid || (after.succeeded && live?.metadata.deletionTimestamp));
     if (deleted || action === 'forget') entries.delete(identity(ref));
   }
   return [...entries.values()];

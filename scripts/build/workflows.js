@@ -1,8 +1,13 @@
+import { build } from 'esbuild';
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
 const target = 'dist/workflow-bundle.js';
+const stampFile = 'dist/.workflow-bundle.stamp';
+const workflowsPath = resolve('dist/.workflow-parts/workflows.cjs');
+const modelPath = resolve('dist/.workflow-parts/model.cjs');
+const common = { bundle: true, format: 'cjs', target: 'node20', logLevel: 'warning' };
 
 const sourcesIn = (folder) =>
   readdirSync(folder, { recursive: true })
@@ -10,35 +15,52 @@ const sourcesIn = (folder) =>
     .map((file) => join(folder, file))
     .sort();
 
-const compiled = (source) => resolve('dist', source.replace(/\.ts$/, '.js'));
-
-/** The model modules that workflows import. They hold no state, so one evaluation can serve every run. */
-function sharedModules(workflows) {
-  const imports = workflows.flatMap((file) => [
-    ...readFileSync(compiled(file), 'utf8').matchAll(/from "(?:\.\.\/)+(model\/.+?)"/g),
-  ]);
-  return [...new Set(imports.map(([, path]) => resolve('dist', path)))].sort();
+/**
+ * Temporal evaluates a workflow's modules anew for each run, and building zod's schemas would be most of the cost of a
+ * small deploy. model/ holds no state, so it is preloaded once. The SDK freezes what a preloaded module exports, and
+ * zod fills its schemas in lazily, so the model is exported behind a function.
+ */
+async function splitOffModel() {
+  const used = new Set();
+  const setup = (plugin) => {
+    plugin.onResolve({ filter: /^(\.\.\/)+model\// }, ({ path }) => ({
+      path: path.replace(/^(\.\.\/)+/, ''),
+      namespace: 'shared',
+    }));
+    plugin.onLoad({ filter: /./, namespace: 'shared' }, ({ path }) => {
+      used.add(path);
+      return { contents: `module.exports = require('./model.cjs')('${path}');` };
+    });
+  };
+  await build({
+    ...common,
+    entryPoints: ['workflows/index.ts'],
+    outfile: workflowsPath,
+    external: ['@temporalio/*', './model.cjs'],
+    plugins: [{ name: 'shared-model', setup }],
+  });
+  const modules = [...used].sort().map((path) => `'${path}': require('./${path}')`);
+  const contents = `const modules = { ${modules.join()} }; module.exports = (path) => modules[path];`;
+  await build({ ...common, stdin: { contents, resolveDir: '.' }, outfile: modelPath });
 }
 
 /** Bundles the workflows for Temporal's sandbox, unless nothing that goes into the bundle has changed. */
 export async function buildWorkflowBundle() {
-  const workflows = sourcesIn('workflows');
   const hash = createHash('sha256');
-  for (const file of [...workflows, ...sourcesIn('model'), 'package.json', 'scripts/build/workflows.js']) {
-    hash.update(readFileSync(file));
-  }
+  const inputs = [
+    ...sourcesIn('workflows'),
+    ...sourcesIn('model'),
+    'package.json',
+    'scripts/build/workflows.js',
+  ];
+  for (const file of inputs) hash.update(readFileSync(file));
   const stamp = hash.digest('hex');
-  const stampFile = 'dist/.workflow-bundle.stamp';
   if (existsSync(target) && existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return;
 
+  await splitOffModel();
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
-  const { code } = await bundleWorkflowCode({
-    workflowsPath: compiled('workflows/index.ts'),
-    failureConverterPath: compiled('workflows/failure-converter.ts'),
-    payloadConverterPath: compiled('workflows/payload-converter.ts'),
-    preloadModules: sharedModules(workflows),
-    logger: new DefaultLogger('WARN'),
-  });
+  const logger = new DefaultLogger('WARN');
+  const { code } = await bundleWorkflowCode({ workflowsPath, preloadModules: [modelPath], logger });
   writeFileSync(target, code);
   writeFileSync(stampFile, stamp);
 }

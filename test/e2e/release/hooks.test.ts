@@ -1,0 +1,155 @@
+import { describe, expect, test } from 'vitest';
+import { eventually } from '../../support/eventually.js';
+import { configMap, deployment, job } from '../../support/objects.js';
+import { HOOK, newRelease, titlesOf, versionOf } from '../../support/release.js';
+import { scratchFolder } from '../../support/sandbox.js';
+import { clientFor, finished } from '../../support/windlass.js';
+
+const steps = (status: Parameters<typeof titlesOf>[0]) => titlesOf(status).slice(3, -1);
+
+describe.concurrent('hooks and waves', () => {
+  test('configuration, pre hooks, workloads and post hooks go in order, once for each revision that changes something', async () => {
+    const release = newRelease();
+    const objects = (image: string) => [
+      job('smoke', { annotations: HOOK.post }),
+      deployment('api', { image }),
+      job('migrate', { annotations: HOOK.pre }),
+      configMap('a'),
+    ];
+    const uid = async () => (await release.get('Job', 'migrate')).metadata.uid;
+    expect(steps(await release.install(objects('a:1')))).toEqual([
+      'Apply 1 object',
+      'Run 1 pre hook',
+      'Apply 1 object',
+      'Wait for 1 object',
+      'Run 1 post hook',
+    ]);
+    const first = await uid();
+    expect([(await release.deploy(objects('a:1'))).outcome, await uid()]).toEqual(['unchanged', first]);
+    await release.install(objects('a:2'));
+    expect(await uid()).not.toBe(first);
+  });
+
+  test('a failed migration stops the deploy before any workload changes', async () => {
+    const release = newRelease();
+    await release.install([deployment('api', { replicas: 0 })]);
+    const status = await release.deploy([
+      deployment('api', { replicas: 0, image: 'a:2' }),
+      job('migrate', { annotations: HOOK.pre, behavior: 'crash', log: 'no such column' }),
+    ]);
+    expect(status).toMatchObject({
+      outcome: 'failed',
+      failures: [
+        { object: `Job/${release.namespace}/migrate`, logs: expect.stringContaining('no such column') },
+      ],
+    });
+    expect((await release.get('Deployment', 'api')).metadata.generation).toBe(1);
+  });
+
+  test("a wave waits for the health of the one before, in our words or in Argo CD's", async () => {
+    const release = newRelease();
+    const status = await release.install([
+      configMap('last', {}, { annotations: { 'windlass.dev/wave': '2' } }),
+      job('first', { annotations: { 'argocd.argoproj.io/sync-wave': '-1' } }),
+      job('before', { annotations: { 'argocd.argoproj.io/hook': 'PreSync' } }),
+      job('never', { annotations: { 'argocd.argoproj.io/hook': 'Skip' } }),
+    ]);
+    expect(steps(status)).toEqual([
+      'Run 1 pre hook',
+      'Apply 1 object of wave -1',
+      'Wait for 1 object of wave -1',
+      'Apply 1 object of wave 2',
+    ]);
+    expect(versionOf(await release.get('Job', 'first'))).toBeLessThan(
+      versionOf(await release.get('ConfigMap', 'last')),
+    );
+  });
+
+  test("Helm's hooks keep their meaning", async () => {
+    const release = newRelease();
+    const hook = (name: string, events: string, more = {}) =>
+      job(name, { annotations: { 'helm.sh/hook': events, ...more } });
+    const objects = [
+      hook('a-heavy', 'pre-install', { 'helm.sh/hook-weight': '5' }),
+      hook('b-light', 'pre-install', { 'helm.sh/hook-weight': '-5' }),
+      hook('upgrade', 'pre-upgrade'),
+      hook('tidy', 'post-install', { 'helm.sh/hook-delete-policy': 'hook-succeeded' }),
+      hook('check', 'test'),
+      hook('farewell', 'pre-delete'),
+    ];
+    const chart = scratchFolder({
+      'Chart.yaml': 'apiVersion: v2\nname: web\nversion: 1.0.0\n',
+      'templates/hooks.yaml': objects.map((object) => JSON.stringify(object)).join('\n---\n'),
+      'templates/a.yaml':
+        'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\ndata: { key: "{{ .Values.key }}" }\n',
+    });
+    const deploy = async (key: string) =>
+      finished((await clientFor()).deploy({ paths: [chart], ...release.id, values: { key } }));
+    const jobs = async () =>
+      (await release.list('Job'))
+        .toSorted((a, b) => versionOf(a) - versionOf(b))
+        .map(({ metadata }) => metadata.name);
+
+    expect(steps(await deploy('1'))).toEqual(['Run 2 pre hooks', 'Apply 1 object', 'Run 1 post hook']);
+    expect(await jobs()).toEqual(['b-light', 'a-heavy']);
+    expect((await deploy('1')).outcome).toBe('unchanged');
+    expect(release.actions(await deploy('2'))).toEqual(['create Job/upgrade', 'update ConfigMap/a']);
+    expect(steps(await finished(release.startDestroy()))).toEqual(['Run 1 delete hook', 'Delete 4 objects']);
+    expect(await release.members()).toEqual([]);
+  });
+
+  test('a hook with a generated name is no change by itself, and each run clears the one before', async () => {
+    const release = newRelease();
+    const generated = {
+      ...job(''),
+      metadata: { generateName: 'migrate-', annotations: HOOK.pre },
+      spec: job('migrate').spec,
+    };
+    await release.install([generated, configMap('a', { key: '1' })]);
+    expect((await release.deploy([generated, configMap('a', { key: '1' })])).outcome).toBe('unchanged');
+    const [first] = await release.list('Job');
+    await release.install([generated, configMap('a', { key: '2' })]);
+    const names = (await release.list('Job')).map(({ metadata }) => metadata.name);
+    expect([names, names.includes(first.metadata.name)]).toEqual([
+      [expect.stringMatching(/^migrate-/)],
+      false,
+    ]);
+    await release.expectExactInventory();
+  });
+});
+
+describe.concurrent('a Job', () => {
+  test('that finished is not run again when its TTL has removed it, but a changed one is', async () => {
+    const release = newRelease();
+    const seed = (image: string) => [job('seed', { image, spec: { ttlSecondsAfterFinished: 0 } })];
+    await release.install(seed('s:1'));
+    await eventually(async () => expect(await release.get('Job', 'seed')).toBeUndefined());
+    expect((await release.deploy(seed('s:1'))).outcome).toBe('unchanged');
+    expect(release.actions(await release.install([...seed('s:1'), configMap('a')]))).toEqual([
+      'create ConfigMap/a',
+      'unchanged Job/seed',
+    ]);
+    expect(release.actions(await release.install([...seed('s:2'), configMap('a')]))).toContain(
+      'create Job/seed',
+    );
+  });
+
+  test('that changed or failed is replaced', async () => {
+    const release = newRelease();
+    await release.install([job('j')]);
+    const failing = [job('j', { behavior: 'crash' })];
+    expect(await release.deploy(failing)).toMatchObject({
+      outcome: 'failed',
+      changes: [{ action: 'replace' }],
+    });
+    await eventually(async () =>
+      expect((await release.get('Job', 'j')).status.conditions.map(({ type }: any) => type)).toContain(
+        'Failed',
+      ),
+    );
+    expect(await release.deploy(failing)).toMatchObject({
+      outcome: 'failed',
+      changes: [{ action: 'replace' }],
+    });
+  });
+});

@@ -1,0 +1,140 @@
+import { describe, expect, test } from 'vitest';
+import { eventually } from '../../support/eventually.js';
+import { configMap, deployment, job } from '../../support/objects.js';
+import { app, HOOK, newRelease, titlesOf } from '../../support/release.js';
+import { awaitingApproval, linkFor, statusWhen } from '../../support/windlass.js';
+import type { Run } from '../../../client/index.js';
+
+const reaches = (run: Run, phase: string) => statusWhen(run, ({ message }) => message.startsWith(phase));
+const doomed = [deployment('api', { behavior: 'never-ready' })];
+
+/** Other runs learn of a wait for approval through Temporal's lists, which lag a little. */
+async function listedAsWaiting(run: Run) {
+  const status = await awaitingApproval(run);
+  const { temporal } = await linkFor();
+  await eventually(async () => {
+    const query = `WorkflowId = '${run.id}' AND WindlassPhase = 'awaiting-approval'`;
+    expect((await temporal.workflow.count(query)).count).toBe(1);
+  });
+  return status;
+}
+
+describe.concurrent('one writer for each release', () => {
+  test('a fix supersedes the doomed rollout that it covers', async () => {
+    const release = newRelease();
+    const older = await release.start(doomed);
+    await reaches(older, 'Wait for');
+    const fix = await release.install([deployment('api')]);
+    expect(await older.result()).toMatchObject({
+      outcome: 'superseded',
+      message: expect.stringContaining(fix.id),
+    });
+    expect(await release.revisions()).toEqual(['deploy superseded', 'deploy succeeded']);
+  });
+
+  test('a newer run supersedes one that waits for approval only once it has passed preflight and its own approval', async () => {
+    const release = newRelease();
+    const older = await release.start([configMap('a', { key: 'older' })], { approval: {} });
+    await listedAsWaiting(older);
+    expect((await release.deploy([configMap('a', {}, { typo: 1 })])).outcome).toBe('blocked');
+    const newer = await release.start([configMap('a', { key: 'newer' })], { approval: {} });
+    const { planDigest } = await awaitingApproval(newer);
+    expect((await older.status()).outcome).toBe('awaiting-approval');
+    await newer.approve({ planDigest, by: 'ana' });
+    expect([(await older.result()).outcome, (await newer.result()).outcome]).toEqual([
+      'superseded',
+      'succeeded',
+    ]);
+  });
+
+  test('a run that does not cover the older one queues behind it', async () => {
+    const release = newRelease();
+    const objects = (key: string) => [configMap('a', { key }, app('a')), configMap('b', { key }, app('b'))];
+    const older = await release.start(objects('older'), { approval: {} });
+    const { planDigest } = await listedAsWaiting(older);
+    const newer = await release.start(objects('newer'), { targets: ['a'] });
+    await reaches(newer, `Queue behind ${older.id}`);
+    await older.approve({ planDigest, by: 'ana' });
+    expect([(await older.result()).outcome, (await newer.result()).outcome]).toEqual([
+      'succeeded',
+      'succeeded',
+    ]);
+    expect((await release.list('ConfigMap', 'app.kubernetes.io/name')).map(({ data }) => data)).toEqual([
+      { key: 'newer' },
+      { key: 'older' },
+    ]);
+  });
+
+  test('an older request does not land after a newer one, even one that changed nothing', async () => {
+    const release = newRelease();
+    const objects = (key: string) => [configMap('a', { key }, app('a'))];
+    await release.install(objects('current'));
+    const older = await release.start(objects('older'), { approval: {} });
+    await listedAsWaiting(older);
+    expect((await release.deploy(objects('current'))).outcome).toBe('unchanged');
+    expect((await older.result()).outcome).toBe('superseded');
+  });
+
+  test('a running pre hook is not interrupted', async () => {
+    const release = newRelease();
+    const older = await release.start([
+      job('migrate', { annotations: HOOK.pre, behavior: 'slow:3s' }),
+      ...doomed,
+    ]);
+    await reaches(older, 'Run 1 pre hook');
+    await release.install([deployment('api')]);
+    const { outcome, failures, phases } = await older.result();
+    expect([outcome, failures, titlesOf({ phases })]).toEqual([
+      'superseded',
+      [],
+      expect.arrayContaining(['Apply 1 object']),
+    ]);
+  });
+
+  test('no lock outlives a terminated workflow', async () => {
+    const release = newRelease();
+    const older = await release.start([configMap('a'), ...doomed]);
+    await reaches(older, 'Wait for');
+    await (await linkFor()).temporal.workflow.getHandle(older.id).terminate();
+    const next = await release.install([deployment('api')], { prune: true });
+    expect(titlesOf(next).filter((title) => title.startsWith('Queue'))).toEqual([]);
+    expect(release.actions(next)).toContain('delete ConfigMap/a');
+    await release.expectExactInventory();
+  });
+
+  test('a cancel records what was applied', async () => {
+    const release = newRelease();
+    const run = await release.start([
+      ...doomed,
+      configMap('later', {}, { annotations: { 'windlass.dev/wave': '1' } }),
+    ]);
+    await reaches(run, 'Wait for');
+    await run.cancel();
+    expect((await run.result()).outcome).toBe('cancelled');
+    expect(await release.revisions()).toEqual(['deploy cancelled']);
+    expect(await release.inventory()).toEqual([`Deployment/${release.namespace}/api`]);
+    await release.expectExactInventory();
+  });
+
+  test('20 deploys started at once end on the newest, with an exact inventory', async () => {
+    const release = newRelease({ prune: true });
+    const runs = await Promise.all(
+      Array.from({ length: 20 }, (_, n) =>
+        release.start([configMap('shared', { key: `${n}` }), configMap(`own-${n}`)]),
+      ),
+    );
+    const outcomes = await Promise.all(runs.map(async (run) => (await run.result()).outcome));
+    expect(outcomes.filter((outcome) => outcome !== 'superseded' && outcome !== 'succeeded')).toEqual([]);
+
+    const { temporal } = await linkFor();
+    const starts = await Promise.all(
+      runs.map(async ({ id }) => (await temporal.workflow.getHandle(id).describe()).startTime.getTime()),
+    );
+    const winner = Number((await release.get('ConfigMap', 'shared')).data.key);
+    expect([starts[winner], outcomes[winner]]).toEqual([Math.max(...starts), 'succeeded']);
+    expect(await release.inventory()).toEqual(
+      [`own-${winner}`, 'shared'].map((name) => `ConfigMap/${release.namespace}/${name}`),
+    );
+    await release.expectExactInventory();
+  });
+});

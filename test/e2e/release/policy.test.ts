@@ -1,0 +1,99 @@
+import { Worker, NativeConnection } from '@temporalio/worker';
+import { fileURLToPath } from 'node:url';
+import sshpk from 'sshpk';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { DEFAULT_OPTIONS } from '../../../model/request.js';
+import { refTo } from '../../../model/object.js';
+import { configMap, job } from '../../support/objects.js';
+import { blocksOf, newRelease } from '../../support/release.js';
+import { sandbox, uniqueName } from '../../support/sandbox.js';
+import { awaitingApproval, finished, linkFor } from '../../support/windlass.js';
+import { startTestWorker, type TestWorker } from '../../support/worker.js';
+
+const [ana, eve] = [sshpk.generatePrivateKey('ed25519'), sshpk.generatePrivateKey('ed25519')];
+const key = { privateKey: ana.toString('openssh') };
+let worker: TestWorker;
+const guarded = () => newRelease({ worker, namespace: uniqueName('team') });
+
+beforeAll(async () => {
+  const approval = { keys: { ana: ana.toPublic().toString('ssh') } };
+  const policy = { approval, namespaces: ['team-*'], allowClusterScoped: false, allowSkipPreflight: false };
+  worker = await startTestWorker({ config: { policy } });
+});
+afterAll(() => worker.kill());
+
+async function approved(starting: ReturnType<ReturnType<typeof newRelease>['start']>) {
+  const run = await starting;
+  await run.approve({ planDigest: (await awaitingApproval(run)).planDigest, by: 'ana', key });
+  return finished(run);
+}
+
+describe.concurrent("the worker's policy", () => {
+  test('blocks other namespaces, cluster-scoped objects and skipped preflight, and no waiver lifts it', async () => {
+    const release = guarded();
+    const objects = [
+      configMap('a', {}, { namespace: 'default' }),
+      refTo('rbac.authorization.k8s.io/v1', 'ClusterRole', release.namespace),
+    ];
+    const run = await release.startProject(objects, {
+      skipPreflight: true,
+      preflight: { waivers: [{ check: 'policy', object: '*' }] },
+    });
+    expect(blocksOf(await run.result())).toEqual(['policy', 'policy', 'policy']);
+    expect(blocksOf(await newRelease({ worker }).deploy([configMap('a')]))).toEqual(['policy', 'policy']);
+  });
+
+  test('counts only an approval that is signed by a listed key, over this run and this plan', async () => {
+    const release = guarded();
+    const run = await release.start([configMap('a')], { approval: { when: 'destructive' } });
+    const { planDigest, approval } = await awaitingApproval(run);
+    expect(approval?.signed).toBe(true);
+    await expect(run.approve({ planDigest, by: 'ana' })).rejects.toThrow('only signed approvals');
+    await expect(
+      run.approve({ planDigest, by: 'ana', key: { privateKey: eve.toString('openssh') } }),
+    ).rejects.toThrow("not by ana's key");
+    await run.approve({ planDigest, by: 'ana', key });
+    expect((await run.result()).outcome).toBe('succeeded');
+  });
+
+  test('holds for a rollback, a repair and a destroy as for a deploy', async () => {
+    const release = guarded();
+    for (const value of ['1', '2']) await approved(release.start([configMap('a', { key: value })]));
+    expect((await approved(release.startRollback())).outcome).toBe('succeeded');
+    await release.patch('ConfigMap', 'a', { data: { key: 'drifted' } });
+    expect((await approved(release.startRollback({ repair: true }))).outcome).toBe('succeeded');
+    expect((await release.get('ConfigMap', 'a')).data.key).toBe('1');
+    expect((await approved(release.startDestroy())).outcome).toBe('succeeded');
+  });
+
+  test('lets an approved deploy roll itself back without asking again', async () => {
+    const release = guarded();
+    const broken = job('j', { behavior: 'crash' });
+    await approved(release.start([configMap('a', { key: '1' })]));
+    expect(
+      (await approved(release.start([configMap('a', { key: '2' }), broken], { rollbackOnFailure: true })))
+        .outcome,
+    ).toBe('rolled-back');
+  });
+
+  test('is enforced by the activities, when a foreign workflow schedules them', async () => {
+    const release = guarded();
+    const connection = await NativeConnection.connect({ address: sandbox().temporalAddress });
+    const taskQueue = uniqueName('foreign');
+    const workflowsPath = fileURLToPath(new URL('./foreign-workflow.ts', import.meta.url));
+    const foreign = await Worker.create({ connection, taskQueue, workflowsPath });
+    const { temporal } = await linkFor();
+    const request = { ...release.id, source: { manifests: [configMap('a')] } };
+    const refusals = await foreign.runUntil(
+      temporal.workflow.execute('foreign', {
+        taskQueue,
+        workflowId: taskQueue,
+        args: [worker.taskQueue, request, DEFAULT_OPTIONS],
+      }),
+    );
+    await connection.close();
+    expect(refusals).toEqual(Array(4).fill(expect.stringMatching(/^PolicyDenied: .*needs 1 more approval/)));
+    expect(await release.record()).toBeUndefined();
+    expect(await release.get('ConfigMap', 'a')).toBeUndefined();
+  });
+});

@@ -1,0 +1,117 @@
+import { describe, expect, test } from 'vitest';
+import { configMap, deployment, job } from '../../support/objects.js';
+import { app, newRelease, titlesOf } from '../../support/release.js';
+import { kube, sandbox } from '../../support/sandbox.js';
+import { awaitingApproval, finished, statusWhen } from '../../support/windlass.js';
+
+const [main, second] = sandbox().contexts;
+const only = (cluster: string) => ({ labels: { 'windlass.dev/cluster': cluster } });
+const outcomes = ({ clusters }: { clusters: { outcome: string }[] }) =>
+  clusters.map(({ outcome }) => outcome);
+const inTurn = (first = {}, then = {}) => ({
+  stages: [
+    { clusters: [main], ...first },
+    { clusters: [second], ...then },
+  ],
+});
+
+describe.concurrent('several clusters', () => {
+  test('nothing lands on the wrong cluster, and one approval covers the stage', async () => {
+    const release = newRelease();
+    const objects = [
+      configMap('everywhere'),
+      configMap('by-app', {}, app('billing')),
+      configMap('by-label', {}, { labels: { ...app('billing').labels, ...only(main).labels } }),
+      configMap('outside', {}, app('legacy')),
+    ];
+    const environments = { prod: { stages: [{ clusters: [main, second], approval: {} }] } };
+    const run = await release.startProject(objects, {
+      apps: { billing: { cluster: second }, legacy: { external: true } },
+      environments,
+    });
+    await run.approve({ planDigest: (await awaitingApproval(run)).planDigest });
+    expect(outcomes(await run.result())).toEqual(['succeeded', 'succeeded']);
+    const names = async (context: string) => {
+      const query = {
+        apiVersion: 'v1',
+        kind: 'ConfigMap',
+        namespace: release.namespace,
+        labelSelector: 'applyset.kubernetes.io/part-of',
+      };
+      return (await (await kube(context)).list(query)).map(({ metadata }) => metadata.name);
+    };
+    expect([await names(main), await names(second)]).toEqual([
+      ['by-label', 'everywhere'],
+      ['by-app', 'everywhere'],
+    ]);
+  });
+
+  test('all pass preflight before any is written', async () => {
+    const release = newRelease();
+    const needy = deployment('api', {
+      ...only(second),
+      container: { envFrom: [{ secretRef: { name: 'absent' } }] },
+    });
+    expect(outcomes(await release.deploy([configMap('a'), needy], inTurn()))).toEqual([
+      'not-started',
+      'blocked',
+    ]);
+    expect(await release.record(main)).toBeUndefined();
+  });
+
+  test('a stage soaks, is checked again, and the next one has an approval of its own', async () => {
+    const release = newRelease();
+    const run = await release.start([configMap('a')], inTurn({ soak: '200ms' }, { approval: {} }));
+    const waiting = await awaitingApproval(run);
+    expect(outcomes(waiting)).toEqual(['succeeded', 'not-started']);
+    expect(titlesOf(waiting).slice(-4)).toEqual([
+      'Soak for 200ms',
+      `Check health again in ${main}`,
+      `Plan again in ${second}`,
+      'Wait for approval',
+    ]);
+    await run.approve({ planDigest: waiting.planDigest });
+    expect(outcomes(await run.result())).toEqual(['succeeded', 'succeeded']);
+    expect(outcomes(await finished(release.startDestroy(inTurn())))).toEqual(['succeeded', 'succeeded']);
+  });
+
+  test("the request's own approval is asked once, before the first stage", async () => {
+    const run = await newRelease().start([configMap('a')], { ...inTurn(), approval: {} });
+    const waiting = await awaitingApproval(run);
+    expect(outcomes(waiting)).toEqual(['not-started', 'not-started']);
+    await run.approve({ planDigest: waiting.planDigest });
+    expect(outcomes(await run.result())).toEqual(['succeeded', 'succeeded']);
+  });
+
+  test("one cluster's failure stops the clusters and stages after it", async () => {
+    const objects = [configMap('a'), job('j', { ...only(main), behavior: 'crash' })];
+    for (const options of [inTurn(), { stages: [{ clusters: [main, second], parallel: 1 }] }]) {
+      const status = await newRelease().deploy(objects, options);
+      expect([status.outcome, outcomes(status), status.failures[0].cluster]).toEqual([
+        'failed',
+        ['failed', 'not-started'],
+        main,
+      ]);
+    }
+  });
+
+  test('a stage does not open once the one before has lost its health', async () => {
+    const release = newRelease();
+    const run = await release.start([deployment('api')], inTurn({}, { approval: {} }));
+    const { planDigest } = await awaitingApproval(run);
+    await release.patch('Deployment', 'api', {
+      spec: { template: { metadata: { annotations: { 'sandbox.windlass.dev/behavior': 'never-ready' } } } },
+    });
+    await run.approve({ planDigest });
+    expect(outcomes(await run.result())).toEqual(['failed', 'not-started']);
+  });
+
+  test('a stage does not open once the one before runs something newer', async () => {
+    const release = newRelease();
+    const run = await release.start([configMap('a', { key: '1' })], inTurn({}, { approval: {} }));
+    const { planDigest } = await statusWhen(run, ({ outcome }) => outcome === 'awaiting-approval');
+    await release.install([configMap('a', { key: '2' })], { cluster: main });
+    await run.approve({ planDigest: planDigest! });
+    expect([(await run.result()).outcome, await release.record(second)]).toEqual(['superseded', undefined]);
+  });
+});
