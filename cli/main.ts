@@ -38,6 +38,8 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['keys', "Create, rotate or show the workers' keys", () => import('./commands/keys.js')],
 
   // The sandbox and its tools
+  ['sandbox', 'Start or stop local clusters to try Windlass on', () => import('./commands/sandbox.js')],
+  ['doctor', 'Report the tools, Temporal and cluster that Windlass finds', () => import('./commands/doctor.js')],
 
   // Projects
   ['init', 'Write a windlass.yaml for what a folder holds', () => import('./commands/init.js')],

@@ -14,6 +14,7 @@ import type { Daemon } from './process/daemon.js';
 import { type SandboxOptions, type SandboxState, sandboxFolder, writeState } from './state.js';
 import { temporalServer } from './temporal/server.js';
 import { findTool } from './tools/find.js';
+import { sandboxWorker } from './worker.js';
 
 export interface Sandbox extends SandboxState {
   /** These two can be stopped and started again, on the same ports and data. */
@@ -42,7 +43,7 @@ async function together(work: Promise<unknown>[]): Promise<void> {
 }
 
 /** Starts a sandbox whose servers are children of this process, and whose nodes run in it. */
-export async function startSandbox({ home, clusters }: SandboxOptions): Promise<Sandbox> {
+export async function startSandbox({ home, clusters, worker }: SandboxOptions): Promise<Sandbox> {
   const folder = sandboxFolder(home);
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const kubeconfig = join(folder, 'kubeconfig');
@@ -97,6 +98,7 @@ export async function startSandbox({ home, clusters }: SandboxOptions): Promise<
       uiUrl,
       env,
     };
+    if (worker) await start(await sandboxWorker(folder, worker, state));
     writeState(home, state);
     return {
       ...state,

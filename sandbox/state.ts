@@ -4,12 +4,18 @@ import { checkFormat } from '../model/failure.js';
 
 const FORMAT = 1;
 
+/** The flags of `windlass worker`. The path is absolute. */
+export interface SandboxWorker {
+  config?: string;
+  watch?: boolean;
+}
+
 export interface SandboxOptions {
   /** A Windlass home. The sandbox keeps to the folder `sandbox` in it. */
   home: string;
   clusters: number;
-  /** Runs `windlass worker` with these further arguments. Without them, nothing serves the task queue. */
-  worker?: string[];
+  /** Without one, nothing serves the task queue. */
+  worker?: SandboxWorker;
 }
 
 /** How to reach a running sandbox. */

@@ -2,6 +2,8 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { runningSandbox, sandboxDown, sandboxUp } from '../../sandbox/sandbox.js';
+import { findTool } from '../../sandbox/tools/find.js';
+import { cacheFolder } from '../../sandbox/tools/locate.js';
 
 /** Starts a two-cluster sandbox, unless WINDLASS_TEST_SANDBOX names the home of a running one. */
 export default async function setUp(): Promise<() => Promise<void>> {
@@ -9,6 +11,8 @@ export default async function setUp(): Promise<() => Promise<void>> {
   if (given && (runningSandbox(given)?.contexts.length ?? 0) < 2) {
     throw new Error(`WINDLASS_TEST_SANDBOX is ${given}, where no sandbox with two clusters is running`);
   }
+  // Fetched now, so that no test's deadline runs meanwhile.
+  for (const tool of ['kubectl', 'helm', 'kustomize']) await findTool(tool);
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'windlass-test-')));
   const home = given || join(scratch, 'home');
   if (!given) await sandboxUp({ home, clusters: 2, attached: true });
@@ -16,6 +20,7 @@ export default async function setUp(): Promise<() => Promise<void>> {
   Object.assign(process.env, {
     WINDLASS_TEST_SANDBOX: home,
     WINDLASS_TEST_SCRATCH: scratch,
+    WINDLASS_CACHE: cacheFolder(process.env),
     WINDLASS_OFFLINE: '1',
   });
 

@@ -1,0 +1,71 @@
+import type { Command } from 'commander';
+import { configuredAddress, homeFolder, openLink } from '../../client/link.js';
+import { requireWorker } from '../../client/workers.js';
+import { messageOf } from '../../model/failure.js';
+import type { ToolSurvey } from '../../sandbox/tools/find.js';
+import { EXIT } from '../exit.js';
+import { print, printJson } from '../terminal/output.js';
+import { dim, red } from '../terminal/style.js';
+import { table } from '../terminal/table.js';
+
+interface Check {
+  ok: boolean;
+  message: string;
+}
+
+const checked = (work: Promise<string>): Promise<Check> =>
+  work.then(
+    (message) => ({ ok: true, message }),
+    (error: unknown) => ({ ok: false, message: messageOf(error) }),
+  );
+
+async function describeTemporal(address: string | undefined): Promise<string> {
+  if (!address) return 'none is configured, so commands run embedded';
+  const link = await openLink({});
+  await requireWorker(link);
+  return `${address}, where a worker has lately polled "${link.taskQueue}"`;
+}
+
+async function describeCluster(embedded: boolean): Promise<string> {
+  if (!embedded) return 'the workers hold the credentials';
+  const { connect } = await import('../../activities/kubernetes/connect.js');
+  const cluster = await connect({ tuning: { retryMs: 0 } });
+  return `${cluster.context} at ${cluster.server}, Kubernetes ${(await cluster.version()).gitVersion}`;
+}
+
+function toolRow({
+  name,
+  version,
+  purpose,
+  path,
+  source,
+  problem,
+  fetchable,
+  instructions,
+}: ToolSurvey): string[] {
+  const absent = fetchable ? 'not here; fetched when first needed' : `not here; see ${instructions}`;
+  return [name, version ?? '', purpose, problem ? red(problem) : path ? `${path} (${source})` : dim(absent)];
+}
+
+async function doctor({ json }: { json?: boolean }): Promise<void> {
+  const { surveyTools } = await import('../../sandbox/tools/find.js');
+  const address = await configuredAddress(process.env);
+  const [tools, temporal, cluster] = await Promise.all([
+    surveyTools(),
+    checked(describeTemporal(address)),
+    checked(describeCluster(!address)),
+  ]);
+  const home = homeFolder();
+  if (!temporal.ok || !cluster.ok) process.exitCode = EXIT.unreachable;
+  else if (tools.some(({ problem }) => problem)) process.exitCode = EXIT.failed;
+  if (json) return printJson({ node: process.versions.node, home, temporal, cluster, tools });
+
+  const shown = ({ ok, message }: Check): string => (ok ? message : red(message));
+  print(`Node      ${process.versions.node}\nHome      ${home}`);
+  print(`Temporal  ${shown(temporal)}\nCluster   ${shown(cluster)}\n`);
+  print(table(['tool', 'version', 'for', 'where'], tools.map(toolRow)));
+}
+
+export function define(command: Command): void {
+  command.option('--json', 'print one JSON object').action(doctor);
+}

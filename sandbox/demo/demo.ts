@@ -1,0 +1,85 @@
+// `npm start`: a short tour of Windlass, on a sandbox of its own that leaves nothing behind.
+import { cp, mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { messageOf } from '../../model/failure.js';
+import { sandboxDown, sandboxUp } from '../sandbox.js';
+import { Stage, announce, interactive } from './stage.js';
+
+const examples = fileURLToPath(new URL('../../../examples', import.meta.url));
+
+/** No container runs in the sandbox, so the broken version says how its pods behave. */
+const CRASHING = `
+      annotations:
+        sandbox.windlass.dev/behavior: crash
+        sandbox.windlass.dev/log: |
+          starting api 2.0
+          fatal: column "discount" of table "orders" does not exist`;
+
+async function shop(stage: Stage): Promise<void> {
+  announce('1. The Secret lacks a key that the API reads. The deploy stops before its first write.');
+  const putBack = await stage.edit('k8s/database.yaml', [/^ +url: .*\n/m, '']);
+  await stage.windlass(['deploy', 'prod'], 3);
+
+  announce('2. With the key back, the plan waits for its approval, and then that plan is applied.');
+  await putBack();
+  await stage.windlass(['deploy', 'prod']);
+
+  announce("3. Version 2.0 of the API crashes. The deploy fails in seconds, with the pod's log.");
+  await stage.edit('k8s/api.yaml', ['api:1.0', 'api:2.0'], ['labels: { app: api }', `$&${CRASHING}`]);
+  await stage.edit('windlass.yaml', [/approval: .*/, 'failureGrace: 3s']);
+  await stage.windlass(['deploy', 'prod'], 1);
+
+  announce('4. The cluster keeps the record of the release, from which the last good revision comes back.');
+  await stage.windlass(['rollback', 'prod']);
+  await stage.windlass(['history', 'prod']);
+}
+
+async function tenant(stage: Stage): Promise<void> {
+  announce(
+    '5. A tenant is a workflow too. It claims a keyspace, is deployed, and can be restored once deleted.',
+  );
+  await stage.windlass(['deploy', '-f', 'platform.yaml', '--name', 'platform', '-n', 'platform']);
+  await stage.windlass(['tenant', 'apply', '-f', 'acme.yaml']);
+  await stage.windlass(['tenant', 'delete', 'acme', '-n', 'tenants']);
+  await stage.windlass(['tenant', 'restore', 'acme', '-n', 'tenants']);
+}
+
+async function play(home: string): Promise<void> {
+  for (const name of ['shop', 'tenants'])
+    await cp(join(examples, name), join(home, name), { recursive: true });
+  announce('Starting Temporal, a Kubernetes control plane and a worker. Only the node is simulated.');
+  const worker = { config: join(home, 'tenants', 'worker.yaml') };
+  const { env, uiUrl } = await sandboxUp({ home, clusters: 1, worker, attached: true });
+  console.log(`Temporal UI: ${uiUrl}`);
+  await shop(new Stage(join(home, 'shop'), env));
+  await tenant(new Stage(join(home, 'tenants'), env));
+  if (!interactive) return;
+
+  announce(`Every run is in the Temporal UI: ${uiUrl}`);
+  console.log('To go on in another terminal:');
+  for (const [name, value] of Object.entries(env)) console.log(`  export ${name}='${value}'`);
+  console.log('Ctrl-C stops the sandbox and deletes it.');
+  await new Promise(() => process.stdin.resume());
+}
+
+// The user's own settings would send the demo to their Temporal, their task queue or their store.
+const KEPT = /^WINDLASS_(TOOL_|CACHE$|FETCH_TOOLS$|CONNECT_TIMEOUT$)/;
+for (const name of Object.keys(process.env)) {
+  if (/^(TEMPORAL|WINDLASS)_/.test(name) && !KEPT.test(name)) delete process.env[name];
+}
+
+const interrupt = new Promise((stop) =>
+  ['SIGINT', 'SIGTERM', 'SIGHUP'].map((signal) => process.on(signal, stop)),
+);
+const home = await mkdtemp(join(tmpdir(), 'windlass-demo-'));
+try {
+  await Promise.race([interrupt, play(home)]);
+} catch (error) {
+  console.error(`The demo stopped: ${messageOf(error)}`);
+  process.exitCode = 1;
+}
+await sandboxDown({ home });
+await rm(home, { recursive: true, force: true });
+process.exit();
