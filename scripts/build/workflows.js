@@ -60,7 +60,13 @@ export async function buildWorkflowBundle() {
   await splitOffModel();
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
   const logger = new DefaultLogger('WARN');
-  const { code } = await bundleWorkflowCode({ workflowsPath, preloadModules: [modelPath], logger });
+  const { code } = await bundleWorkflowCode({
+    workflowsPath,
+    preloadModules: [modelPath],
+    logger,
+    payloadConverterPath: resolve('dist/workflows/payload-converter.js'),
+    failureConverterPath: resolve('dist/workflows/failure-converter.js'),
+  });
   writeFileSync(target, code);
   writeFileSync(stampFile, stamp);
 }

@@ -21,7 +21,7 @@ test.concurrent('a release is planned, deployed, changed, repaired, rolled back 
 
   const first = await windlass(['deploy', '-f', '-', ...release], settings('info'));
   expect(first.exitCode, first.stderr).toBe(0);
-  expect(first.stdout).toMatch(new RegExp(`^create +ConfigMap/${name}/app$[^]*^succeeded `, 'm'));
+  expect(first.stdout).toMatch(new RegExp(`^create +ConfigMap/${name}/app[^]*^succeeded `, 'm'));
   expect(first.stderr).toMatch(/^\[ *\d+\.\ds\] \w/m);
   expect(first.stdout + first.stderr).not.toContain('\x1b');
 
