@@ -8,6 +8,7 @@ import { isJob } from '../../model/plan/hooks.js';
 import { jobAction } from '../../model/plan/jobs.js';
 import { othersOwning } from '../../model/plan/managed-fields.js';
 import { isOwnedBy, marked, otherOwner } from '../../model/plan/ownership.js';
+import { withoutPlaceholders } from '../../model/plan/placeholders.js';
 import type { Hook, Write } from '../../model/plan/plan.js';
 import { leavesRollingUpdate } from '../../model/plan/reassign.js';
 import { waitSetting } from '../../model/plan/waiting.js';
@@ -29,7 +30,7 @@ export function sketch(item: Item, bundle: Bundle, seen: Survey, hook?: Hook): D
   const write: Write = {
     ...item,
     ...{ hook, wait, action: 'unchanged', diff: [], notes: [], awaited: false },
-    object: marked(item.object, bundle.release, applySetId(bundle.release)),
+    object: marked(withoutPlaceholders(item.object), bundle.release, applySetId(bundle.release)),
     rendered: renderedHash(item.object),
     gates: gates(item.object, wait),
     uid: live?.metadata.uid,

@@ -107,7 +107,7 @@ describe.concurrent('ownership', () => {
       name: 'none.example.com',
       admissionReviewVersions: ['v1'],
       sideEffects: 'None',
-      clientConfig: { url: 'https://127.0.0.1:1' },
+      clientConfig: { url: 'https://127.0.0.1:1', caBundle: '' },
     };
     const hooks = {
       ...refTo('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', name),
