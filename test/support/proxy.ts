@@ -222,7 +222,7 @@ export async function startProxy(options: ProxyOptions = {}): Promise<Proxy> {
     endWatches: (how) => watches.forEach((end) => end(how)),
     dropConnections: () => sockets.forEach((socket) => socket.destroy()),
     async close() {
-      const closed = once(server.close(), 'close');
+      const closed = new Promise((resolve) => server.close(resolve));
       proxy.dropConnections();
       agent.destroy();
       await closed;
