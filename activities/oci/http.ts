@@ -1,6 +1,6 @@
 import { messageOf } from '../../model/failure.js';
 import { at } from '../../model/object.js';
-import { isLoopback } from '../../model/preflight/registry/hosts.js';
+import { forbiddenDestination } from '../../model/preflight/registry/hosts.js';
 
 /** The distribution specification asks clients to take manifests of this size. */
 const LARGEST_BODY = 4 * 1024 * 1024;
@@ -50,7 +50,8 @@ export async function send(reach: Reach, request: Request): Promise<Reply> {
   let { url, authorization, form } = request;
   try {
     for (let hops = 0; hops <= MOST_REDIRECTS; hops++) {
-      checkDestination(reach, url, local);
+      const forbidden = forbiddenDestination(url, { offline: reach.offline, local });
+      if (forbidden) throw new NoAnswer(forbidden);
       const headers = { accept, 'user-agent': 'windlass', ...(authorization && { authorization }) };
       const response = await fetch(url, {
         method: form ? 'POST' : 'GET',
@@ -75,15 +76,6 @@ export async function send(reach: Reach, request: Request): Promise<Reply> {
       `${url.host} cannot be reached (${code ?? messageOf(at(error, 'cause') ?? 'bad request')})`,
       code,
     );
-  }
-}
-
-function checkDestination({ offline }: Reach, url: URL, local: boolean): void {
-  const loopback = isLoopback(url.hostname);
-  if (offline && !loopback) throw new NoAnswer(`${url.host} is beyond loopback, and WINDLASS_OFFLINE is set`);
-  if (loopback && !local) throw new NoAnswer(`the registry leads to the worker's own ${url.host}`);
-  if (url.protocol !== 'https:' && !(loopback && url.protocol === 'http:')) {
-    throw new NoAnswer(`the registry leads to ${url.host} without TLS`);
   }
 }
 

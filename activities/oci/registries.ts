@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { DOCKER_HUB, type ImageReference } from '../../model/image-reference.js';
+import type { ImageReference } from '../../model/image-reference.js';
 import { memoised } from '../../model/preflight/memo.js';
 import {
   classifyRefusal,
@@ -8,7 +8,7 @@ import {
   type Refusal,
 } from '../../model/preflight/registry/answer.js';
 import type { Credential } from '../../model/preflight/registry/credentials.js';
-import { isLoopback, splitPort } from '../../model/preflight/registry/hosts.js';
+import { isLoopback, originOf, splitPort } from '../../model/preflight/registry/hosts.js';
 import { authorize } from './authorize.js';
 import { dockerCredentials } from './docker-config.js';
 import { NoAnswer, send, type Reach, type Reply, type Request } from './http.js';
@@ -106,7 +106,7 @@ export class Registries {
     const silence = this.silent.get(registry);
     if (silence) throw silence;
     const plain = this.withoutTls.has(registry);
-    const address = `${plain ? 'http' : 'https'}://${registry === DOCKER_HUB ? 'registry-1.docker.io' : registry}`;
+    const address = `${plain ? 'http' : 'https'}://${originOf(registry)}`;
     if (!URL.canParse(address)) throw new NoAnswer(`${registry} is no address`);
     const local = isLocal(image);
     try {

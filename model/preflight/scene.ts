@@ -17,7 +17,7 @@ export interface Deploy {
   /** The live objects that this run will delete. */
   deletions: KubeObject[];
   /** Whether the release already has a record in this cluster. A first one takes a Secret from the quota. */
-  recorded?: boolean;
+  recorded: boolean;
 }
 
 /** What every check is given. */

@@ -22,8 +22,8 @@ export const quota: Check = {
     const writes = intents.filter(({ action }) => action !== 'unchanged');
     const written = grouped(writes, ({ object }) => object.metadata.namespace ?? '');
     const housed = grouped(workloads, ({ namespace }) => namespace);
-    const firstRecord = scene.recorded === false && writes.length > 0;
-    const namespaces = new Set([...written.keys(), ...(firstRecord ? [bundle.release.namespace] : [])]);
+    const recording = writes.length + scene.deletions.length > 0 ? [bundle.release.namespace] : [];
+    const namespaces = new Set([...written.keys(), ...recording]);
     namespaces.delete('');
 
     // The dry run was against today's quotas, so its refusal stands unless this deploy changes one.
@@ -86,11 +86,12 @@ function judgeResource(
 ): Remark[] {
   const of = (amounts: Amounts): bigint => amounts.get(name) ?? 0n;
   const allows = `allows ${formatQuantity(of(hard))} of ${name}`;
-  const takers = demand.takers.filter(({ takes }) => of(takes) > 0n).map(({ object }) => object);
-  if (takers.length === 0 && !lowered) return [];
-  const culprits = takers.length > 0 ? `, with ${displayAll(takers)}` : '';
-  if (of(demand.steady) > of(hard)) {
-    const message = `${allows}, and after this deploy the namespace needs ${formatQuantity(of(demand.steady))}${culprits}`;
+  const takers = demand.takers.filter(({ takes }) => of(takes) > 0n);
+  const lasting = takers.filter(({ briefly }) => !briefly);
+  const naming = (some: Demand['takers']): string =>
+    some.length > 0 ? `, with ${displayAll(some.map(({ object }) => object))}` : '';
+  if (of(demand.steady) > of(hard) && (lasting.length > 0 || lowered)) {
+    const message = `${allows}, and after this deploy the namespace needs ${formatQuantity(of(demand.steady))}${naming(lasting)}`;
     return [block(each, message, FIX)];
   }
   const stuck = demand.passing.filter(({ takes, total }) => of(takes) > 0n && of(total) > of(hard));
@@ -101,10 +102,8 @@ function judgeResource(
     });
   }
   if (of(demand.peak) <= of(hard) || takers.length === 0) return [];
-  const message = `${allows}; the steady state fits, but the rollout may need ${formatQuantity(of(demand.peak))}${culprits}`;
-  return [
-    warn(each, message, 'leave room for the surge, or roll out with maxSurge: 0; it may stall otherwise'),
-  ];
+  const message = `${allows}; the steady state fits, but the rollout may need ${formatQuantity(of(demand.peak))}${naming(takers)}`;
+  return [warn(each, message, 'raise the quota, or lower maxSurge; the deploy may stall otherwise')];
 }
 
 function judgePods(each: KubeObject, resources: string[], { shares }: PodLoad): Remark[] {

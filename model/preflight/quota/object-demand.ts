@@ -17,8 +17,8 @@ interface Shift {
   object: KubeObject;
   kind: Kind;
   takes: Amounts;
-  /** Pruning comes last, so what it frees is not free during the deploy. */
-  pruned?: boolean;
+  /** Counts only in this state. Pruning comes last, so what it frees is not free during the deploy. */
+  only?: 'steady' | 'peak';
 }
 
 const stub = (kind: string, name: string, apiVersion = 'v1'): KubeObject =>
@@ -47,11 +47,17 @@ export async function objectDemand(
   });
   const pruned = deletions
     .filter(({ metadata }) => metadata.namespace === namespace)
-    .map(async (object) => ({ ...(await shift(object, object, -1)), pruned: true }));
-  const firstRecord = namespace === bundle.release.namespace && scene.recorded === false;
-  const record = firstRecord
-    ? [shift(releaseRef(bundle.release) as KubeObject, stub('Secret', 'record'), 1)]
-    : [];
+    .map(async (object) => ({ ...(await shift(object, object, -1)), only: 'steady' as const }));
+  // A record takes one Secret from the start, and perhaps another for a revision that is too large to share it.
+  const release = releaseRef(bundle.release) as KubeObject;
+  const secret = stub('Secret', 'record');
+  const record =
+    namespace !== bundle.release.namespace
+      ? []
+      : [
+          shift(release, secret, scene.recorded ? 0 : 1),
+          shift(release, secret, 1).then((each): Shift => ({ ...each, only: 'peak' })),
+        ];
   const shifts = (await Promise.all([...written, ...pruned, ...record]))
     .flat()
     .filter(({ takes }) => resources.some((name) => takes.get(name)));
@@ -64,10 +70,12 @@ export async function objectDemand(
   const kinds = [...grouped(uncounted, ({ kind }) => groupKind(kind)).values()].map(([{ kind }]) => kind);
   const counted = await Promise.all(kinds.map((kind) => usageOfKind(scene, kind, namespace)));
   const today = new Map([...sum(counted), ...used]);
+  const total = (state: Shift['only']): Amounts =>
+    sum([today, ...shifts.filter(({ only = state }) => only === state).map(({ takes }) => takes)]);
   return {
-    steady: sum([today, ...shifts.map(({ takes }) => takes)]),
-    peak: sum([today, ...shifts.filter((each) => !each.pruned).map(({ takes }) => takes)]),
-    takers: shifts,
+    steady: total('steady'),
+    peak: total('peak'),
+    takers: shifts.map(({ object, takes, only }) => ({ object, takes, briefly: only === 'peak' })),
     passing: [],
   };
 }

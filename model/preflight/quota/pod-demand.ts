@@ -11,7 +11,7 @@ export interface Demand {
   /** At worst, while it is under way. */
   peak: Amounts;
   /** The objects that take a resource anew. Without any, a quota that is already exceeded is not this deploy's matter. */
-  takers: { object: KubeObject; takes: Amounts }[];
+  takers: { object: KubeObject; takes: Amounts; briefly: boolean }[];
   /** Jobs and hooks, each with the least that must fit for it to run at all. */
   passing: { object: KubeObject; takes: Amounts; total: Amounts }[];
 }
@@ -40,7 +40,11 @@ export function podDemand(quota: KubeObject, { shares, others, pruned }: PodLoad
   return {
     steady,
     peak: sum([foreign, usage(pruned), ...rolling, usage(jobs)]),
-    takers: starting.map((share) => ({ object: share.workload.object, takes: usage([share]) })),
+    takers: starting.map((share) => ({
+      object: share.workload.object,
+      takes: usage([share]),
+      briefly: share.passing,
+    })),
     passing: passing.map((share) => {
       const takes = usage([{ ...share, count: 1 }]);
       return { object: share.workload.object, takes, total: sum([beside(share), takes]) };

@@ -1,6 +1,6 @@
 import { matchesGlob } from '../../glob.js';
 import type { Declarations } from '../../declarations.js';
-import { parseImage } from '../../image-reference.js';
+import { DOCKER_HUB, parseImage } from '../../image-reference.js';
 
 /** On a node these names mean the node itself, and to the worker something else. */
 const LOCAL = ['localhost', '127.0.0.1', 'registry.localhost'];
@@ -13,6 +13,22 @@ export function splitPort(registry: string): [host: string, port: string] {
 
 export function isLoopback(host: string): boolean {
   return /^(localhost|.+\.localhost|127(\.\d{1,3}){3}|\[::1\])$/.test(host);
+}
+
+export function originOf(registry: string): string {
+  return registry === DOCKER_HUB ? 'registry-1.docker.io' : registry;
+}
+
+/** Why a request may not go where a registry, its challenge or a redirect points. `local` is a loopback registry. */
+export function forbiddenDestination(
+  { protocol, hostname, host }: { protocol: string; hostname: string; host: string },
+  { offline, local }: { offline: boolean; local: boolean },
+): string | undefined {
+  const loopback = isLoopback(hostname);
+  if (offline && !loopback) return `${host} is beyond loopback, and WINDLASS_OFFLINE is set`;
+  if (loopback && !local) return `the registry leads to the worker's own ${host}`;
+  const safe = protocol === 'https:' || (loopback && protocol === 'http:');
+  return safe ? undefined : `the registry leads to ${host} without TLS`;
 }
 
 export function isSkipped(
