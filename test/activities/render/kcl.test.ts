@@ -1,3 +1,5 @@
+import { chmodSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { hasKcl } from '../../support/renderers.js';
 import { scratchFolder } from '../../support/sandbox.js';
@@ -78,4 +80,17 @@ test('without kcl, the user is told how to install it', async () => {
   await expect(run('a = 1', { env: { WINDLASS_CACHE: scratchFolder() } })).rejects.toThrow(
     /kcl is not installed[^]*kcl-lang\.io/,
   );
+});
+
+test.each([
+  ['connection refused', true],
+  ['404 not found', false],
+])('a module that kcl could not fetch for "%s" is retried: %s', async (cause, retryable) => {
+  const script = `#!/bin/sh\necho "failed to get package with 'k8s': ${cause}" >&2\nexit 1\n`;
+  const kcl = join(scratchFolder({ kcl: script }), 'kcl');
+  chmodSync(kcl, 0o755);
+  await expect(run('a = 1', { env: { WINDLASS_TOOL_KCL: kcl } })).rejects.toMatchObject({
+    retryable,
+    message: expect.stringContaining(cause),
+  });
 });

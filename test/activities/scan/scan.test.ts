@@ -7,7 +7,8 @@ import type { Cluster } from '../../../activities/kubernetes/cluster.js';
 import { connect } from '../../../activities/kubernetes/connect.js';
 import { conditionOf, type KubeObject, refTo } from '../../../model/object.js';
 import { freePort } from '../../../sandbox/process/ports.js';
-import { type Sandbox, startSandbox } from '../../../sandbox/start.js';
+import { sandboxDown, sandboxUp } from '../../../sandbox/sandbox.js';
+import type { SandboxState } from '../../../sandbox/state.js';
 import { findTool } from '../../../sandbox/tools/find.js';
 import { claim, node } from '../../model/scan/fleet.js';
 import { eventually } from '../../support/eventually.js';
@@ -16,7 +17,8 @@ import { scratchFolder } from '../../support/sandbox.js';
 import { clientFor, deploy, windlass } from '../../support/windlass.js';
 import { logged, startTestWorker, type TestWorker } from '../../support/worker.js';
 
-let own: Sandbox;
+let home: string;
+let own: SandboxState;
 let cluster: Cluster;
 let temporal: Client;
 let worker: TestWorker;
@@ -28,7 +30,10 @@ const clusters = {
   remote: { taskQueue: 'remote' },
 };
 
-function startWorker(config: Record<string, unknown>, standIn?: TestWorker): Promise<TestWorker> {
+function startWorker(
+  config: Record<string, unknown>,
+  standIn?: Pick<TestWorker, 'taskQueue' | 'home'>,
+): Promise<TestWorker> {
   const { KUBECONFIG, TEMPORAL_ADDRESS } = own.env as any;
   const { taskQueue, home } = standIn ?? {};
   return startTestWorker({
@@ -40,7 +45,8 @@ function startWorker(config: Record<string, unknown>, standIn?: TestWorker): Pro
 }
 
 beforeAll(async () => {
-  own = await startSandbox({ home: scratchFolder(), clusters: 1 });
+  home = scratchFolder();
+  own = await sandboxUp({ home, clusters: 1, attached: true });
   cluster = await connect({ kubeconfig: own.kubeconfig });
   temporal = new Client({ connection: await Connection.connect({ address: own.temporalAddress }) });
   const listen = `127.0.0.1:${await freePort()}`;
@@ -53,7 +59,7 @@ beforeAll(async () => {
 afterAll(async () => {
   await worker?.kill();
   await temporal?.connection.close();
-  await own?.stop();
+  await sandboxDown({ home });
 });
 
 const schedule = (name: string) => temporal.schedule.getHandle(`windlass-scan/${worker.taskQueue}/${name}`);
@@ -274,6 +280,19 @@ test('checks that are forbidden, and events that are, do not stop the check that
     expect(errors.map(({ step }) => step).sort()).toEqual(['Drift', 'Events', 'Termination']);
     for (const { message } of errors) expect(message).toContain('forbidden');
   });
+});
+
+test('a cluster with a task queue of its own is scanned by the workers of that queue', async ({
+  onTestFinished,
+}) => {
+  const config = { clusters: { remote: { context: 'sandbox' } }, defaultCluster: 'remote' };
+  const remote = await startWorker(config, { taskQueue: 'remote', home: worker.home });
+  onTestFinished(() => remote.kill());
+  expect(await scan({ cluster: 'remote', checks: ['NodeShape'] })).toMatchObject({
+    cluster: 'remote',
+    count: 2,
+  });
+  await eventually(() => expect(logged(remote, 'failed consistency check')).toHaveLength(2));
 });
 
 test('the workflow refuses an unknown check or cluster by name', async () => {
