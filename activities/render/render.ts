@@ -15,24 +15,33 @@ import { pinDigests } from './pin-digests.js';
 import type { RenderHost } from './renderer.js';
 import { clustersOfGroup, renderBundles } from './run.js';
 
+/** The first worker's routes go along with a hand-over, because the next may know no cluster but its own. */
+type Routes = { routes: ClusterRoute[] };
+
 /** Renders a request's source once, and stores what each cluster will receive. */
-export async function render(deps: Dependencies, request: DeployRequest): Promise<Rendered | HandOver> {
+export async function render(
+  deps: Dependencies,
+  { routes: handed, ...request }: DeployRequest & Partial<Routes>,
+): Promise<Rendered | (HandOver & Routes)> {
   if (request.source.rendered) return alreadyRendered(deps, request.source.rendered, request);
   const host = workerHost(deps, { runId: callingRun().runId, origin: 'request', signal: abortSignal() });
   const { job, tree } = loadJob(await fetchPack(deps, host, request), request);
-  const stages = job.stages ?? [stageOf(deps.clusters.route().cluster)];
-  const routes = routesOf(deps, stages);
+  const stages = job.stages ?? [stageOf((handed?.[0] ?? deps.clusters.route()).cluster)];
+  const routes = handed ?? routesOf(deps, stages);
   const names = routes.map(({ cluster }) => cluster);
 
   const queue = Context.current().info.taskQueue;
-  const elsewhere = routes.filter(({ taskQueue }) => taskQueue && taskQueue !== queue);
+  const elsewhere = routes.filter(({ taskQueue }) => (handed ? taskQueue !== queue : taskQueue));
   const [first] = clustersWithCharts(job, names);
   const handOver = elsewhere.find(({ cluster }) => cluster === first)?.taskQueue;
-  if (handOver) return { handOver };
+  if (handOver) return { handOver, routes };
 
   const bundles = await renderBundles(first ? borrowing(host, first, elsewhere) : host, job, tree, names);
   if (job.resolveDigests) {
-    await pinDigests(bundles, { signal: host.signal, timeoutMs: milliseconds(deps.config.preflight.registryTimeout) });
+    await pinDigests(bundles, {
+      signal: host.signal,
+      timeoutMs: milliseconds(deps.config.preflight.registryTimeout),
+    });
   }
   const clusters = await Promise.all(
     bundles.map(async (bundle, index) => ({

@@ -119,9 +119,8 @@ test('with encryption, an inline Secret deploys, and only the codec endpoint can
     ...where,
     ...codec,
   ]);
-  expect(shown.stdout).toMatch(
-    new RegExp(`hunter2|${Buffer.from(JSON.stringify({ name })).toString('base64').slice(0, 24)}`),
-  );
+  const [input] = JSON.parse(shown.stdout).events[0].workflowExecutionStartedEventAttributes.input.payloads;
+  expect(atob(input.data)).toContain('hunter2');
 });
 
 test('the failure messages of workflows and of activities are encrypted too', async () => {

@@ -177,7 +177,7 @@ test('on SIGTERM a worker turns unready and exits with 0, and another ends its d
   const other = await startTestWorker({ taskQueue: worker.taskQueue, home: worker.home });
   onTestFinished(other.kill);
   const template = { metadata: { annotations: { 'sandbox.windlass.dev/behavior': null } } };
-  const ref = { apiVersion: 'apps/v1', kind: 'Deployment', namespace, name: 'api' };
+  const ref = { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { namespace, name: 'api' } };
   await (await kube()).patch(ref, { spec: { template } }, { type: 'merge' });
   expect((await finished(run)).outcome).toBe('succeeded');
 });

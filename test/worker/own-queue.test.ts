@@ -6,83 +6,43 @@ import { freshNamespace, kube, kubectl, sandbox, scratchFolder, uniqueName } fro
 import { clientFor, deploy, finished, windlass } from '../support/windlass.js';
 import { type TestWorker, startTestWorker } from '../support/worker.js';
 
-const context = sandbox().contexts[1];
+const [main, context] = sandbox().contexts;
 const onEdge = (...args: string[]) => kubectl('--context', context, ...args);
+const CHART = { 'chart/Chart.yaml': 'apiVersion: v2\nname: small\nversion: 1.0.0' };
+const template = (value: string) => ({
+  'chart/templates/made.yaml': `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: made}\ndata:\n  key: ${value}`,
+});
+const MADE = ['get', 'configmap/made', '-o', 'jsonpath={.data.key}', '-n'];
 let central: TestWorker;
 let edge: TestWorker;
 
-// The central worker has no credentials at all. The one at the edge has them, and the policy.
+// Each worker has the credentials of one cluster only.
 beforeAll(async () => {
   const [home, taskQueue] = [scratchFolder(), uniqueName('edge')];
+  const only = async (name: string) => {
+    const kubeconfig = await kubectl('config', 'view', '--minify', '--flatten', '--context', name);
+    return { KUBECONFIG: join(scratchFolder({ kubeconfig }), 'kubeconfig') };
+  };
+  const both = { clusters: { main: { context: main }, edge: { taskQueue } }, defaultCluster: 'edge' };
   const impersonate = { namespaces: { 'team-*': 'deployer' } };
-  const policy = { namespaces: ['team-*', 'open-*'] };
-  await Promise.all([
-    startTestWorker({
-      home,
-      config: { clusters: { edge: { taskQueue } } },
-      env: { KUBECONFIG: join(home, 'none') },
-    }).then((worker) => (central = worker)),
-    startTestWorker({
-      home,
-      taskQueue,
-      config: { clusters: { edge: { context, impersonate, policy } } },
-    }).then((worker) => (edge = worker)),
+  const own = { clusters: { edge: { context, impersonate, policy: { namespaces: ['team-*', 'open-*'] } } } };
+  [central, edge] = await Promise.all([
+    startTestWorker({ home, config: both, env: await only(main) }),
+    startTestWorker({ home, config: own, env: await only(context), taskQueue }),
   ]);
 });
 
 afterAll(() => Promise.all([central?.kill(), edge?.kill()]));
 
-test.concurrent(
-  'a cluster with its own queue is deployed to, rolled back and destroyed from there',
-  async () => {
-    const namespace = await freshNamespace('open', context);
-    const version = (key: string) =>
-      deploy([configMap('settings', { key }), deployment('api')], { worker: central, namespace });
-    expect(await version('one')).toMatchObject({ outcome: 'succeeded', clusters: [{ cluster: 'edge' }] });
-    expect((await version('two')).outcome).toBe('succeeded');
-
-    const client = await clientFor(central);
-    const release = { name: namespace, namespace };
-    expect((await finished(client.rollback(release))).outcome).toBe('succeeded');
-    expect(await onEdge('get', 'configmap/settings', '-n', namespace, '-o', 'jsonpath={.data.key}')).toBe(
-      'one',
-    );
-    expect(JSON.stringify(await client.inspect({ ...release, drift: true }))).toContain('rollback');
-    expect((await finished(client.destroy(release))).outcome).toBe('succeeded');
-    expect(await onEdge('get', 'deployments', '-n', namespace, '-o', 'name')).toBe('');
-  },
-);
-
-test.concurrent("a chart's lookup is answered by the worker that can see the cluster", async () => {
-  const name = await freshNamespace('open', context);
-  const found = '{{ (lookup "v1" "Namespace" "" .Release.Namespace).metadata.uid }}';
-  const cwd = scratchFolder({
-    'Chart.yaml': 'apiVersion: v2\nname: look\nversion: 1.0.0',
-    'templates/seen.yaml': `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: seen}\ndata:\n  uid: ${found}`,
-  });
-  const run = await windlass(['deploy', '-f', '.', '--name', name, '-n', name], { worker: central, cwd });
-  expect(run.exitCode, run.stdout + run.stderr).toBe(0);
-  expect(await onEdge('get', 'configmap/seen', '-n', name, '-o', 'jsonpath={.data.uid}')).toBe(
-    await onEdge('get', 'namespace', name, '-o', 'jsonpath={.metadata.uid}'),
-  );
-});
-
-test.concurrent(
-  'the policy of the worker at the edge counts, and no other context can be named',
-  async () => {
-    const namespace = await freshNamespace('closed', context);
-    expect((await deploy([configMap('settings')], { worker: central, namespace })).outcome).toBe('blocked');
-    await expect(
-      deploy([configMap('settings')], { worker: edge, namespace, cluster: context }),
-    ).rejects.toThrow('name one of: edge');
-  },
-);
-
-test.concurrent('a release can do what its ServiceAccount can, and no more', async () => {
+/** A namespace whose `deployer` may write ConfigMaps and Secrets, and only read Deployments. */
+async function teamNamespace(): Promise<string> {
   const namespace = await freshNamespace('team', context);
   const cluster = await kube(context);
   const [apiVersion, metadata] = ['rbac.authorization.k8s.io/v1', { name: 'deployer', namespace }];
-  const rules = [{ apiGroups: [''], resources: ['configmaps', 'secrets'], verbs: ['*'] }];
+  const rules = [
+    { apiGroups: [''], resources: ['configmaps', 'secrets'], verbs: ['*'] },
+    { apiGroups: ['apps'], resources: ['deployments'], verbs: ['get', 'list'] },
+  ];
   await cluster.create({ apiVersion, kind: 'Role', metadata, rules });
   await cluster.create({
     ...{ apiVersion, kind: 'RoleBinding', metadata },
@@ -92,12 +52,84 @@ test.concurrent('a release can do what its ServiceAccount can, and no more', asy
   await eventually(() =>
     cluster.as(`${namespace}/deployer`).list({ apiVersion: 'v1', kind: 'Secret', namespace }),
   );
+  return namespace;
+}
 
-  expect(await deploy([configMap('settings')], { worker: central, namespace })).toMatchObject({
+test.concurrent(
+  'a cluster with its own queue is deployed to, rolled back, inspected and destroyed from there',
+  async () => {
+    const namespace = await freshNamespace('open', context);
+    const version = (key: string) =>
+      deploy([configMap('made', { key }), deployment('api')], { worker: central, namespace });
+    expect(await version('one')).toMatchObject({ outcome: 'succeeded', clusters: [{ cluster: 'edge' }] });
+    expect((await version('two')).outcome).toBe('succeeded');
+
+    const client = await clientFor(central);
+    const release = { name: namespace, namespace };
+    expect((await finished(client.rollback(release))).outcome).toBe('succeeded');
+    expect(await onEdge(...MADE, namespace)).toBe('one');
+    expect(await client.inspect({ ...release, drift: true })).toMatchObject({
+      clusters: [{ cluster: 'edge', drift: [] }],
+    });
+    expect((await finished(client.destroy(release))).outcome).toBe('succeeded');
+    expect(await onEdge('get', 'deployments', '-n', namespace, '-o', 'name')).toBe('');
+  },
+);
+
+test.concurrent("a chart's lookup is answered by the worker that can see the cluster", async () => {
+  const name = await teamNamespace();
+  await (await kube(context)).create(configMap('there', { key: 'seen' }, { namespace: name }));
+  const cwd = scratchFolder({
+    ...CHART,
+    ...template('{{ (lookup "v1" "ConfigMap" .Release.Namespace "there").data.key }}'),
+  });
+  const run = await windlass(['deploy', '-f', 'chart', '--name', name, '-n', name], { worker: central, cwd });
+  expect(run.exitCode, run.stdout + run.stderr).toBe(0);
+  expect(await onEdge(...MADE, name)).toBe('seen');
+});
+
+test.concurrent(
+  'a chart that is rendered at the edge also reaches a cluster that the edge does not know',
+  async () => {
+    const name = uniqueName('open');
+    const environments = {
+      all: { namespace: name, stages: [{ clusters: ['edge'] }, { clusters: ['main'] }] },
+    };
+    const project = {
+      version: 1,
+      name,
+      sources: [{ helm: { name: 'small', chart: './chart' } }],
+      environments,
+    };
+    const cwd = scratchFolder({ ...CHART, ...template('both'), 'windlass.yaml': JSON.stringify(project) });
+    const run = await windlass(['deploy', 'all'], { worker: central, cwd });
+    expect(run.exitCode, run.stdout + run.stderr).toBe(0);
+    expect([await onEdge(...MADE, name), await kubectl('--context', main, ...MADE, name)]).toEqual([
+      'both',
+      'both',
+    ]);
+  },
+);
+
+test.concurrent(
+  'the policy of the worker at the edge counts, and no other context can be named',
+  async () => {
+    const namespace = await freshNamespace('closed', context);
+    expect((await deploy([configMap('made')], { worker: central, namespace })).outcome).toBe('blocked');
+    const byContext = deploy([configMap('made')], { worker: edge, namespace, cluster: context });
+    await expect(byContext).rejects.toThrow('name one of: edge');
+  },
+);
+
+test.concurrent('a release can do what its ServiceAccount can, and no more', async () => {
+  const namespace = await teamNamespace();
+  expect(await deploy([configMap('made')], { worker: central, namespace })).toMatchObject({
     outcome: 'succeeded',
   });
-  const refused = await deploy([configMap('settings'), deployment('api')], { worker: central, namespace });
+  const refused = await deploy([configMap('made'), deployment('api')], { worker: central, namespace });
   expect(refused.outcome).toBe('blocked');
-  expect(JSON.stringify(refused.findings)).toMatch(/deployments/);
+  expect(refused.findings).toContainEqual(
+    expect.objectContaining({ check: 'permissions', severity: 'block' }),
+  );
   expect(await onEdge('get', 'deployments', '-n', namespace, '-o', 'name')).toBe('');
 });

@@ -2,7 +2,7 @@ import type { Rendered } from '../../model/bundle.js';
 import { type DeployRequest, deployRequest } from '../../model/request.js';
 import type { RunStatus } from '../../model/status.js';
 import { validated } from '../boundary.js';
-import { activities, type Placement } from '../profiles.js';
+import { activities } from '../profiles.js';
 import { pipeline } from './pipeline.js';
 
 const SMALL_UPLOAD = 256 * 1024;
@@ -15,10 +15,11 @@ export async function deploy(input: unknown): Promise<RunStatus> {
 
 async function render(request: DeployRequest, summary: string): Promise<Rendered> {
   const { git, upload } = request.source;
-  let placement: Placement = { quick: !git && (upload?.bytes ?? 0) <= SMALL_UPLOAD };
-  for (;;) {
-    const result = await activities('read', summary, placement).render(request);
-    if (!('handOver' in result)) return result;
-    placement = { taskQueue: result.handOver };
+  const quick = !git && (upload?.bytes ?? 0) <= SMALL_UPLOAD;
+  let result = await activities('read', summary, { quick }).render(request);
+  while ('handOver' in result) {
+    const { handOver: taskQueue, routes } = result;
+    result = await activities('read', summary, { taskQueue }).render({ ...request, routes });
   }
+  return result;
 }

@@ -62,9 +62,11 @@ function recall(
 ): Promise<Rendered> {
   const release = { name: request.name, namespace: request.namespace };
   return run.phase('recall', 'Read the release record', async (summary) => {
-    const clusters = await inEachCluster(request, ({ cluster, taskQueue }) =>
-      activities('read', summary, { taskQueue }).recall({ release, cluster, ...what }),
-    );
+    const clusters = await inEachCluster(request, async ({ cluster, taskQueue }) => {
+      const found = await activities('read', summary, { taskQueue }).recall({ release, cluster, ...what });
+      // The worker that answered takes the cluster for a local one.
+      return found && { ...found, taskQueue };
+    });
     const stages = request.stages ?? [stage.parse({ clusters: clusters.map(({ cluster }) => cluster) })];
     return { release, operation: what.operation, options: settleOptions(request), stages, clusters };
   });
