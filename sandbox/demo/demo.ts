@@ -3,6 +3,7 @@ import { cp, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { connect } from '../../activities/kubernetes/connect.js';
 import { messageOf } from '../../model/failure.js';
 import { sandboxDown, sandboxUp } from '../sandbox.js';
 import { Stage, announce, interactive } from './stage.js';
@@ -51,8 +52,11 @@ async function play(home: string): Promise<void> {
     await cp(join(examples, name), join(home, name), { recursive: true });
   announce('Starting Temporal, a Kubernetes control plane and a worker. Only the node is simulated.');
   const worker = { config: join(home, 'tenants', 'worker.yaml') };
-  const { env, uiUrl } = await sandboxUp({ home, clusters: 1, worker, attached: true });
+  const { env, kubeconfig, uiUrl } = await sandboxUp({ home, clusters: 1, worker, attached: true });
   console.log(`Temporal UI: ${uiUrl}`);
+  // Only in a namespace that exists can the API server try the first plan out.
+  const cluster = await connect({ kubeconfig });
+  await cluster.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'shop' } });
   await shop(new Stage(join(home, 'shop'), env));
   await tenant(new Stage(join(home, 'tenants'), env));
   if (!interactive) return;

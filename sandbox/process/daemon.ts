@@ -70,9 +70,4 @@ export class Daemon {
     this.child?.kill('SIGKILL');
     await this.exited;
   }
-
-  async restart(): Promise<void> {
-    await this.stop();
-    await this.start();
-  }
 }
