@@ -2,16 +2,18 @@ import { z } from 'zod';
 
 const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
 const PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g;
+const EXPECTED = 'expected a duration with a unit, such as 30s, 5m or 1h30m';
 
 /** A duration as users write it: `500ms`, `90s`, `1h30m`, `7d`. It stays text until `milliseconds` reads it. */
 export const duration = z
-  .string()
+  .string(EXPECTED)
   .max(40)
-  .regex(/^(\d{1,9}(\.\d+)?(ms|s|m|h|d))+$/, 'expected a duration with a unit, such as 30s, 5m or 1h30m');
+  .regex(/^(\d{1,9}(\.\d+)?(ms|s|m|h|d))+$/, EXPECTED);
 
 export function milliseconds(text: string): number {
   let total = 0;
-  for (const [, amount, unit] of text.matchAll(PART)) total += Number(amount) * UNITS[unit as keyof typeof UNITS];
+  for (const [, amount, unit] of text.matchAll(PART))
+    total += Number(amount) * UNITS[unit as keyof typeof UNITS];
   return Math.round(total);
 }
 

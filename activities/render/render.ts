@@ -22,7 +22,7 @@ type Routes = { routes: ClusterRoute[] };
 export async function render(
   deps: Dependencies,
   { routes: handed, ...request }: DeployRequest & Partial<Routes>,
-): Promise<Rendered | (HandOver & Routes)> {
+): Promise<Rendered | (HandOver & Partial<Routes>)> {
   if (request.source.rendered) return alreadyRendered(deps, request.source.rendered, request);
   const host = workerHost(deps, { runId: callingRun().runId, origin: 'request', signal: abortSignal() });
   const { job, tree } = loadJob(await fetchPack(deps, host, request), request);
@@ -30,11 +30,12 @@ export async function render(
   const routes = handed ?? routesOf(deps, stages);
   const names = routes.map(({ cluster }) => cluster);
 
-  const queue = Context.current().info.taskQueue;
+  const { taskQueue: queue, isLocal } = Context.current().info;
   const elsewhere = routes.filter(({ taskQueue }) => (handed ? taskQueue !== queue : taskQueue));
   const [first] = clustersWithCharts(job, names);
   const handOver = elsewhere.find(({ cluster }) => cluster === first)?.taskQueue;
   if (handOver) return { handOver, routes };
+  if (isLocal && mayTakeLong(job)) return { handOver: queue };
 
   const bundles = await renderBundles(first ? borrowing(host, first, elsewhere) : host, job, tree, names);
   if (job.resolveDigests) {
@@ -79,6 +80,11 @@ function routesOf(deps: Dependencies, stages: readonly Stage[]): ClusterRoute[] 
       fix: 'keep it in one stage',
     });
   return names.map((name) => deps.clusters.route(name));
+}
+
+/** A program or a download may take minutes, and a local activity holds up its workflow's signals and queries. */
+function mayTakeLong({ sources, resolveDigests }: Job): boolean {
+  return resolveDigests || sources.some(({ manifests, workloads }) => !manifests && !workloads);
 }
 
 function clustersWithCharts(job: Job, clusters: readonly string[]): string[] {

@@ -33,7 +33,7 @@ export function readSettings<S extends z.ZodType>(bytes: Uint8Array, file: strin
       if (issue.code !== 'invalid_type') return problem(issue.path, issue.message);
       const found = at(value, ...(issue.path as string[]));
       if (found === undefined) return problem(issue.path, 'needs a value');
-      const unquoted = issue.expected === 'string' && typeof found !== 'object';
+      const unquoted = issue.message.includes('expected string') && typeof found !== 'object';
       return problem(issue.path, issue.message, unquoted ? 'put it in quotes' : undefined);
     }),
   );

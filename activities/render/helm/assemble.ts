@@ -26,6 +26,8 @@ async function opened(archive: Uint8Array, place: string, room: Room, depth: num
 }
 
 async function withSubchartsOpened(files: Files, place: string, room: Room, depth: number): Promise<Files> {
+  // It has been applied already. Helm would now apply it to the opened subcharts too.
+  files.delete('.helmignore');
   if (depth > DEEPEST_DEPENDENCY) {
     throw invalidInput({
       place,

@@ -4,7 +4,9 @@ import { Harvest } from '../../../model/render/pieces.js';
 
 function itemsOf(values: unknown[], runId = 'run-1') {
   const harvest = new Harvest();
-  structuredClone(values).forEach((value, index) => harvest.add({ value, place: `f:${index + 1}` }));
+  (JSON.parse(JSON.stringify(values)) as unknown[]).forEach((value, index) =>
+    harvest.add({ value, place: `f:${index + 1}` }),
+  );
   const { items, problems } = toItems(harvest.pieces, { namespace: 'shop', runId });
   return { objects: items.map(({ object }): any => object), problems };
 }

@@ -1,0 +1,304 @@
+import { execa } from 'execa';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { create } from 'tar';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { findTool } from '../../../sandbox/tools/find.js';
+import { listen, registryProgram, startRegistries } from '../../support/registry.js';
+import {
+  chartFiles,
+  configMapText as map,
+  projectText,
+  refusal,
+  render,
+  type FileSet,
+} from '../../support/render.js';
+import { kube, scratchFolder, uniqueName } from '../../support/sandbox.js';
+import { clientFor, finished } from '../../support/windlass.js';
+
+const valuesOf = (object: any) => JSON.parse(object.data.values);
+const project = (helm: object, more: object = {}): FileSet => ({
+  'windlass.yaml': projectText({ sources: [{ helm }], ...more }),
+});
+
+function packaged(name: string, version: string): string {
+  const cwd = scratchFolder(chartFiles(name, {}, { version }));
+  create({ cwd, file: join(cwd, 'chart.tgz'), gzip: true, sync: true }, [name]);
+  return join(cwd, 'chart.tgz');
+}
+
+function crd(kind: string, group: string): string {
+  const names = { kind, plural: `${kind.toLowerCase()}s` };
+  const versions = [
+    { name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } },
+  ];
+  const spec = { group, names, versions, scope: 'Namespaced' };
+  return JSON.stringify({
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${names.plural}.${group}` },
+    spec,
+  });
+}
+
+let homeBefore: string | undefined;
+beforeAll(() => {
+  homeBefore = process.env.WINDLASS_HOME;
+  process.env.WINDLASS_HOME = scratchFolder();
+});
+afterAll(() => {
+  if (homeBefore === undefined) delete process.env.WINDLASS_HOME;
+  else process.env.WINDLASS_HOME = homeBefore;
+});
+
+test('values and --set give a bare chart just what they give in Helm', async () => {
+  const cwd = scratchFolder({
+    ...chartFiles('web', {
+      'values.yaml': 'gone: 1\nmap: {a: 1, b: 1}',
+      'templates/n.yaml': map('{{ .Release.Name }}', 'data: {build: "{{ .Values.build }}"}'),
+    }),
+    'one.yaml': 'map: {b: 2, c: 2}\nlist: [{x: 1, y: 1}, 2]\nodd: "a\\u2028b \\U0001F600"',
+    'two.yaml': 'map: {c: 3}\nflag: no',
+  });
+  const set = ['build=3826648,gone=null', 'list[0].x=text', 'dotted\\.key={1,b\\,c}', 'map.d=007'];
+  const ours = await render(cwd, { paths: ['web'], valuesFiles: ['one.yaml', 'two.yaml'], set });
+  const args = [
+    'template',
+    'app',
+    'web',
+    '-f',
+    'one.yaml',
+    '-f',
+    'two.yaml',
+    ...set.map((one) => `--set=${one}`),
+  ];
+  const theirs = await render(
+    {},
+    { name: 'app', manifests: (await execa(await findTool('helm'), args, { cwd })).stdout },
+  );
+  expect(ours.objects).toEqual(theirs.objects);
+  expect(ours.objects[0]).toMatchObject({ metadata: { name: 'app' }, data: { build: '3826648' } });
+});
+
+test("in a project, each layer of values overrides the last, under the chart's name", async () => {
+  const layer = (value: string, keys: string) => Object.fromEntries([...keys].map((key) => [key, value]));
+  const files = {
+    ...chartFiles('web', { 'values.yaml': JSON.stringify(layer('chart', 'abcdefg')) }),
+    'file.yaml': JSON.stringify(layer('file', 'bcdefg')),
+    'caller.yaml': JSON.stringify({ site: layer('caller', 'fg') }),
+    ...project(
+      { name: 'site', chart: 'web', valuesFiles: ['file.yaml'], values: layer('inline', 'cdefg') },
+      {
+        values: { site: layer('project', 'defg'), global: { x: 1 } },
+        environments: { dev: { values: { site: layer('dev', 'efg') } } },
+      },
+    ),
+  };
+  const { objects, findings } = await render(files, {
+    valuesFiles: ['caller.yaml'],
+    set: ['site.g=set', 'stray=1'],
+  });
+  expect(valuesOf(objects[0])).toEqual({
+    a: 'chart',
+    b: 'file',
+    c: 'inline',
+    d: 'project',
+    e: 'dev',
+    f: 'caller',
+    g: 'set',
+    global: { x: 1 },
+  });
+  expect(findings).toMatchObject([{ severity: 'warn', message: 'has keys that no source reads: stray' }]);
+});
+
+test("a chart's crds, output and manifests are one target, in its namespace, with their labels untouched", async () => {
+  const files = {
+    ...chartFiles('web', {
+      'crds/two.yaml': `${crd('One', 'example.com')}\n---\n${crd('Two', 'example.com')}`,
+      'templates/values.yaml': map('own', '  labels: {app.kubernetes.io/name: other}'),
+    }),
+    'first.yaml': crd('Extra', 'example.com'),
+    'after.yaml': map('after'),
+    'plain.yaml': map('plain'),
+    'windlass.yaml': projectText({
+      sources: [
+        { manifests: 'plain.yaml' },
+        {
+          helm: {
+            name: 'site',
+            chart: 'web',
+            namespace: 'edge',
+            crds: ['first.yaml'],
+            manifests: ['after.yaml'],
+          },
+        },
+      ],
+    }),
+  };
+  const { objects, names } = await render(files, { targets: ['site'] });
+  expect(names).toEqual(['extras.example.com', 'ones.example.com', 'twos.example.com', 'own', 'after']);
+  expect(objects.slice(3).map(({ metadata }) => metadata)).toEqual([
+    { name: 'own', namespace: 'edge', labels: { 'app.kubernetes.io/name': 'other' } },
+    { name: 'after', namespace: 'edge' },
+  ]);
+});
+
+test("a template's error names its file and line, hides the values, and is final", async () => {
+  const files = chartFiles('web', {
+    'templates/bad.yaml': '\n\n{{ fail (print "refused: " .Values.password) }}',
+  });
+  const error = await refusal(render(files, { paths: ['web'], set: ['password=hunter22'] }));
+  expect(error).toMatchObject({
+    retryable: false,
+    message: expect.stringMatching(/web\/templates\/bad.yaml:3.*refused: \(hidden\)/s),
+  });
+});
+
+test('clusters that are alike share one render, and so the password that it invents', async () => {
+  const files = {
+    ...chartFiles('web', { 'templates/values.yaml': map('r{{ randAlpha 12 | lower }}') }),
+    ...project(
+      { name: 'web', chart: 'web' },
+      { environments: { prod: { stages: [{ clusters: ['eu', 'us'] }] } } },
+    ),
+  };
+  const { names } = await render(files);
+  expect(names).toEqual([names[0], names[0]]);
+});
+
+describe('from a repository', () => {
+  let repository: Awaited<ReturnType<typeof listen>>;
+  beforeAll(async () => {
+    const archives: Record<string, string> = {
+      '/db-1.0.0.tgz': packaged('db', '1.0.0'),
+      '/db-1.1.0.tgz': packaged('db', '1.1.0'),
+    };
+    const db = ['1.1.0', '1.0.0'].map((version) => ({
+      apiVersion: 'v2',
+      name: 'db',
+      version,
+      urls: [`db-${version}.tgz`],
+    }));
+    repository = await listen(({ url = '' }, response) => {
+      if (url === '/index.yaml') return response.end(JSON.stringify({ apiVersion: 'v1', entries: { db } }));
+      return archives[url] ? response.end(readFileSync(archives[url])) : response.writeHead(503).end();
+    });
+  });
+  afterAll(() => repository.close());
+  const remote = (more: object) =>
+    project({ name: 'db', chart: 'db', repo: `http://${repository.host}`, ...more });
+
+  test('a chart is fetched once, at its pinned version', async () => {
+    expect((await render(remote({ version: '1.0.0' }))).objects[0].data.version).toBe('1.0.0');
+    const asked = repository.requests.length;
+    expect((await render(remote({ version: '1.0.0' }))).objects[0].data.version).toBe('1.0.0');
+    expect(repository.requests).toHaveLength(asked);
+  });
+
+  test('a version that does not exist is final, and an outage is not', async () => {
+    expect(await refusal(render(remote({ version: '9.0.0' })))).toMatchObject({ type: 'InvalidInput' });
+    expect(
+      await refusal(render(remote({ version: '1.0.0', repo: `http://${repository.host}/down` }))),
+    ).toMatchObject({ type: 'Unreachable' });
+  });
+
+  test('dependencies come from a neighbouring folder, from an archive that git ignores, and by the lock file', async () => {
+    const db = { name: 'db', version: '^1.0.0', repository: `http://${repository.host}` };
+    const dependencies = [
+      db,
+      { name: 'near', version: '1.0.0', repository: 'file://../near' },
+      { name: 'kept', version: '2.0.0', repository: 'https://example.invalid' },
+    ];
+    const files = (more: FileSet) => ({
+      '.gitignore': '*.tgz',
+      'web/.helmignore': 'draft.yaml',
+      'web/templates/draft.yaml': '{{ broken',
+      ...chartFiles('near'),
+      ...chartFiles(
+        'web',
+        { 'charts/kept-2.0.0.tgz': readFileSync(packaged('kept', '2.0.0')), ...more },
+        { dependencies },
+      ),
+    });
+    const versions = ({ objects }: { objects: any[] }) =>
+      Object.fromEntries(objects.map(({ metadata, data }) => [metadata.name, data.version]));
+    const locked = await render(
+      files({ 'Chart.lock': JSON.stringify({ dependencies: [{ ...db, version: '1.0.0' }] }) }),
+      { paths: ['web'] },
+    );
+    expect([versions(locked), locked.findings]).toEqual([
+      { web: '1.0.0', db: '1.0.0', near: '1.0.0', kept: '2.0.0' },
+      [],
+    ]);
+    const loose = await render(files({}), { paths: ['web'] });
+    expect([versions(loose).db, loose.findings[0]?.message]).toEqual([
+      '1.1.0',
+      'takes the newest db that fits "^1.0.0"',
+    ]);
+  });
+});
+
+test.skipIf(!registryProgram)(
+  'a chart comes from an OCI registry, and from the cache once that is gone',
+  async () => {
+    const registries = await startRegistries();
+    const files = project({ name: 'db', chart: `oci://${registries.open}/charts/db`, version: '1.2.3' });
+    try {
+      const args = ['push', '--plain-http', packaged('db', '1.2.3'), `oci://${registries.open}/charts`];
+      await execa(await findTool('helm'), args, { env: { HOME: scratchFolder() } });
+      expect((await render(files)).names).toEqual(['db']);
+    } finally {
+      await registries.stop();
+    }
+    expect((await render(files)).names).toEqual(['db']);
+  },
+);
+
+describe('on a cluster', () => {
+  async function deployer(files: FileSet) {
+    const [client, cluster, name] = [await clientFor(), await kube(), uniqueName('chart')];
+    const cwd = scratchFolder(chartFiles('web', files));
+    return async (...set: string[]) => {
+      const status = await finished(client.deploy({ cwd, paths: ['web'], name, namespace: name, set }));
+      const live = await cluster.get({
+        apiVersion: 'v1',
+        kind: 'ConfigMap',
+        metadata: { name: 'seen', namespace: name },
+      });
+      return { status, data: live?.data as Record<string, string> };
+    };
+  }
+
+  test.concurrent('a chart is told the version, the APIs, and whether this is an upgrade', async () => {
+    const has = (api: string) => `{{ .Capabilities.APIVersions.Has "${api}" }}`;
+    const facts = `data:\n  version: {{ .Capabilities.KubeVersion.Version }}\n  apis: ${has('apps/v1/Deployment')} ${has('example.com/v9')}\n  upgrade: "{{ .Release.IsUpgrade }}"`;
+    const deploy = await deployer({ 'templates/values.yaml': map('seen', facts) });
+    const { gitVersion } = await (await kube()).version();
+    expect((await deploy()).data).toEqual({ version: gitVersion, apis: 'true false', upgrade: 'false' });
+    expect((await deploy()).data.upgrade).toBe('true');
+  });
+
+  test.concurrent(
+    'lookup keeps a generated password, also where the first install brings its own kind',
+    async () => {
+      const group = `${uniqueName('chart')}.example.com`;
+      const deploy = await deployer({
+        'crds/thing.yaml': crd('Thing', group),
+        'templates/thing.yaml': `apiVersion: ${group}/v1\nkind: {{ .Values.kind | default "Thing" }}\nmetadata: {name: one}`,
+        'templates/values.yaml': map(
+          'seen',
+          'data:\n  password: {{ lookup "v1" "ConfigMap" .Release.Namespace "seen" | dig "data" "password" (randAlpha 20) }}',
+        ),
+      });
+      const first = await deploy();
+      expect(first.status.outcome).toBe('succeeded');
+      const helm = await execa(await findTool('helm'), ['version', '--short']);
+      // Helm 3 does not resolve the kinds that it renders, so it has no need to fall back.
+      const fellBack = first.status.findings.some(({ message }) => message.includes('without "lookup"'));
+      expect(fellBack).toBe(!helm.stdout.startsWith('v3'));
+      expect(await deploy()).toMatchObject({ status: { outcome: 'unchanged' }, data: first.data });
+      if (fellBack)
+        expect((await refusal(deploy('kind=Unserved'))).message).toContain('install the new CRDs');
+    },
+  );
+});

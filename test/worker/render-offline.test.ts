@@ -1,0 +1,30 @@
+import { expect, test } from 'vitest';
+import { packPaths } from '../../client/pack/pack.js';
+import { findTool } from '../../sandbox/tools/find.js';
+import { asYaml, renderOffline } from '../../worker/render-offline.js';
+import { deployment } from '../support/objects.js';
+import { projectText, render } from '../support/render.js';
+
+test("Secrets' values are masked unless asked for", async () => {
+  const stdin = Buffer.from(
+    'apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {password: hunter22}',
+  );
+  const input = { source: { pack: await packPaths(['-'], { stdin }) }, request: { name: 'app' }, findTool };
+  expect(asYaml(await renderOffline(input))).toBe(
+    'apiVersion: v1\nkind: Secret\nmetadata:\n  name: s\n  namespace: default\ndata:\n  password: (masked)\n',
+  );
+  expect(asYaml(await renderOffline({ ...input, showSecrets: true }))).toContain(btoa('hunter22'));
+});
+
+test('a render warns of a Secret that nothing supplies, until it is declared', async () => {
+  const api = JSON.stringify(deployment('api', { container: { envFrom: [{ secretRef: { name: 'db' } }] } }));
+  const findings = async (more: object) =>
+    (
+      await render({
+        'api.json': api,
+        'windlass.yaml': projectText({ sources: [{ manifests: 'api.json' }], ...more }),
+      })
+    ).findings;
+  expect(await findings({})).toMatchObject([{ check: 'secret-supply', severity: 'warn' }]);
+  expect(await findings({ secrets: [{ name: 'db', supply: 'external' }] })).toEqual([]);
+});
