@@ -150,7 +150,8 @@ export async function startProxy(options: ProxyOptions = {}): Promise<Proxy> {
     const onward = https.request(upstream + request.url, {
       agent,
       method: seen.method,
-      headers: passable(seen.headers),
+      // HTTP/2 needs no length, and Node would send the body of a DELETE without one.
+      headers: { ...passable(seen.headers), 'content-length': Buffer.byteLength(seen.body) },
     });
     onward.on('error', () => response.destroy());
     const [answer] = (await once(onward.end(seen.body || undefined), 'response')) as [IncomingMessage];
