@@ -28,9 +28,10 @@ const SCENARIOS: Record<string, Scenario> = {
   help,
   releases,
   large,
-  scan,
   tenants,
   untuned,
+  // Last, because it freezes the controllers.
+  scan,
 };
 const RESULTS = fileURLToPath(new URL('../../bench/results.json', import.meta.url));
 
@@ -66,6 +67,9 @@ async function prepare(stage: Stage): Promise<string> {
   return `${hardware}; Node ${process.version}, Kubernetes ${(await stage.cluster.version()).gitVersion}, Temporal ${temporal}, Helm ${helmVersion}`;
 }
 
+// With it, every Node process parses a certificate bundle before it starts, which nothing on loopback needs.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 let stage: Stage | undefined;
 let machine = '';
 for (const signal of ['SIGINT', 'SIGTERM'])
@@ -73,7 +77,6 @@ for (const signal of ['SIGINT', 'SIGTERM'])
 
 const chosen = command.args.length > 0 || report ? command.args : Object.keys(SCENARIOS);
 for (const [name, scenario] of Object.entries(SCENARIOS).filter(([key]) => chosen.includes(key))) {
-  let reusable = !scenario.crowds;
   try {
     console.error(`${name}...`);
     if (!stage) machine = await prepare((stage = new Stage()));
@@ -90,9 +93,8 @@ for (const [name, scenario] of Object.entries(SCENARIOS).filter(([key]) => chose
   } catch (error) {
     console.error(`${name} failed: ${messageOf(error)}`);
     process.exitCode = 1;
-    reusable = false;
   }
-  if (!reusable) stage = void (await stage?.stop());
+  if (!machine || (scenario.crowds && scale >= 0.5)) stage = void (await stage?.stop());
 }
 await stage?.stop();
 

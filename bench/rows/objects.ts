@@ -22,7 +22,7 @@ async function lifeOfRelease(
   const count = scaled(100);
   const rows = steps.map(({ value, idle, ...row }) => {
     const workload = workloadOf(stage, apps(count, value));
-    const result: Result = { ...row, title: row.title.replace('N', String(3 * count)), timings: {} };
+    const result: Result = { ...row, title: row.title.replace(/\bN\b/, String(3 * count)), timings: {} };
     const writes = { label: 'Writes to the objects', value: 0, unit: 'requests', most: 0 };
     if (idle) result.figures = [writes];
     return { result, workload, writes, same: new SameObjects(stage.cluster, workload.objects) };

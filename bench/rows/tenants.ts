@@ -11,7 +11,7 @@ import { configMap, deployment } from '../workload.js';
 
 const IDLE_MS = 20_000;
 /** The row fails when no tenant has reached Running for this long. */
-const STALLED_MS = 300_000;
+const STALLED_MS = 180_000;
 
 /** A chart of a ConfigMap and a Deployment with one pod. */
 function chartIn(stage: Stage): string {
@@ -73,7 +73,7 @@ export const tenants: Scenario = {
 
     const resources = names.map((name) => ({
       ...refTo(TENANT.apiVersion, TENANT.kind, name, home),
-      spec: { replicas: 1 },
+      spec: { replicas: 1, maxReplicas: 1 },
     }));
     const creation = await stage.measure(() => untilRunning(stage, resources));
     const deployments = await cluster.list({ apiVersion: 'apps/v1', kind: 'Deployment', namespace: pool });

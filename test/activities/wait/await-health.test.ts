@@ -43,6 +43,8 @@ const wait = (subjects: Subject[], options: Partial<WaitOptions> = {}, through =
     ...options,
   });
 const look = (subjects: Subject[]) => wait(subjects, { deadline: 0 });
+// Other tests add Nodes of their own.
+const ON_THE_NODE = { nodeSelector: { 'kubernetes.io/hostname': 'sandbox-node' } };
 const HEALTHY = { failures: [], warnings: [] };
 const reading = (name: string) => ({
   container: { env: [{ name: 'URL', valueFrom: { secretKeyRef: { name, key: 'url' } } }] },
@@ -64,7 +66,7 @@ test.concurrent(
     const subjects = await applied(
       deployment('good', { namespace, replicas: 2, behavior: 'crash-once' }),
       statefulSet('good', { namespace, behavior: 'slow:500ms' }),
-      daemonSet('good-agent', { namespace }),
+      daemonSet('good-agent', { namespace, podSpec: ON_THE_NODE }),
       job('good-job', {
         namespace,
         behavior: 'crash-once',
@@ -111,7 +113,13 @@ test.concurrent(
 
 test.concurrent.each([
   ['a StatefulSet that cannot pull', statefulSet, { behavior: 'fail-pull' }, /Pull/, /cannot pull its image/],
-  ['a DaemonSet that crashes', daemonSet, { behavior: 'crash' }, /CrashLoopBackOff/, /keeps crashing/],
+  [
+    'a DaemonSet that crashes',
+    daemonSet,
+    { behavior: 'crash', podSpec: ON_THE_NODE },
+    /CrashLoopBackOff/,
+    /keeps crashing/,
+  ],
   [
     'a Job that lacks a Secret',
     job,
@@ -220,16 +228,16 @@ test.concurrent(
       job(name, { namespace: own, spec: { suspend: true } }),
     );
     const subjects = await applied(...held);
-    const progress: WaitProgress[] = [];
+    const reports: WaitProgress[][] = [[], [], []];
+    const progress = reports[0]!;
+    const start = (place: number, signal?: AbortSignal) =>
+      wait(subjects, { graceMs: Infinity, signal, onProgress: (now) => reports[place]!.push(now) }, through);
     const cancel = new AbortController();
-    const waits = [
-      wait(subjects, { graceMs: Infinity, onProgress: (now) => progress.push(now) }, through),
-      wait(subjects, { graceMs: Infinity }, through),
-    ];
-    const cancelled = wait(subjects, { graceMs: Infinity, signal: cancel.signal }, through).catch(
-      (error) => error,
+    const waits = [start(0), start(1)];
+    const cancelled = start(2, cancel.signal).catch((error) => error);
+    await eventually(() =>
+      expect([proxy.openWatches(), reports.every((list) => list.length > 0)]).toEqual([1, true]),
     );
-    await eventually(() => expect(proxy.openWatches()).toBe(1));
     cancel.abort(new Error('enough'));
     expect(await cancelled).toBe(cancel.signal.reason);
     expect(proxy.requests.filter(({ watch }) => watch)).toHaveLength(1);
