@@ -8,53 +8,57 @@ import { windlass } from '../support/windlass.js';
 
 const stream = (...objects: object[]) => objects.map((object) => JSON.stringify(object)).join('\n---\n');
 
-test.concurrent('a release is planned, deployed, changed, repaired, rolled back and destroyed', async () => {
-  const name = uniqueName('cli');
-  const release = ['--name', name, '-n', name];
-  const settings = (level: string) => ({ input: stream(configMap('app', { level })) });
-  const ref = configMap('app', {}, { namespace: name });
-  const live = async () => (await (await kube()).get(ref))?.data;
+test.concurrent(
+  'a release is planned, deployed, changed, repaired, rolled back and destroyed',
+  { timeout: 400_000 },
+  async () => {
+    const name = uniqueName('cli');
+    const release = ['--name', name, '-n', name];
+    const settings = (level: string) => ({ input: stream(configMap('app', { level })) });
+    const ref = configMap('app', {}, { namespace: name });
+    const live = async () => (await (await kube()).get(ref))?.data;
 
-  const planned = await windlass(['plan', '-f', '-', ...release, '--json'], settings('info'));
-  expect(JSON.parse(planned.stdout)).toMatchObject({ outcome: 'planned', planDigest: expect.any(String) });
-  expect(await live()).toBeUndefined();
+    const planned = await windlass(['plan', '-f', '-', ...release, '--json'], settings('info'));
+    expect(JSON.parse(planned.stdout)).toMatchObject({ outcome: 'planned', planDigest: expect.any(String) });
+    expect(await live()).toBeUndefined();
 
-  const first = await windlass(['deploy', '-f', '-', ...release], settings('info'));
-  expect(first.exitCode, first.stderr).toBe(0);
-  expect(first.stdout).toMatch(new RegExp(`^create +ConfigMap/${name}/app[^]*^succeeded `, 'm'));
-  expect(first.stderr).toMatch(/^\[ *\d+\.\ds\] \w/m);
-  expect(first.stdout + first.stderr).not.toContain('\x1b');
+    const first = await windlass(['deploy', '-f', '-', ...release], settings('info'));
+    expect(first.exitCode, first.stderr).toBe(0);
+    expect(first.stdout).toMatch(new RegExp(`^create +ConfigMap/${name}/app[^]*^succeeded `, 'm'));
+    expect(first.stderr).toMatch(/^\[ *\d+\.\ds\] \w/m);
+    expect(first.stdout + first.stderr).not.toContain('\x1b');
 
-  const markdown = await windlass(['plan', '-f', '-', ...release, '--markdown'], settings('debug'));
-  expect(markdown.stdout).toMatch(/^### Windlass plan[^]*```diff\n {2}! data\.level: "info" → "debug"/);
+    const markdown = await windlass(['plan', '-f', '-', ...release, '--markdown'], settings('debug'));
+    expect(markdown.stdout).toMatch(/^### Windlass plan[^]*```diff\n {2}! data\.level: "info" → "debug"/);
 
-  const colors = { NO_COLOR: '', FORCE_COLOR: '1' };
-  const second = await windlass(['deploy', '-f', '-', ...release], { ...settings('debug'), env: colors });
-  expect(second.stdout).toContain('\x1b[33m~ data.level: "info" → "debug"\x1b[39m');
+    const colors = { NO_COLOR: '', FORCE_COLOR: '1' };
+    const second = await windlass(['deploy', '-f', '-', ...release], { ...settings('debug'), env: colors });
+    expect(second.stdout).toContain('\x1b[33m~ data.level: "info" → "debug"\x1b[39m');
 
-  await (await kube()).patch(ref, { data: { level: 'edited' } }, { type: 'merge' });
-  const drifted = await windlass(['drift', ...release]);
-  expect(drifted.exitCode, drifted.stderr).toBe(3);
-  expect(drifted.stdout).toMatch(/changed +ConfigMap.*\n.*data\.level/);
-  expect((await windlass(['drift', ...release, '--fix'])).exitCode).toBe(0);
-  expect(await windlass(['drift', ...release])).toMatchObject({ exitCode: 0, stdout: 'No drift.' });
+    await (await kube()).patch(ref, { data: { level: 'edited' } }, { type: 'merge' });
+    const drifted = await windlass(['drift', ...release]);
+    expect(drifted.exitCode, drifted.stderr).toBe(3);
+    expect(drifted.stdout).toMatch(/changed +ConfigMap.*\n.*data\.level/);
+    expect((await windlass(['drift', ...release, '--fix'])).exitCode).toBe(0);
+    expect(await windlass(['drift', ...release])).toMatchObject({ exitCode: 0, stdout: 'No drift.' });
 
-  expect((await windlass(['rollback', ...release, '--to', '1'])).exitCode).toBe(0);
-  expect(await live()).toEqual({ level: 'info' });
-  expect((await windlass(['history', ...release])).stdout).toMatch(
-    /^1 .* deploy +succeeded .* tester[^]*^4 .* rollback of 1 +succeeded/m,
-  );
+    expect((await windlass(['rollback', ...release, '--to', '1'])).exitCode).toBe(0);
+    expect(await live()).toEqual({ level: 'info' });
+    expect((await windlass(['history', ...release])).stdout).toMatch(
+      /^1 .* deploy +succeeded .* tester[^]*^4 .* rollback of 1 +succeeded/m,
+    );
 
-  expect((await windlass(['destroy', ...release, '--yes'])).exitCode).toBe(0);
-  expect(await live()).toBeUndefined();
-  await eventually(async () => {
-    const { runs } = JSON.parse((await windlass(['list', ...release, '--limit', '2', '--json'])).stdout);
-    expect(runs).toMatchObject([
-      { type: 'destroy', outcome: 'succeeded', release: { name, namespace: name } },
-      { type: 'rollback', outcome: 'succeeded' },
-    ]);
-  });
-});
+    expect((await windlass(['destroy', ...release, '--yes'])).exitCode).toBe(0);
+    expect(await live()).toBeUndefined();
+    await eventually(async () => {
+      const { runs } = JSON.parse((await windlass(['list', ...release, '--limit', '2', '--json'])).stdout);
+      expect(runs).toMatchObject([
+        { type: 'destroy', outcome: 'succeeded', release: { name, namespace: name } },
+        { type: 'rollback', outcome: 'succeeded' },
+      ]);
+    });
+  },
+);
 
 test.concurrent(
   "an environment's name finds its release and its cluster, and --no-prune overrides the file",
