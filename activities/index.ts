@@ -2,6 +2,8 @@ import { applyStep, awaitStep, pruneStep, runHooks } from './apply/steps.js';
 import type { Dependencies } from './dependencies.js';
 import { describeWorker } from './describe-worker.js';
 import { asActivities } from './lifecycle.js';
+import { lookAtRegistry, recallRegistry } from './registry/look.js';
+import { readRegistrySettings } from './registry/settings.js';
 import { makePlan } from './plan/make-plan.js';
 import { confirmStage, readHistory, routeClusters } from './status/inspect.js';
 import { recall, recallForUndo } from './status/recall.js';
@@ -19,6 +21,9 @@ const functions = {
   inspectDrift,
   scanCluster,
   describeWorker,
+  readRegistrySettings,
+  lookAtRegistry,
+  recallRegistry,
   routeClusters,
   recall,
   recallForUndo,

@@ -1,6 +1,7 @@
 import { type DeployOptions, prepareDeploy, startDeploy } from './deploy.js';
 import { type Link, openLink } from './link.js';
 import { type ListOptions, type RunSummary, listRuns } from './list.js';
+import { type Registries, registriesOf } from './registries.js';
 import {
   type DestroyOptions,
   type FullInspection,
@@ -27,6 +28,7 @@ export interface Windlass {
   /** Runs the consistency checks on one cluster. It repairs nothing. */
   scan(options?: ScanOptions): Promise<FullScan>;
   tenants: Tenants;
+  registries: Registries;
   /** Closes the connection. Runs go on. */
   close(): Promise<void>;
 }
@@ -41,6 +43,7 @@ function clientOf(link: Link): Windlass {
     inspect: (options) => inspect(link, options),
     scan: (options) => scan(link, options),
     tenants: tenantsOf(link),
+    registries: registriesOf(link),
     close: () => link.temporal.connection.close(),
   };
 }

@@ -10,3 +10,5 @@ export type { ScanOptions } from './scan.js';
 export type { ConnectOptions } from './settings.js';
 export type { TenantStatus } from '../model/tenant/status.js';
 export type { Tenants } from './tenant-api.js';
+export type { RegistrySpec, RegistryStatus } from '../model/registry/resource.js';
+export type { Registries } from './registries.js';

@@ -3,6 +3,7 @@ import { duration, milliseconds } from './duration.js';
 import { policy } from './policy.js';
 import { scanSettings } from './scan/scan.js';
 import { preflightSettings } from './preflight/settings.js';
+import { registrySettings } from './registry/resource.js';
 import { renderSettings } from './render/settings.js';
 import { tenantSettings } from './tenant/settings.js';
 
@@ -97,6 +98,7 @@ export const workerConfig = z.strictObject({
   preflight: preflightSettings,
   render: renderSettings,
   tenants: tenantSettings.optional(),
+  registries: registrySettings.optional(),
   lease: period.default('30s').describe('How long a silent run keeps its hold on a release.'),
   scans: scanSettings.prefault({}),
   notifications: notifications.optional(),

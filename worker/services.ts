@@ -5,6 +5,7 @@ import type { Activities } from '../activities/index.js';
 import type { Environment } from '../store/home.js';
 import { artifactExpiry } from './expiry.js';
 import { codecEndpoint } from './http/codec.js';
+import { registries } from './registries.js';
 import { tenants } from './tenants.js';
 import { scanSchedules } from './scan-schedules.js';
 
@@ -35,5 +36,6 @@ export const SERVICES: Service[] = [
   artifactExpiry,
   codecEndpoint,
   tenants,
+  registries,
   scanSchedules,
 ];

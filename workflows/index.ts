@@ -4,3 +4,4 @@ export { notification } from './run/announce.js';
 export { consistencyScan } from './scan/scan.js';
 export { rotateAuditLog } from './tenant/audit.js';
 export { tenantCluster } from './tenant/tenant-cluster.js';
+export { mcpRegistry } from './registry/mcp-registry.js';

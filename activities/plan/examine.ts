@@ -5,7 +5,7 @@ import { identity } from '../../model/object.js';
 import { impactOf } from '../../model/plan/changes.js';
 import { waveNumbers } from '../../model/plan/order.js';
 import type { Intent, Plan } from '../../model/plan/plan.js';
-import { foreignRecord, massPrune } from '../../model/plan/release-findings.js';
+import { foreignRecord, massPrune, unreadable } from '../../model/plan/release-findings.js';
 import { isMassPrune } from '../../model/plan/removals.js';
 import { touched, violations } from '../../model/plan/violations.js';
 import { applyWaivers } from '../../model/preflight/waivers.js';
@@ -44,6 +44,7 @@ export async function examine(
 
   // No waiver lifts the worker's policy or another release's ownership, which have switches of their own.
   const firm = [
+    ...seen.unreadable.map((ref) => unreadable(plan, ref)),
     ...forbidden,
     ...foreignRecord(plan, seen.record?.head),
     ...found.filter(({ check }) => check === 'ownership'),

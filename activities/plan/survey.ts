@@ -1,5 +1,5 @@
 import type { Bundle, Item } from '../../model/bundle.js';
-import { groupKind, identity, type KubeObject, refTo } from '../../model/object.js';
+import { groupKind, identity, type KubeObject, type ObjectRef, refTo } from '../../model/object.js';
 import { isAutoscaler } from '../../model/plan/autoscaling.js';
 import { inTargets } from '../../model/plan/removals.js';
 import type { InventoryEntry } from '../../model/release/record.js';
@@ -19,6 +19,8 @@ export interface Survey {
   /** The inventory's entries, within the targets, that the bundle no longer has. */
   dropped: InventoryEntry[];
   live: Map<string, KubeObject>;
+  /** Objects that the worker may not read, and so can neither compare nor own. */
+  unreadable: ObjectRef[];
   /** Namespaces that this run will create. */
   comingNamespaces: Set<string>;
   served(object: KubeObject): boolean;
@@ -38,8 +40,8 @@ export async function survey(cluster: Cluster, bundle: Bundle, signal: AbortSign
     (entry) => !rendered.has(identity(entry.ref)) && inTargets(entry, bundle.targets),
   );
   const home = refTo('v1', 'Namespace', bundle.release.namespace);
-  const [live, homeExists] = await Promise.all([
-    cluster.getMany([...objects.filter(served), ...dropped.map(({ ref }) => ref)], { signal }),
+  const [{ live, unreadable }, homeExists] = await Promise.all([
+    readLive(cluster, [...objects.filter(served), ...dropped.map(({ ref }) => ref)], signal),
     record !== undefined || namespaceExists(cluster, bundle.release.namespace),
   ]);
   const absent = [
@@ -48,11 +50,31 @@ export async function survey(cluster: Cluster, bundle: Bundle, signal: AbortSign
   ];
 
   return {
-    ...{ cluster, signal, record, items, dropped, live, served },
+    ...{ cluster, signal, record, items, dropped, live, unreadable, served },
     inventory: new Map(entries.map((entry) => [identity(entry.ref), entry])),
     comingNamespaces: new Set(absent.map(({ metadata }) => metadata.name)),
     autoscalers: autoscalersOf(cluster, objects),
   };
+}
+
+/** A missing permission is a finding like any other, so one refusal must not hide the rest. */
+async function readLive(
+  cluster: Cluster,
+  refs: ObjectRef[],
+  signal: AbortSignal,
+): Promise<Pick<Survey, 'live' | 'unreadable'>> {
+  try {
+    return { live: await cluster.getMany(refs, { signal }), unreadable: [] };
+  } catch (error) {
+    if (!isApiError(error, 'forbidden')) throw error;
+    if (refs.length === 1) return { live: new Map(), unreadable: refs };
+    const halves = [refs.slice(0, refs.length >> 1), refs.slice(refs.length >> 1)];
+    const parts = await Promise.all(halves.map((half) => readLive(cluster, half, signal)));
+    return {
+      live: new Map(parts.flatMap(({ live }) => [...live])),
+      unreadable: parts.flatMap(({ unreadable }) => unreadable),
+    };
+  }
 }
 
 /** A worker that may not read namespaces may not create them either, so for it the namespace has to be there. */

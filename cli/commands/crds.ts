@@ -1,11 +1,13 @@
 import type { Command } from 'commander';
+import { registryCrd } from '../../model/registry/resource.js';
 import { tenantCrd } from '../../model/tenant/crd.js';
 import { writeYaml } from '../../store/documents/write.js';
 import { printData } from '../terminal/output.js';
 
 export function define(command: Command): void {
-  command.action(() => {
-    const crds = [tenantCrd()];
+  command.option('--mcp-registry', "add a CRD for MCPRegistry, for a cluster that lacks ToolHive's");
+  command.action(({ mcpRegistry }: { mcpRegistry?: boolean }) => {
+    const crds = [tenantCrd(), ...(mcpRegistry ? [registryCrd()] : [])];
     printData(crds.map((crd) => writeYaml(crd)).join('---\n'));
   });
 }

@@ -1,5 +1,5 @@
 import type { Finding } from '../finding.js';
-import { display } from '../object.js';
+import { display, type ObjectRef } from '../object.js';
 import type { Head } from '../release/record.js';
 import { releaseKey } from '../release/release.js';
 import type { Plan } from './plan.js';
@@ -47,4 +47,12 @@ export function ailing({ cluster, writes }: Subject): Finding[] {
   return writes
     .filter(({ awaited }) => awaited)
     .map(({ object }) => ({ ...said, object: display(object), fix: 'look at it with kubectl describe' }));
+}
+
+export function unreadable(plan: Subject, ref: ObjectRef): Finding {
+  const said = {
+    message: 'may not be read by the worker, so it cannot be planned',
+    fix: `grant the worker "get" on ${ref.kind}`,
+  };
+  return { ...about(plan), check: 'permissions', object: display(ref), ...said };
 }

@@ -15,6 +15,12 @@ const SCHEMAS = [
   ['project', 'The project file, windlass.yaml', 'project/project', 'project'],
   ['worker-config', "A worker's configuration file", 'worker-config', 'workerConfig'],
 
+  // Registries
+  ['registry-input', 'The input of the mcpRegistry workflow', 'registry/resource', 'registryInput'],
+  ['registry-spec', 'The spec of an MCP registry', 'registry/resource', 'registrySpec'],
+  ['registry-apply', "A registry's apply signal", 'registry/resource', 'applyRegistry'],
+  ['registry-delete', "A registry's delete signal", 'registry/resource', 'deleteRegistry'],
+  ['registry-status', 'The status query of mcpRegistry', 'registry/resource', 'registryStatus'],
   // Tenants
   ['tenant-input', 'The input of the tenantCluster workflow', 'tenant/messages', 'tenantInput'],
   ['tenant-spec', 'The spec of a tenant', 'tenant/spec', 'tenantSpec'],

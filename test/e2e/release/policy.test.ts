@@ -4,10 +4,11 @@ import sshpk from 'sshpk';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { DEFAULT_OPTIONS } from '../../../model/request.js';
 import { refTo } from '../../../model/object.js';
+import { eventually } from '../../support/eventually.js';
 import { configMap, job } from '../../support/objects.js';
 import { blocksOf, newRelease } from '../../support/release.js';
 import { sandbox, uniqueName } from '../../support/sandbox.js';
-import { awaitingApproval, finished, linkFor } from '../../support/windlass.js';
+import { awaitingApproval, clientFor, finished, linkFor } from '../../support/windlass.js';
 import { startTestWorker, type TestWorker } from '../../support/worker.js';
 
 const [ana, eve] = [sshpk.generatePrivateKey('ed25519'), sshpk.generatePrivateKey('ed25519')];
@@ -74,6 +75,13 @@ describe.concurrent("the worker's policy", () => {
       (await approved(release.start([configMap('a', { key: '2' }), broken], { rollbackOnFailure: true })))
         .outcome,
     ).toBe('rolled-back');
+  });
+
+  test('cannot be got round by asking for a registry', async () => {
+    const { registries } = await clientFor(worker);
+    const registry = { namespace: uniqueName('team'), name: 'r' };
+    await registries.apply({ ...registry, spec: { configYAML: 'a: 1' } });
+    await eventually(() => expect(registries.get(registry)).rejects.toMatchObject({ type: 'PolicyDenied' }));
   });
 
   test('is enforced by the activities, when a foreign workflow schedules them', async () => {

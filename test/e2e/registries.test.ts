@@ -1,0 +1,223 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { parseAllDocuments } from 'yaml';
+import { refTo } from '../../model/object.js';
+import { REGISTRY } from '../../model/registry/resource.js';
+import { eventually } from '../support/eventually.js';
+import { secret } from '../support/objects.js';
+import { freshNamespace, kube, sandbox, uniqueName } from '../support/sandbox.js';
+import { clientFor, linkFor, windlass } from '../support/windlass.js';
+import { startTestWorker, type TestWorker } from '../support/worker.js';
+
+const [main, second] = sandbox().contexts;
+
+/** The shape of ToolHive's own CRD, where it is stricter than ours: conditions as metav1.Condition, required keys. */
+function toolHiveShaped(ours: any) {
+  const crd = structuredClone(ours);
+  const { spec, status } = crd.spec.versions[0].schema.openAPIV3Schema.properties;
+  const text = { type: 'string' };
+  spec.properties.pgpassSecretRef = {
+    type: 'object',
+    required: ['key'],
+    properties: { key: text, name: { ...text, default: '' }, optional: { type: 'boolean' } },
+  };
+  spec.properties.imagePullSecrets.items.properties.name.default = '';
+  status.properties.conditions = {
+    type: 'array',
+    'x-kubernetes-list-type': 'map',
+    'x-kubernetes-list-map-keys': ['type'],
+    items: {
+      type: 'object',
+      required: ['lastTransitionTime', 'message', 'reason', 'status', 'type'],
+      properties: {
+        ...{ type: text, message: { ...text, maxLength: 32768 }, observedGeneration: { type: 'integer' } },
+        lastTransitionTime: { ...text, format: 'date-time' },
+        reason: { ...text, pattern: '^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$' },
+        status: { ...text, enum: ['True', 'False', 'Unknown'] },
+      },
+    },
+  };
+  return crd;
+}
+
+const homes: Record<string, { namespace: string; worker: TestWorker }> = {};
+
+beforeAll(async () => {
+  const printed = parseAllDocuments((await windlass(['crds', '--mcp-registry'])).stdout).map((document) =>
+    document.toJS(),
+  );
+  const ours = printed.find(({ spec }) => spec.names.kind === 'MCPRegistry');
+  const prepare = async (cluster: string, crd: any) => {
+    await (await kube(cluster)).apply(crd);
+    const namespace = await freshNamespace('mcp', cluster);
+    await eventually(async () => (await kube(cluster)).list({ ...REGISTRY, namespace }));
+    const registries = {
+      cluster,
+      namespaces: [namespace],
+      quietPeriod: '50ms',
+      historyEvents: 60,
+      retry: { initial: '5m' },
+    };
+    homes[cluster] = {
+      namespace,
+      worker: await startTestWorker({ config: { registries }, args: ['--watch'] }),
+    };
+  };
+  await Promise.all([prepare(main, ours), prepare(second, toolHiveShaped(ours))]);
+});
+afterAll(() => Promise.all(Object.values(homes).map(({ worker }) => worker.kill())));
+
+async function newRegistry(context = main) {
+  const cluster = await kube(context);
+  const { namespace } = homes[context];
+  const name = uniqueName('r');
+  const ref = refTo(REGISTRY.apiVersion, REGISTRY.kind, name, namespace);
+  const child = (kind: string, suffix: string) =>
+    refTo(kind === 'Deployment' ? 'apps/v1' : 'v1', kind, `${name}-${suffix}`, namespace);
+  const get = (of = ref): Promise<any> => cluster.get(of);
+  const reaches = (status: object) =>
+    eventually(async () => {
+      const live = await get();
+      expect(live.status).toMatchObject({ observedGeneration: live.metadata.generation, ...status });
+      return live;
+    });
+  const apply = (spec: object) =>
+    cluster.apply({ ...ref, spec: { configYAML: 'a: 1', ...spec } }, { fieldManager: 'user' });
+  const pod = async () => (await get(child('Deployment', 'api'))).spec.template;
+  return { cluster, namespace, name, ref, child, get, reaches, apply, pod };
+}
+
+const conditions = (ready: string, template = 'ValidPodTemplateSpec') => [
+  { type: 'Ready', reason: ready },
+  { type: 'PodTemplateValid', reason: template },
+];
+
+describe.concurrent('an MCP registry', () => {
+  test.each([
+    ['our CRD', main],
+    ["a CRD of ToolHive's shape", second],
+  ])(
+    'under %s becomes Ready, rolls only for what the pods read, and is removed with its objects',
+    async (_, context) => {
+      const { cluster, namespace, name, ref, child, get, reaches, apply, pod } = await newRegistry(context);
+      await apply({});
+      const ready = await reaches({
+        phase: 'Ready',
+        url: `http://${name}-api.${namespace}:8080`,
+        readyReplicas: 1,
+        conditions: conditions('Ready'),
+      });
+      expect(ready.metadata.finalizers).toEqual(['mcpregistry.toolhive.stacklok.dev/finalizer']);
+      const first = await pod();
+
+      await apply({ displayName: 'Renamed' });
+      expect([(await reaches({ phase: 'Ready' })).status.conditions, await pod()]).toEqual([
+        ready.status.conditions,
+        first,
+      ]);
+      await apply({ configYAML: 'a: 2' });
+      await reaches({ phase: 'Ready' });
+      expect(await pod()).not.toEqual(first);
+
+      await cluster.patch(
+        child('Service', 'api'),
+        { metadata: { finalizers: ['example.com/hold'] } },
+        { type: 'merge', fieldManager: 'user' },
+      );
+      await cluster.delete(ref);
+      expect((await reaches({ phase: 'Terminating' })).status.url).toBeUndefined();
+      await cluster.patch(
+        child('Service', 'api'),
+        { metadata: { finalizers: null } },
+        { type: 'merge', fieldManager: 'user' },
+      );
+      await eventually(async () => expect(await get()).toBeUndefined());
+      expect([
+        await get(child('Deployment', 'api')),
+        await get(refTo('v1', 'Secret', `windlass.mcpregistry.${name}`, namespace)),
+      ]).toEqual([undefined, undefined]);
+    },
+  );
+
+  test('repairs an edited or deleted child by watch, and leaves replicas to others', async () => {
+    const { cluster, child, get, reaches, apply } = await newRegistry();
+    await apply({});
+    await reaches({ phase: 'Ready' });
+    const edit = (ref: any, body: object) =>
+      cluster.patch(ref, body, { type: 'merge', fieldManager: 'user' });
+    await edit(child('Deployment', 'api'), { spec: { replicas: 2 } });
+    await edit(child('ConfigMap', 'registry-server-config'), { data: { 'config.yaml': 'edited' } });
+    await cluster.delete(child('Service', 'api'));
+    await eventually(async () => {
+      expect((await get(child('ConfigMap', 'registry-server-config'))).data).toEqual({
+        'config.yaml': 'a: 1',
+      });
+      expect(await get(child('Service', 'api'))).toBeDefined();
+    });
+    await reaches({ phase: 'Ready', readyReplicas: 2 });
+  });
+
+  test('names a missing pgpass Secret, recovers when it appears, and rolls when it is rotated', async () => {
+    const { cluster, namespace, name, reaches, apply, pod } = await newRegistry(second);
+    await apply({ pgpassSecretRef: { name, key: 'pgpass' } });
+    await reaches({
+      phase: 'Failed',
+      message: expect.stringContaining(`Secret ${namespace}/${name}`),
+      conditions: conditions('PgpassSecretMissing'),
+    });
+    await cluster.apply(secret(name, { pgpass: 'one' }, { namespace }));
+    await reaches({ phase: 'Ready' });
+    const first = await pod();
+    await cluster.apply(secret(name, { pgpass: 'two' }, { namespace }));
+    await eventually(async () => expect(await pod()).not.toEqual(first));
+  });
+
+  test('is not Ready on an old pod while its rollout is broken', async () => {
+    const { reaches, apply } = await newRegistry();
+    await apply({});
+    await reaches({ phase: 'Ready' });
+    await apply({
+      podTemplateSpec: { metadata: { annotations: { 'sandbox.windlass.dev/behavior': 'never-ready' } } },
+    });
+    expect(
+      (await reaches({ phase: 'Pending', readyReplicas: 1, conditions: conditions('NotReady') })).status.url,
+    ).toBeUndefined();
+  });
+
+  test('that is invalid says why, is not tried again, and can be deleted', async () => {
+    const { cluster, namespace, name, ref, child, get, reaches, apply } = await newRegistry();
+    await apply({ volumes: [{ name: 'registry-server-config', emptyDir: {} }] });
+    await reaches({
+      phase: 'Failed',
+      message: 'volumes[0]: the name "registry-server-config" is reserved',
+      conditions: conditions('ValidationFailed'),
+    });
+    await apply({ podTemplateSpec: { spec: { containers: [{ name: 'registry-api', resources: 5 }] } } });
+    await reaches({ phase: 'Failed', conditions: conditions('ValidationFailed', 'InvalidPodTemplateSpec') });
+
+    const { temporal } = await linkFor();
+    await temporal.workflow.getHandle(`registry:${namespace}:${name}`).signal('observe');
+    await cluster.delete(ref);
+    await eventually(async () => expect(await get()).toBeUndefined());
+    expect(await get(child('Deployment', 'api'))).toBeUndefined();
+    await eventually(async () =>
+      expect(
+        (await temporal.workflow.count(`WorkflowId STARTS_WITH 'registry:${namespace}:${name}:'`)).count,
+      ).toBe(1),
+    );
+  });
+
+  test('lives and dies through the client library too, with no resource', async () => {
+    const { namespace, name, child, get } = await newRegistry();
+    const { registries } = await clientFor(homes[main].worker);
+    await expect(registries.apply({ namespace, name, spec: { configYAML: '' } })).rejects.toMatchObject({
+      problems: [{ place: 'configYAML' }],
+    });
+    await registries.apply({ namespace, name, spec: { configYAML: 'a: 1' } });
+    await eventually(async () =>
+      expect(await registries.get({ namespace, name })).toMatchObject({ phase: 'Ready' }),
+    );
+    await registries.delete({ namespace, name });
+    await eventually(async () => expect(await registries.get({ namespace, name })).toBeUndefined());
+    expect(await get(child('Deployment', 'api'))).toBeUndefined();
+  });
+});

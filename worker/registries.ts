@@ -1,0 +1,112 @@
+import type { Change } from '../activities/kubernetes/watch.js';
+import { readRegistrySettings, type SettledRegistrySettings } from '../activities/registry/settings.js';
+import { canonical } from '../model/canonical.js';
+import { milliseconds } from '../model/duration.js';
+import { messageOf } from '../model/failure.js';
+import { at, identity, listAt } from '../model/object.js';
+import { substance } from '../model/plan/diff.js';
+import { CHILDREN } from '../model/registry/objects.js';
+import { PGPASS } from '../model/registry/pod.js';
+import { REGISTRY } from '../model/registry/resource.js';
+import { OWNER, workflowIdOf } from '../model/resource/kind.js';
+import type { Host, Stop } from './services.js';
+import { nudger, watchChildren } from './watch/children.js';
+import { keepWatching, type WatchHost } from './watch/host.js';
+import { watchResources } from './watch/resources.js';
+
+/** Watches on behalf of MCP registries: their resources, their objects, and their pgpass Secrets. */
+export async function registries(host: Host): Promise<Stop | undefined> {
+  const { deps, log, watch, taskQueue } = host;
+  if (host.embedded || !(watch || deps.config.registries)) return undefined;
+  // A worker that watches for its tenants takes over no other kind unless it is asked to.
+  if (!deps.config.registries && deps.config.tenants) return undefined;
+  let settings: SettledRegistrySettings;
+  try {
+    settings = readRegistrySettings(deps);
+  } catch (error) {
+    if (deps.config.registries) throw error;
+    log.info('MCP registries are not served', { cause: messageOf(error) });
+    return undefined;
+  }
+
+  const { cluster, namespaces, retry, quietPeriod } = settings;
+  const stopping = new AbortController();
+  const watchHost: WatchHost = {
+    ...{ log, retry, temporal: deps.temporal, signal: stopping.signal, gatherMs: milliseconds(quietPeriod) },
+    cluster: () => deps.clusters.open(cluster),
+  };
+  const watches = Promise.all([
+    watch && watchResources(watchHost, { kind: REGISTRY, taskQueue, namespaces }),
+    watchPgpassSecrets(watchHost, namespaces ?? [undefined], watch),
+    watchChildren(watchHost, {
+      ...{ owner: REGISTRY, namespaces },
+      kinds: Object.entries(CHILDREN).map(([kind, apiVersion]) => ({ kind, apiVersion })),
+      essence: (object) => canonical([substance(object), object.status]),
+    }),
+  ]);
+  return async () => {
+    stopping.abort();
+    await watches;
+  };
+}
+
+/**
+ * One narrow watch for each Secret that a registry names, so that no worker holds a cluster's Secrets in memory. The
+ * names come from the resources and, for a registry that has none, from its Deployment.
+ */
+async function watchPgpassSecrets(
+  host: WatchHost,
+  namespaces: (string | undefined)[],
+  resources: boolean,
+): Promise<void> {
+  const nudge = nudger(host);
+  const open = new Map<string, { secret: string; stop: AbortController }>();
+  const follow = ({ type, object }: Change, workflowId?: string, secret?: string): void => {
+    const key = identity(object);
+    const wanted = type === 'deleted' ? undefined : secret;
+    if (open.get(key)?.secret === wanted) return;
+    open.get(key)?.stop.abort();
+    open.delete(key);
+    if (!wanted || !workflowId || !/^[a-z0-9.-]+$/.test(wanted)) return;
+    const stop = new AbortController();
+    open.set(key, { secret: wanted, stop });
+    const query = {
+      apiVersion: 'v1',
+      kind: 'Secret',
+      namespace: object.metadata.namespace,
+      fieldSelector: `metadata.name=${wanted}`,
+      metadataOnly: true,
+    };
+    void keepWatching({ ...host, signal: AbortSignal.any([host.signal, stop.signal]) }, query, () =>
+      nudge(workflowId),
+    );
+  };
+  const onResource = (change: Change): void => {
+    const { namespace = '', name } = change.object.metadata;
+    follow(
+      change,
+      workflowIdOf(REGISTRY, { namespace, name }),
+      at(change.object, 'spec', 'pgpassSecretRef', 'name'),
+    );
+  };
+  const onDeployment = (change: Change): void => {
+    const { metadata } = change.object;
+    const volume = listAt(change.object, 'spec', 'template', 'spec', 'volumes').find(
+      ({ name }) => name === PGPASS.secretVolume,
+    );
+    if (!metadata.ownerReferences)
+      follow(change, metadata.annotations?.[OWNER.id], at(volume, 'secret', 'secretName'));
+  };
+  const labelSelector = `${OWNER.type}=${REGISTRY.workflowType}`;
+  await Promise.all(
+    namespaces.flatMap((namespace) => [
+      keepWatching(
+        host,
+        { apiVersion: 'apps/v1', kind: 'Deployment', namespace, labelSelector },
+        onDeployment,
+      ),
+      resources &&
+        keepWatching(host, { apiVersion: REGISTRY.apiVersion, kind: REGISTRY.kind, namespace }, onResource),
+    ]),
+  );
+}
