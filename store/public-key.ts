@@ -22,7 +22,9 @@ export function keyId({ x, y }: PublicKey): string {
 
 export async function publishKey(blobs: Blobs, key: PublicKey): Promise<void> {
   const text = `${JSON.stringify({ version: VERSION, key })}\n`;
-  if (String(await blobs.read(NAME)) !== text) await blobs.write(NAME, Buffer.from(text));
+  // S3 answers "forbidden" for a missing key to one who may not list the whole bucket.
+  const found = await blobs.read(NAME).catch(() => undefined);
+  if (String(found) !== text) await blobs.write(NAME, Buffer.from(text));
 }
 
 /** `pinned` lists the key ids that the caller accepts, separated by commas. */

@@ -41,8 +41,9 @@ export async function createPollers(
     // A cancellation reaches an activity only in the answer to a heartbeat.
     maxHeartbeatThrottleInterval: '1s',
     defaultHeartbeatThrottleInterval: '1s',
-    // How long a run waits for a worker that has died before another takes it up.
-    stickyQueueScheduleToStartTimeout: '3s',
+    // How long a run waits for a worker that has died before another takes it up. Less would make a busy worker
+    // replay runs that it still holds.
+    stickyQueueScheduleToStartTimeout: '5s',
     // A workflow task keeps its slot while its local activities run.
     maxConcurrentWorkflowTaskExecutions: 200,
     maxConcurrentLocalActivityExecutions: 200,

@@ -16,7 +16,7 @@ import { openBlobs } from '../../store/blobs/blobs.js';
 import { expireArtifacts } from '../../store/expiry.js';
 import { createKeyFile, rotateKeyFile } from '../../store/key-file.js';
 import { openUploads } from '../../store/uploads.js';
-import { showKeys } from '../../worker/keys.js';
+import { createKeys, showKeys } from '../../worker/keys.js';
 import { scratchFolder } from '../support/sandbox.js';
 
 const PASSWORD = 'correct horse battery staple';
@@ -161,6 +161,13 @@ test('workers that start at once in a new home end up with one key', async () =>
   await expect(openUploads(options).upload(Buffer.from('x'))).rejects.toMatchObject({ type: 'NoWorker' });
   const workers = await Promise.all(Array.from({ length: 8 }, () => openArtifacts(options)));
   expect(new Set(workers.map((worker) => worker.fingerprint('x'))).size).toBe(1);
+});
+
+test('making keys never overwrites a key file', async () => {
+  const file = join(scratchFolder(), 'keys.json');
+  const made = await createKeys(file);
+  await expect(createKeys(file)).rejects.toThrow('is not overwritten');
+  expect(await showKeys(file)).toEqual(made);
 });
 
 test('a damaged key file is refused without being quoted', async () => {

@@ -11,7 +11,13 @@ import { configMap, secret } from '../support/objects.js';
 import { freshNamespace, kubectl, sandbox, scratchFolder, uniqueName } from '../support/sandbox.js';
 import { type TemporalFront, startTemporalFront } from '../support/temporal-front.js';
 import { linkFor, windlass } from '../support/windlass.js';
-import { type TestWorker, logged, startTestWorker } from '../support/worker.js';
+import {
+  type TestWorker,
+  type WorkerAddress,
+  logged,
+  sharedWorker,
+  startTestWorker,
+} from '../support/worker.js';
 
 const [API_KEY, CODEC_TOKEN, UI] = ['an-api-key', 'a-token-for-the-codec', 'https://ui.example'];
 const namespace = uniqueName('hosted');
@@ -70,9 +76,12 @@ async function storedHistory(workflowId: string): Promise<Buffer> {
   return Buffer.from((history!.constructor as any).encode(history).finish());
 }
 
-async function runDirectly(input: object): Promise<{ workflowId: string; result: any }> {
+async function runDirectly(
+  input: object,
+  on: WorkerAddress = worker,
+): Promise<{ workflowId: string; result: any }> {
   const workflowId = uniqueName('direct');
-  const { temporal, taskQueue } = await linkFor(worker);
+  const { temporal, taskQueue } = await linkFor(on);
   const result = temporal.workflow.execute('deploy', { workflowId, taskQueue, args: [input] });
   return { workflowId, result: await result.catch((error: Error) => error.cause) };
 }
@@ -86,6 +95,16 @@ test('a worker that may not register search attributes prints the command, and t
   const run = await windlass(['deploy', '-f', '-', '--name', name, '-n', name, '--json'], { worker, input });
   expect(run.exitCode, run.stderr).toBe(0);
   expect(JSON.parse(run.stdout).outcome).toBe('succeeded');
+});
+
+test('without encryption, an inline Secret is refused', async () => {
+  const name = uniqueName('plain');
+  const { result } = await runDirectly(
+    { name, namespace: name, source: { manifests: [secret('db')] } },
+    sharedWorker(),
+  );
+  expect(result.message).toMatch(/Secret.*history/s);
+  expect(await kubectl('get', 'namespace', name, '--ignore-not-found')).toBe('');
 });
 
 test('with encryption, an inline Secret deploys, and only the codec endpoint can show its history', async () => {
