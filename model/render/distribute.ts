@@ -8,6 +8,8 @@ import type { Job } from './job.js';
 import { reaches, routeOf } from './route.js';
 import { checkTargets, isTargeted } from './targets.js';
 
+const MOST_PROBLEMS = 200;
+
 type Rules = Pick<Job, 'apps' | 'declaredClusters' | 'targets' | 'sources'>;
 
 /** Gives each cluster the objects that are targeted and routed to it, or throws with every mistake in the render. */
@@ -26,7 +28,7 @@ export function distribute(rendered: Items, clusters: readonly string[], rules: 
     return [cluster, share.items.filter(({ group }) => isTargeted(group, rules.targets))] as const;
   });
   const distinct = new Map(problems.map((problem) => [`${problem.place} ${problem.cause}`, problem]));
-  if (distinct.size > 0) throw invalidInput(...distinct.values());
+  if (distinct.size > 0) throw invalidInput(...[...distinct.values()].slice(0, MOST_PROBLEMS));
 
   const named = [
     ...rules.sources.map(({ helm }) => helm?.name),

@@ -22,7 +22,7 @@ export function toItems(pieces: readonly Piece[], defaults: { namespace: string;
   const problems: Problem[] = [];
   const sound = pieces.filter(({ value, place, flaw: unreadable }) => {
     const flaws = unreadable ? [unreadable] : flawsOf(value);
-    problems.push(...flaws.map((flaw) => ({ place, ...flaw })));
+    for (const flaw of flaws) problems.push({ place, ...flaw });
     return flaws.length === 0;
   });
   const clusterScoped = clusterScopedKinds(sound.map(({ value }) => value as KubeObject));

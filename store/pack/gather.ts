@@ -35,7 +35,7 @@ export async function gatherProject(collector: Collector, file: string, environm
 export async function gatherPaths(collector: Collector, paths: readonly string[]): Promise<Pack> {
   const sources: ProjectSource[] = [];
   for (const path of new Set(paths)) {
-    const source = sourceAt(path, (found) => collector.key(found) || '.');
+    const source = sourceAt(path, collector);
     if (!collector.files.has(collector.key(path)) || !source.manifests) {
       await followSource(collector, collector.bounds.root, source);
     }
@@ -53,12 +53,12 @@ export async function gatherSources(
   return packOf(collector);
 }
 
-/** What a path is, by its name or by the files in it. `written` gives the form in which the source names it. */
-export function sourceAt(given: string, written: (path: string) => string): ProjectSource {
+/** What a path is, by its name or by the files in it. */
+function sourceAt(given: string, collector: Collector): ProjectSource {
   const marker = [CHART_FILE, ...KUSTOMIZATION_FILES].includes(basename(given));
   const found = marker ? dirname(given) : given;
   const has = (name: string): boolean => existsSync(join(found, name));
-  const path = written(found);
+  const path = collector.key(found) || '.';
   if (has(CHART_FILE) || found.endsWith('.tgz'))
     return projectSource.parse({ helm: { name: UNNAMED, chart: path } });
   if (marker || KUSTOMIZATION_FILES.some(has)) return { kustomize: path };

@@ -1,4 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import type { Dependencies } from '../../../activities/dependencies.js';
+import { fetchPack } from '../../../activities/render/fetch.js';
+import type { ToolHost } from '../../../activities/render/renderer.js';
 import type { DeployOptions } from '../../../client/deploy.js';
 import type { RunStatus } from '../../../model/status.js';
 import { commitAll, serveGit } from '../../support/git.js';
@@ -74,6 +77,12 @@ test.concurrent('a caller without our client may send manifests inline, but no S
   await expect(refused).rejects.toMatchObject({
     cause: { type: 'InvalidInput', message: expect.stringContaining('source.manifests:2: holds a Secret') },
   });
+});
+
+test('an inline Secret is accepted where payloads are encrypted', async () => {
+  const source = { manifests: [{ apiVersion: 'v1', kind: 'Secret', metadata: { name: 's' } }] };
+  const pack = await fetchPack({ payloadsEncrypted: true } as Dependencies, {} as ToolHost, { source });
+  expect(pack.files.size).toBe(1);
 });
 
 test.concurrent('a chart for a cluster with a queue of its own is rendered and applied there', async () => {
