@@ -11,6 +11,8 @@ export default async function setUp(): Promise<() => Promise<void>> {
   if (given && (runningSandbox(given)?.contexts.length ?? 0) < 2) {
     throw new Error(`WINDLASS_TEST_SANDBOX is ${given}, where no sandbox with two clusters is running`);
   }
+  const recorder = process.env.WINDLASS_RECORD_HISTORIES ? await import('../replay/record.js') : undefined;
+  const recording = recorder?.recordingFolder();
   // Fetched now, so that no test's deadline runs meanwhile.
   for (const tool of ['kubectl', 'helm', 'kustomize']) await findTool(tool);
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'windlass-test-')));
@@ -25,6 +27,7 @@ export default async function setUp(): Promise<() => Promise<void>> {
   });
 
   return async () => {
+    if (recording) await recorder?.recordHistories(runningSandbox(home)!.temporalAddress, recording);
     if (!given) await sandboxDown({ home });
     rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
   };
