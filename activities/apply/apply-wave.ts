@@ -41,13 +41,25 @@ async function verify({ cluster, signal }: Writer, write: Write): Promise<void> 
   if (refusal && !(refusal.reason === 'immutable' && write.action === 'create')) throw refusal;
 }
 
-/** A webhook, or a kind, that this very deploy brings may take until the deadline to come up. */
+/** Admission goes by a quota's status, which its controller brings up to date a moment after the write. */
+function changesQuota({ plan }: Writer, { object: { metadata } }: Write): boolean {
+  return plan.writes.some(
+    ({ object, action }) =>
+      object.kind === 'ResourceQuota' &&
+      action === 'update' &&
+      object.metadata.namespace === metadata.namespace,
+  );
+}
+
+/** A webhook, a kind or a larger quota that this very deploy brings may take until the deadline to come up. */
 async function patiently(writer: Writer, write: Write, attempt: () => Promise<void>): Promise<void> {
   for (let pause = 100; ; pause = Math.min(pause * 2, 2000)) {
     try {
       return await attempt();
     } catch (error) {
-      const coming = isApiError(error, 'webhook-down', 'kind-not-served');
+      const coming =
+        isApiError(error, 'webhook-down', 'kind-not-served') ||
+        (isApiError(error, 'quota') && changesQuota(writer, write));
       if (coming && Date.now() + pause < writer.deadline) {
         await sleep(pause, undefined, { signal: writer.signal });
         continue;

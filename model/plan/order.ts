@@ -72,7 +72,11 @@ export function orderSteps(
   const all = writes.map((write, index) => ({
     index,
     write,
-    tier: tierOf(write.object, plan.served(write)),
+    // A quota that changes goes first, since it may be making room for the objects of its own tier.
+    tier:
+      write.object.kind === 'ResourceQuota' && write.action === 'update'
+        ? TIERS.indexOf('foundations')
+        : tierOf(write.object, plan.served(write)),
   }));
   const hooks = (phase: Hook['phase']): Placed[] =>
     all.filter((p) => p.write.hook?.phase === phase && changed(p));
