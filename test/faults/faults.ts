@@ -80,10 +80,19 @@ export const FAULTS = {
 
 export type FaultName = keyof typeof FAULTS;
 
-/** The faults of one round: each once, and more of those that most often leave work half done. */
+const ON_REQUESTS: FaultName[] = [
+  'answered 429',
+  'answered 5xx',
+  'connection dropped',
+  'reply to a write lost',
+];
+
+/** The faults of one round: each once, a second kill, and more of those that pass in a moment. */
 export const ROUND: FaultName[] = [
   ...(Object.keys(FAULTS) as FaultName[]),
   'worker killed',
+  ...ON_REQUESTS,
+  ...ON_REQUESTS,
   'reply to a write lost',
-  'reply to a write lost',
+  'watches expired',
 ];

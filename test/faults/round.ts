@@ -48,7 +48,7 @@ export class Rounds {
   }
 
   private async strike(fault: FaultName): Promise<void> {
-    await this.dice.pause(700);
+    await this.dice.pause(400);
     const dice = new Dice(String(this.dice.below(2 ** 32)));
     for (let tries = 0; tries < TRIES_TO_STRIKE; tries++) {
       if (!(await FAULTS[fault](this.world, dice))) continue;
