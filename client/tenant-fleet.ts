@@ -4,7 +4,7 @@ import { messageOf, WindlassError } from '../model/failure.js';
 import { nameInWorkflowId, type ResourceName } from '../model/resource/kind.js';
 import { quoted } from '../model/search-attributes.js';
 import { TENANT, tenantTaskQueue } from '../model/tenant/kind.js';
-import { troubleShown, usesPool } from '../model/tenant/status.js';
+import { isLeaving, troubleShown, usesPool } from '../model/tenant/status.js';
 import { translated } from './errors.js';
 import type { Link } from './link.js';
 import { getTenant, reconcileTenant, settledTenant } from './tenants.js';
@@ -91,7 +91,7 @@ export async function rollPool(link: Link, options: RollOptions): Promise<RollRe
   // The search attribute has a tenant's own pool only, and one of its groups may be in this one.
   const all = await pLimit(QUERIES_AT_ONCE).map(await listTenants(link), (tenant) => getTenant(link, tenant));
   const waiting = all
-    .filter((status) => usesPool(status, pool))
+    .filter((status) => usesPool(status, pool) && !isLeaving(status))
     .map(({ namespace, name }) => ({ namespace, name }));
   const tenants: RolledTenant[] = [];
   const overBudget = (): boolean =>

@@ -4,7 +4,7 @@ import { WithStartWorkflowOperation } from '@temporalio/client';
 import type { z } from 'zod';
 import { sameValue } from '../model/canonical.js';
 import { parseInput, WindlassError } from '../model/failure.js';
-import { type ResourceName, workflowIdOf } from '../model/resource/kind.js';
+import { type ResourceName, WORKFLOW_TASK_TIMEOUT, workflowIdOf } from '../model/resource/kind.js';
 import { TENANT, tenantTaskQueue } from '../model/tenant/kind.js';
 import { TENANT_MESSAGES, tenantInput, type TenantMessage } from '../model/tenant/messages.js';
 import type { tenantSpec } from '../model/tenant/spec.js';
@@ -61,6 +61,7 @@ export async function applyTenant(
     if (living && unchanged && !living.fromResource) address.generation = living.specGeneration;
     const startWorkflowOperation = new WithStartWorkflowOperation(TENANT.workflowType, {
       ...{ workflowId: workflowIdOf(TENANT, name), taskQueue, args: [name] },
+      workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
       workflowIdConflictPolicy: 'USE_EXISTING',
     });
     const update = { args: [{ ...address, spec, labels }] as [unknown], startWorkflowOperation };

@@ -10,6 +10,12 @@ export interface ResourceKind {
   idPrefix: string;
 }
 
+/**
+ * Longer than Temporal's 10 s. Hundreds of these workflows may start at once, and a task that times out on a busy
+ * worker is replayed from the start, which makes the worker busier still.
+ */
+export const WORKFLOW_TASK_TIMEOUT = '30s';
+
 export interface ResourceName {
   namespace: string;
   name: string;

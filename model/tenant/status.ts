@@ -93,10 +93,14 @@ export function isTrouble({ status, reason }: StatusCondition): boolean {
   return status === 'False' && !ROUTINE.includes(reason);
 }
 
+export function isLeaving({ phase }: ResourceStatus): boolean {
+  return ['PendingDelete', 'Deleting', 'Deleted'].includes(phase);
+}
+
 /** Why a tenant is not as it was asked to be. A clamped count is as it should be, and a deletion needs no spec. */
-export function troubleShown({ phase, conditions }: ResourceStatus): Verdict | undefined {
-  const leaving = ['PendingDelete', 'Deleting', 'Deleted'].includes(phase);
-  return conditions.find(
+export function troubleShown(status: ResourceStatus): Verdict | undefined {
+  const leaving = isLeaving(status);
+  return status.conditions.find(
     (each) => isTrouble(each) && (leaving ? each.type === 'Ready' : each.reason !== 'Clamped'),
   );
 }

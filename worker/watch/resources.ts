@@ -2,7 +2,12 @@ import { isApiError } from '../../activities/kubernetes/api-error.js';
 import type { Change } from '../../activities/kubernetes/watch.js';
 import { canonical } from '../../model/canonical.js';
 import { at, type Fields, type KubeObject } from '../../model/object.js';
-import { type ResourceKind, type ResourceName, workflowIdOf } from '../../model/resource/kind.js';
+import {
+  type ResourceKind,
+  type ResourceName,
+  WORKFLOW_TASK_TIMEOUT,
+  workflowIdOf,
+} from '../../model/resource/kind.js';
 import { FORCE_DELETE, RESOURCE_MESSAGES } from '../../model/resource/messages.js';
 import type { ApplyMessage, DeleteMessage } from '../../model/resource/messages.js';
 import { quoted } from '../../model/search-attributes.js';
@@ -84,6 +89,7 @@ async function passOn(host: WatchHost, binding: Binding, { type, object }: Chang
       workflowId,
       taskQueue,
       args: [nameOf(object)],
+      workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
       memo: { watched: true },
       signal,
       signalArgs: [message],

@@ -9,6 +9,7 @@ import {
 } from '@temporalio/workflow';
 import type { ArtifactRef } from '../../model/artifact.js';
 import type { DeployRequest } from '../../model/request.js';
+import { WORKFLOW_TASK_TIMEOUT } from '../../model/resource/kind.js';
 import type { RunStatus } from '../../model/status.js';
 
 /**
@@ -21,6 +22,7 @@ export async function runPipeline(rendered: ArtifactRef, summary: string): Promi
   const status = await executeChild<(request: DeployRequest) => Promise<RunStatus>>('deploy', {
     workflowId: `${workflowId}:${uuid4().slice(0, 8)}`,
     args: [request],
+    workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
     staticSummary: summary,
     cancellationType: ChildWorkflowCancellationType.WAIT_CANCELLATION_COMPLETED,
     parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL,

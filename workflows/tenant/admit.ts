@@ -5,14 +5,14 @@ import { namespacesOf, type Target } from '../../model/tenant/target.js';
 import { activities } from '../profiles.js';
 import type { Life } from './life.js';
 
-/** Pending: takes the tenant's name in its pools, then a keyspace. */
+/** Pending: takes the tenant's name in its pools, then a keyspace. Gives the pause until the next try, or 0. */
 export async function admit(life: Life, tenant: Tenant, target: Target): Promise<number> {
   const refusal = await holdSeats(tenant, namespacesOf(target));
   if (refusal) return life.stall(tenant, refusal);
 
   await settleCandidate(tenant);
-  if (!tenant.keyspace) {
-    const { pickKeyspace } = activities('read', 'Find a free keyspace');
+  while (!tenant.keyspace) {
+    const { pickKeyspace } = activities('read', 'Find a free keyspace', { quick: true });
     const picked = await pickKeyspace({
       tenant: incarnationOf(tenant),
       encrypted: tenant.encrypted === true,
@@ -26,6 +26,7 @@ export async function admit(life: Life, tenant: Tenant, target: Target): Promise
     tenant.candidate = picked.candidate;
     await settleCandidate(tenant);
   }
+  life.enter(tenant, 'Creating', { reason: 'Deploying', message: 'the tenant is being set up' });
   return 0;
 }
 
@@ -52,7 +53,7 @@ export async function holdSeats(tenant: Tenant, namespaces: string[]): Promise<V
   tenant.visited = [...new Set([...tenant.visited, ...take])];
   tenant.seats = tenant.seats.filter((namespace) => namespaces.includes(namespace));
   tenant.unsureSeats = [...take, ...free];
-  const { takeSeats } = activities('write', "Hold the tenant's name");
+  const { takeSeats } = activities('write', "Hold the tenant's name", { quick: true });
   const refusal = await takeSeats({ tenant: incarnationOf(tenant), take, free });
   if (!refusal) Object.assign(tenant, { seats: namespaces, unsureSeats: [] });
   return refusal;

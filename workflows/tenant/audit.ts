@@ -55,7 +55,6 @@ export async function syncAuditLog(
     } else if (!audit) {
       tenant.conditions = tenant.conditions.filter(({ type }) => type !== 'AuditLog');
     }
-    life.failures = 0;
     return Infinity;
   } catch (error) {
     if (isCancellation(error)) throw error;

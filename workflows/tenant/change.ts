@@ -50,7 +50,6 @@ export async function deployChange(
     if (change === 'repair') setBack(life, tenant, target);
     if (!tenant.failedUpgrade)
       life.setCondition(tenant, 'Applied', true, { reason: 'Applied', message: 'the spec is applied' });
-    life.failures = 0;
     return 0;
   }
   if (change !== 'upgrade' || PASSING.includes(failure.reason)) {

@@ -32,14 +32,18 @@ export async function serve(life: Life, tenant: Tenant): Promise<number> {
   const move = nextMove(tenant, wanted, observation?.drifted ?? false, Date.now());
   // Spread out, so that tenants which were created together are not observed together.
   let pause = milliseconds(settings.observeEvery) * (0.75 + Math.random() / 4);
-  if (move.do === 'admit') pause = await admit(life, tenant, move.target);
-  else if (move.do === 'back-off') pause = move.until - Date.now();
+  if (move.do === 'admit') {
+    pause = await admit(life, tenant, move.target);
+    if (tenant.keyspace) pause = await deployChange(life, tenant, 'create', move.target, generation);
+  } else if (move.do === 'back-off') pause = move.until - Date.now();
   else if (move.do !== 'rest') pause = await deployChange(life, tenant, move.do, move.target, generation);
   else if (tenant.phase === 'Running') {
     await holdSeats(tenant, namespacesOf(applied));
     pause = Math.min(pause, await syncAuditLog(life, tenant, wanted && spec?.auditLog));
   }
   if (move.do === 'rest') explainRest(life, tenant, resolution, wanted);
+  // The watch of a pool's limit wakes only the tenants that are in it already.
+  if (spec && !wanted && pause > 0) pause = Math.min(pause, life.backOff());
 
   // A force is spent on one attempt. The wish for a new version lasts until the upgrade has landed or failed.
   if (request && tenant.request === request) {

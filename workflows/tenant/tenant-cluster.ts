@@ -1,13 +1,13 @@
 import {
   allHandlersFinished,
+  ApplicationFailure,
   condition,
   isCancellation,
   makeContinueAsNewFunc,
   workflowInfo,
 } from '@temporalio/workflow';
-import { z } from 'zod';
 import { milliseconds } from '../../model/duration.js';
-import { workflowIdOf } from '../../model/resource/kind.js';
+import { WORKFLOW_TASK_TIMEOUT, workflowIdOf } from '../../model/resource/kind.js';
 import { livingTenant, receive } from '../../model/tenant/inbox.js';
 import { TENANT, tenantTaskQueue } from '../../model/tenant/kind.js';
 import { CARRIED_FORMAT, tenantInput } from '../../model/tenant/messages.js';
@@ -32,7 +32,8 @@ interface Carried {
 export async function tenantCluster(input: unknown): Promise<TenantStatus | null> {
   const { namespace, name, ...rest } = validated(tenantInput, input);
   const id = workflowIdOf(TENANT, { namespace, name });
-  validated(z.object({ workflowId: z.literal(id) }), { workflowId: workflowInfo().workflowId });
+  if (workflowInfo().workflowId !== id)
+    throw ApplicationFailure.nonRetryable(`workflowId: expected "${id}"`, 'InvalidInput');
   const carried = rest.carried as Carried | undefined;
   const lineage = carried?.lineage ?? { namespace, name, successors: [], retired: [], ignored: [] };
 
@@ -79,12 +80,14 @@ async function turn(life: Life, tenant: Tenant): Promise<number> {
     life.enter(tenant, tenant.phase, { reason: 'OtherCluster', message });
     return pause;
   }
+  const { failures } = life;
   try {
     pause = await (tenant.deletion ? windDown(life, tenant) : serve(life, tenant));
   } catch (error) {
     if (isCancellation(error)) throw error;
     pause = life.stall(tenant, causeOf(error));
   }
+  if (life.failures === failures) life.failures = 0;
   life.publisher.show(tenant);
   if (pause > 0 || tenant.phase === 'Deleted') life.publisher.mirror(tenant);
   return pause;
@@ -98,5 +101,9 @@ function promoteSuccessor({ lineage, settings }: Life): void {
 async function startAfresh({ lineage, publisher }: Life, taskQueue?: string): Promise<never> {
   await condition(allHandlersFinished);
   const carried: Carried = { format: CARRIED_FORMAT, lineage, unpublished: publisher.close() };
-  return makeContinueAsNewFunc({ taskQueue })({ namespace: lineage.namespace, name: lineage.name, carried });
+  return makeContinueAsNewFunc({ taskQueue, workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT })({
+    namespace: lineage.namespace,
+    name: lineage.name,
+    carried,
+  });
 }
