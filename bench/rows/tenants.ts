@@ -81,7 +81,7 @@ export const tenants: Scenario = {
     if (ready !== names.length)
       throw new Error(`all tenants are Running, but only ${ready} have a ready pod`);
 
-    const { seconds, cpu } = await stage.measure(() => sleep(Math.min(IDLE_MS, scaled(IDLE_MS))));
+    const { seconds, cpu } = await stage.measure(() => sleep(IDLE_MS));
     const share = (used = 0) => ({ value: (100 * used) / seconds, unit: '% of a core' });
     const figures = [
       { label: 'The worker, once they are idle', ...share(cpu.worker), most: 5 },

@@ -40,6 +40,11 @@ export const deleteMessage = addressed.extend({
 });
 export type DeleteMessage = z.infer<typeof deleteMessage>;
 
+/** A resource has one workflow, so the id that it runs under is part of its input. */
+export function runsUnder(id: string): z.ZodType {
+  return z.object({ workflowId: z.literal(id) });
+}
+
 /** For two messages of one UID. A change of labels leaves a resource's generation alone, so its version breaks ties. */
 export function isNewer(message: ApplyMessage, held: ApplyMessage | undefined): boolean {
   if (held?.generation !== message.generation) return message.generation > (held?.generation ?? 0);

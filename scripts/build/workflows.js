@@ -27,6 +27,10 @@ async function splitOffModel() {
       path: path.replace(/^(\.\.\/)+/, ''),
       namespace: 'shared',
     }));
+    plugin.onResolve({ filter: /^[^.]/ }, ({ path, kind }) => {
+      const text = `${path} would be evaluated anew in every run: use it through model/`;
+      return kind === 'entry-point' || path.startsWith('@temporalio/') ? undefined : { errors: [{ text }] };
+    });
     plugin.onLoad({ filter: /./, namespace: 'shared' }, ({ path }) => {
       used.add(path);
       return { contents: `module.exports = require('./model.cjs')('${path}');` };

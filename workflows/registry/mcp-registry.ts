@@ -8,7 +8,7 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import { z } from 'zod';
+import type { z } from 'zod';
 import { sameValue } from '../../model/canonical.js';
 import { milliseconds } from '../../model/duration.js';
 import { problemsOf } from '../../model/failure.js';
@@ -30,7 +30,7 @@ import {
 } from '../../model/registry/state.js';
 import { retryDelay } from '../../model/resource/backoff.js';
 import { workflowIdOf } from '../../model/resource/kind.js';
-import { RESOURCE_MESSAGES } from '../../model/resource/messages.js';
+import { RESOURCE_MESSAGES, runsUnder } from '../../model/resource/messages.js';
 import type { WriteBack } from '../../model/resource/write-back.js';
 import { literal } from '../../model/run-summary.js';
 import { causeOf, validated } from '../boundary.js';
@@ -47,7 +47,7 @@ interface Carried extends RegistryState {
 /** The life of the MCP registry of one name. It ends once the registry has been removed. */
 export async function mcpRegistry(input: unknown): Promise<void> {
   const { carried, ...name } = validated(registryInput, input);
-  validated(z.object({ workflowId: z.literal(workflowIdOf(REGISTRY, name)) }), workflowInfo());
+  validated(runsUnder(workflowIdOf(REGISTRY, name)), workflowInfo());
   const { unwritten, ...state }: Carried = (carried as Carried | undefined) ?? {
     format: 1,
     retired: [],

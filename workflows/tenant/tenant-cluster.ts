@@ -1,6 +1,5 @@
 import {
   allHandlersFinished,
-  ApplicationFailure,
   condition,
   isCancellation,
   makeContinueAsNewFunc,
@@ -8,6 +7,7 @@ import {
 } from '@temporalio/workflow';
 import { milliseconds } from '../../model/duration.js';
 import { WORKFLOW_TASK_TIMEOUT, workflowIdOf } from '../../model/resource/kind.js';
+import { runsUnder } from '../../model/resource/messages.js';
 import { livingTenant, receive } from '../../model/tenant/inbox.js';
 import { TENANT, tenantTaskQueue } from '../../model/tenant/kind.js';
 import { CARRIED_FORMAT, tenantInput } from '../../model/tenant/messages.js';
@@ -32,8 +32,7 @@ interface Carried {
 export async function tenantCluster(input: unknown): Promise<TenantStatus | null> {
   const { namespace, name, ...rest } = validated(tenantInput, input);
   const id = workflowIdOf(TENANT, { namespace, name });
-  if (workflowInfo().workflowId !== id)
-    throw ApplicationFailure.nonRetryable(`workflowId: expected "${id}"`, 'InvalidInput');
+  validated(runsUnder(id), workflowInfo());
   const carried = rest.carried as Carried | undefined;
   const lineage = carried?.lineage ?? { namespace, name, successors: [], retired: [], ignored: [] };
 
