@@ -22,7 +22,19 @@ export const renderNickel: Renderer<ProgramSource> = async (source, context) => 
     const imports = [join(folder, '.windlass'), LIBRARY].flatMap((path) => ['--import-path', path]);
     const args = ['export', join(folder, program.key), '--format', 'json', ...imports];
     const { ok, stdout, stderr } = await runTool(context, 'nickel', args, { cwd: folder });
-    if (!ok) throw program.failure(stderr.replaceAll(`${LIBRARY}/`, ''), folder);
+    if (!ok) throw program.failure(withoutInputs(stderr).replaceAll(`${LIBRARY}/`, ''), folder);
     return program.pieces(stdout);
   });
 };
+
+/** A report quotes the source around each place that it blames. For the inputs, that can be every value. */
+function withoutInputs(report: string): string {
+  let inInputs = false;
+  return report
+    .split('\n')
+    .filter((line) => {
+      if (/^\s*┌─/.test(line)) inInputs = line.includes(INPUTS);
+      return !(inInputs && /^\s*\d+ │/.test(line));
+    })
+    .join('\n');
+}

@@ -1,5 +1,4 @@
-import { sha256 } from '@noble/hashes/sha2';
-import { bytesToHex } from '@noble/hashes/utils';
+import { sha256Hex } from '../hash.js';
 import { FIELD_MANAGER } from '../names.js';
 import { at, identity, type KubeObject, type ObjectRef, refTo } from '../object.js';
 import type { Inconsistency } from './scan.js';
@@ -9,7 +8,7 @@ const LONGEST_MESSAGE = 1024;
 /** The same in every scan while the finding lasts. Kubernetes keeps cluster-scoped objects' events in `default`. */
 export function eventRef({ check, object, subject }: Inconsistency): ObjectRef {
   const key = JSON.stringify([check, identity(object), object.metadata.uid, subject]);
-  const name = `windlass-scan.${bytesToHex(sha256(key)).slice(0, 24)}`;
+  const name = `windlass-scan.${sha256Hex(key).slice(0, 24)}`;
   return refTo('v1', 'Event', name, object.metadata.namespace ?? 'default');
 }
 

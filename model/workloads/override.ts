@@ -15,7 +15,9 @@ const FREE_KEYS = ['labels', 'annotations', 'matchLabels', 'selector', 'nodeSele
 export function override(base: unknown, patch: unknown, field = ''): unknown {
   if (isFields(patch)) return overrideFields(isFields(base) ? base : {}, patch, field);
   if (!isNamedList(base) || !isNamedList(patch)) return patch;
-  const merged = base.map((item) => override(item, patch.find(({ name }) => name === item.name) ?? {}));
+  const merged = base.map((item) =>
+    patch.filter(({ name }) => name === item.name).reduce<unknown>((old, next) => override(old, next), item),
+  );
   return [...merged, ...patch.filter((item) => !base.some(({ name }) => name === item.name))];
 }
 

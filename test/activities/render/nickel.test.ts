@@ -53,6 +53,15 @@ describe.skipIf(!hasNickel).concurrent('Nickel', () => {
     });
   });
 
+  test('an error about the inputs names the field, and quotes no value, however short', async () => {
+    const message = await run('(import "windlass-inputs.json").replicas', { values: { pin: 'x7q' } }).then(
+      String,
+      String,
+    );
+    expect(message).toContain('missing field `replicas`');
+    expect(message).not.toContain('x7q');
+  });
+
   test('windlass.yaml, the TypeScript builders and the Nickel library give identical objects and warnings', async () => {
     const entries = ACCEPTED.map((entry: any, index) =>
       entry.preset

@@ -1,3 +1,4 @@
+import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { renderProject } from './programs.js';
 
@@ -24,4 +25,10 @@ test('a mistake in an override has the line of windlass.yaml and the path of the
   await expect(renderProject({ workloads: mistaken })).rejects.toThrow(
     /windlass\.yaml:15.*workloads\[0\]\.container\.resources\.limits\.memory.*expected a quantity/,
   );
+});
+
+test('the built package exports the builders as windlass-deploy/workloads', async () => {
+  const code = `console.log(Object.keys(await import('windlass-deploy/workloads')).join())`;
+  const { stdout } = await execa(process.execPath, ['--input-type=module', '--eval', code]);
+  expect(stdout).toBe('configMap,deployment,fromSnakeCase,preset,service');
 });

@@ -1,88 +1,34 @@
-// A scan reads a whole cluster, and these tests add Nodes and Karpenter's kinds, so they have a sandbox of their own.
-import { Client, Connection } from '@temporalio/client';
 import { execa } from 'execa';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import type { Cluster } from '../../../activities/kubernetes/cluster.js';
-import { connect } from '../../../activities/kubernetes/connect.js';
-import { conditionOf, type KubeObject, refTo } from '../../../model/object.js';
-import { freePort } from '../../../sandbox/process/ports.js';
-import { sandboxDown, sandboxUp } from '../../../sandbox/sandbox.js';
-import type { SandboxState } from '../../../sandbox/state.js';
+import { conditionOf, refTo } from '../../../model/object.js';
 import { findTool } from '../../../sandbox/tools/find.js';
 import { claim, node } from '../../model/scan/fleet.js';
 import { eventually } from '../../support/eventually.js';
-import { configMap, customResourceDefinition, merged, pod } from '../../support/objects.js';
+import { configMap, customResourceDefinition, pod } from '../../support/objects.js';
 import { scratchFolder } from '../../support/sandbox.js';
-import { clientFor, deploy, windlass } from '../../support/windlass.js';
-import { logged, startTestWorker, type TestWorker } from '../../support/worker.js';
+import { deploy, windlass } from '../../support/windlass.js';
+import { logged } from '../../support/worker.js';
+import {
+  cluster,
+  counted,
+  eventsOf,
+  lines,
+  own,
+  restartWorker,
+  scan,
+  schedule,
+  setUp,
+  startDeleting,
+  startWorker,
+  tearDown,
+  temporal,
+  worker,
+} from './own-cluster.js';
 
-let home: string;
-let own: SandboxState;
-let cluster: Cluster;
-let temporal: Client;
-let worker: TestWorker;
-let metricsUrl: string;
-
-const clusters = {
-  sandbox: {},
-  limited: { context: 'sandbox', impersonate: { serviceAccount: 'default/limited' } },
-  remote: { taskQueue: 'remote' },
-};
-
-function startWorker(
-  config: Record<string, unknown>,
-  standIn?: Pick<TestWorker, 'taskQueue' | 'home'>,
-): Promise<TestWorker> {
-  const { KUBECONFIG, TEMPORAL_ADDRESS } = own.env as any;
-  const { taskQueue, home } = standIn ?? {};
-  return startTestWorker({
-    config: { clusters, defaultCluster: 'sandbox', ...config },
-    env: { KUBECONFIG, TEMPORAL_ADDRESS },
-    taskQueue,
-    home,
-  });
-}
-
-beforeAll(async () => {
-  home = scratchFolder();
-  own = await sandboxUp({ home, clusters: 1, attached: true });
-  cluster = await connect({ kubeconfig: own.kubeconfig });
-  temporal = new Client({ connection: await Connection.connect({ address: own.temporalAddress }) });
-  const listen = `127.0.0.1:${await freePort()}`;
-  metricsUrl = `http://${listen}/metrics`;
-  worker = await startWorker({ http: { listen }, scans: {} });
-  // No scheduled scan may add to the counts that the tests make.
-  for (const name of ['sandbox', 'limited']) await schedule(name).pause();
-});
-
-afterAll(async () => {
-  await worker?.kill();
-  await temporal?.connection.close();
-  await sandboxDown({ home });
-});
-
-const schedule = (name: string) => temporal.schedule.getHandle(`windlass-scan/${worker.taskQueue}/${name}`);
-const scan = async (request = {}) => (await clientFor(worker)).scan(request);
-const lines = ({ findings }: { findings: any[] }) =>
-  findings.map(({ object, message }) => `${object} ${message}`).sort();
-
-async function counted(check: string): Promise<number> {
-  const text = await (await fetch(metricsUrl)).text();
-  return Number(
-    new RegExp(`^windlass_consistency_errors_total\\{check="${check}"\\} (\\d+)`, 'm').exec(text)?.[1] ?? 0,
-  );
-}
-
-function eventsOf(kind: string, name: string): Promise<KubeObject[]> {
-  const fieldSelector = `reason=FailedConsistencyCheck,involvedObject.kind=${kind},involvedObject.name=${name}`;
-  return cluster.list({ apiVersion: 'v1', kind: 'Event', fieldSelector });
-}
-
-async function startDeleting(object: KubeObject): Promise<void> {
-  await cluster.create(merged(object, { metadata: { finalizers: ['example.com/drain'] } }));
-  await cluster.delete(object);
-}
+// The tests tell one story, in order: each finds the cluster as the one before left it.
+beforeAll(setUp);
+afterAll(tearDown);
 
 test('a healthy cluster without Karpenter has no findings and no errors', async () => {
   const { exitCode, stdout } = await windlass(['scan', '--json'], { worker });
@@ -316,11 +262,7 @@ test('each served cluster has a Schedule, which follows the configuration and st
     expect(listed).toHaveLength(2);
   });
 
-  await worker.kill();
-  worker = await startWorker(
-    { scans: { every: '1s', clusters: ['sandbox'], checks: ['NodeShape'] } },
-    worker,
-  );
+  await restartWorker({ scans: { every: '1s', clusters: ['sandbox'], checks: ['NodeShape'] } });
   await expect(schedule('limited').describe()).rejects.toThrow(/not found/i);
   await eventually(async () =>
     expect(await schedule('sandbox').describe()).toMatchObject({
