@@ -1,5 +1,5 @@
 import { messageOf } from '../model/failure.js';
-import type { Report, RunStatus } from '../model/status.js';
+import type { Failure, Report, RunStatus } from '../model/status.js';
 import type { Link } from './link.js';
 
 export interface FullStatus extends RunStatus {
@@ -10,7 +10,7 @@ export interface FullStatus extends RunStatus {
 /** The status with its lists whole, and with the diffs, events and logs that history does not hold. */
 export async function withReports({ uploads }: Link, status: RunStatus): Promise<FullStatus> {
   const problems = new Set<string>();
-  const read = new Map<string | undefined, Report[]>();
+  const read = new Map<string, Report[]>();
   await Promise.all(
     status.clusters.map(async ({ cluster, reports }) => {
       try {
@@ -21,15 +21,21 @@ export async function withReports({ uploads }: Link, status: RunStatus): Promise
       }
     }),
   );
-  const whole = <Entry extends { cluster?: string }>(list: (report: Report) => Entry[]): Entry[] => [
-    ...status.clusters.flatMap(({ cluster }) => read.get(cluster)?.flatMap(list) ?? []),
-    ...list(status).filter(({ cluster }) => !read.has(cluster)),
-  ];
+  const reported = status.clusters.flatMap(({ cluster }) => read.get(cluster) ?? []);
+  const unread = ({ cluster }: { cluster: string }): boolean => !read.has(cluster);
+  // An activity that throws leaves no report, so its failure is in the status alone.
+  const failures = reported.flatMap((report) => report.failures);
+  const known = new Set(failures.map(subjectOf));
   return {
     ...status,
-    findings: whole((report) => report.findings),
-    changes: whole((report) => report.changes),
-    failures: whole((report) => report.failures),
+    findings: [...reported.flatMap((report) => report.findings), ...status.findings.filter(unread)],
+    changes: [...reported.flatMap((report) => report.changes), ...status.changes.filter(unread)],
+    failures: [...failures, ...status.failures.filter((failure) => !known.has(subjectOf(failure)))],
     ...(problems.size > 0 && { incomplete: [...problems].join('; ') }),
   };
+}
+
+/** Leaves the message out, because the status holds only its start. */
+function subjectOf({ cluster, object, reason }: Failure): string {
+  return JSON.stringify([cluster, object, reason]);
 }

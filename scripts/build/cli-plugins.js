@@ -1,6 +1,7 @@
+import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import { protoPackages } from './proto-packages.js';
+import { protocolTables } from './protocol/tables.js';
 
 /** The worker, its activities and the sandbox stay modules of their own, which the CLI imports when it needs them. */
 const serverSideStaysOut = {
@@ -13,16 +14,23 @@ const serverSideStaysOut = {
   },
 };
 
-const lazyProtos = {
-  name: 'lazy-protos',
+const protocolFromTables = {
+  name: 'protocol-from-tables',
   setup(bundler) {
     bundler.onLoad({ filter: /@temporalio[\\/]proto[\\/]protos[\\/]index\.js$/ }, ({ path }) => {
       const { version } = JSON.parse(readFileSync(resolve(path, '../../package.json'), 'utf8'));
-      const kept = `dist/.protocol-${version}.json`;
-      if (!existsSync(kept)) writeFileSync(kept, JSON.stringify(protoPackages()));
-      const contents = `module.exports = require('./lazy-protos.js').lazyRoot(${readFileSync(kept, 'utf8')});`;
+      const recipe = createHash('sha256')
+        .update(readFileSync('scripts/build/protocol/tables.js'))
+        .digest('hex');
+      const kept = `dist/.protocol-${version}-${recipe.slice(0, 8)}.json`;
+      if (!existsSync(kept)) writeFileSync(kept, JSON.stringify(protocolTables()));
+      const contents = `module.exports = require('./protocol/root.js').protocolRoot(${readFileSync(kept, 'utf8')});`;
       return { contents, resolveDir: 'scripts/build' };
     });
+    // It serves the SDK's external storage of payloads, which Windlass does not use, and needs the real root.
+    bundler.onLoad({ filter: /converter[\\/]protobuf-payload-converters\.js$/ }, () => ({
+      contents: 'exports.ProtobufJsonPayloadConverter = class {};',
+    }));
   },
 };
 
@@ -50,4 +58,4 @@ const quickAddressCheck = {
   },
 };
 
-export const plugins = [serverSideStaysOut, lazyProtos, englishOnly, quickAddressCheck];
+export const plugins = [serverSideStaysOut, protocolFromTables, englishOnly, quickAddressCheck];

@@ -34,6 +34,9 @@ test.concurrent('details makes cut lists whole, and says so when the reports are
   expect(created(status)).toBeLessThan(120);
   expect(created(await run.details(status))).toBe(120);
 
+  const thrown = { cluster: status.clusters[0]!.cluster, reason: 'Refused', message: 'in no report' };
+  expect((await run.details({ ...status, failures: [thrown] })).failures).toEqual([thrown]);
+
   const withoutStore = await clientFor({ env: { ...sharedWorker().env, WINDLASS_HOME: scratchFolder() } });
   const cut = await (await withoutStore.run(run.id)).details(status);
   expect(cut).toEqual({ ...status, incomplete: expect.any(String) });
