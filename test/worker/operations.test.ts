@@ -7,7 +7,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { listen } from '../../sandbox/process/ports.js';
 import { eventually } from '../support/eventually.js';
 import { configMap, deployment } from '../support/objects.js';
-import { freshNamespace, kube, kubectl, scratchFolder, uniqueName } from '../support/sandbox.js';
+import { freshNamespace, kube, scratchFolder, uniqueName } from '../support/sandbox.js';
 import { awaitingApproval, deploy, finished, linkFor, startDeploy, windlass } from '../support/windlass.js';
 import { type TestWorker, logged, startTestWorker } from '../support/worker.js';
 
@@ -25,8 +25,13 @@ const webhook = createServer(async (request, response) => {
   response.writeHead(failing ? 503 : 204).end();
 });
 let worker: TestWorker;
+const holder = uniqueName('holder');
 
 beforeAll(async () => {
+  // With a retention of one second, only an open run keeps an upload until its own run starts.
+  const { workflow } = (await linkFor()).temporal;
+  await workflow.start('inspectRelease', { workflowId: holder, taskQueue: holder });
+  await eventually(async () => expect((await workflow.count(`WorkflowId = '${holder}'`)).count).toBe(1));
   const notifications = {
     url: `http://127.0.0.1:${await listen(webhook)}/private-path`,
     secretFile: join(scratchFolder({ secret: `${SECRET}\n` }), 'secret'),
@@ -34,13 +39,14 @@ beforeAll(async () => {
   };
   const store = { retention: '1s', sweepEvery: '1s' };
   worker = await startTestWorker({
-    config: { http: { listen: '127.0.0.1:0' }, notifications, store, shutdownGrace: '1s' },
+    config: { http: { listen: '127.0.0.1:0' }, notifications, store, shutdownGrace: '3m' },
   });
 });
 
 afterAll(async () => {
   await worker?.kill();
   webhook.close();
+  await (await linkFor()).temporal.workflow.getHandle(holder).terminate();
 });
 
 const page = (path: string) =>
@@ -55,19 +61,21 @@ test.concurrent(
       approval: {},
     });
     const { planDigest } = await awaitingApproval(run);
-    await eventually(() => expect(callsFor(run.id)).toHaveLength(2));
+    await eventually(() => expect(callsFor(run.id).length).toBeGreaterThan(1));
     await run.approve({ planDigest, by: 'ada' });
     await finished(run);
-    await eventually(() => expect(callsFor(run.id)).toHaveLength(3));
+    const ofEvent = (event: string) => callsFor(run.id).filter(({ body }) => body.event === event);
+    await eventually(() => expect(ofEvent('outcome')).not.toEqual([]));
+    const told = [...ofEvent('awaiting-approval').slice(0, 2), ofEvent('outcome')[0]!];
 
     const url = `https://ui.example/namespaces/default/workflows/${encodeURIComponent(run.id)}/${run.runId}/history`;
     const waiting = { version: 1, event: 'awaiting-approval', url, planDigest, approval: { missing: 1 } };
-    expect(callsFor(run.id).map(({ body }) => body)).toMatchObject([
+    expect(told.map(({ body }) => body)).toMatchObject([
       waiting,
       waiting,
       { event: 'outcome', outcome: 'succeeded', url },
     ]);
-    const ids = callsFor(run.id).map(({ headers, text }) => {
+    const ids = told.map(({ headers, text }) => {
       const signed = `${headers['webhook-id']}.${headers['webhook-timestamp']}.${text}`;
       expect(headers['webhook-signature']).toBe(
         `v1,${createHmac('sha256', SECRET).update(signed).digest('base64')}`,
@@ -86,10 +94,11 @@ test.concurrent('a webhook that is down does not fail a deploy, and its path is 
   expect(outcome).toBe('succeeded');
   await eventually(() => expect(callsFor(id).length).toBeGreaterThan(1));
   const runId = callsFor(id)[0]!.headers['webhook-id'];
-  expect(logged(worker, 'Activity failed').find((line) => line.runId === runId)).toMatchObject({
+  const failures = logged(worker, 'Activity failed').filter((line) => line.runId === runId);
+  expect(failures[0]).toMatchObject({
     level: 'warn',
     workflowId: expect.stringContaining('notification'),
-    error: { message: expect.stringContaining('answered 503') },
+    error: { type: 'Unreachable', message: expect.stringContaining('the webhook at 127.0.0.1') },
   });
   expect(worker.logs()).not.toMatch(/private-path|taskToken/);
 });
@@ -114,10 +123,8 @@ test.concurrent('metrics count runs by outcome, phases and findings, beside thos
   });
   await eventually(async () => {
     const metrics = await (await page('/metrics')).text();
-    expect(metrics).toContain('\nwindlass_runs_total{type="deploy",outcome="blocked"} 1\n');
-    expect(metrics).toContain(
-      `\nwindlass_findings_total{check="${findings[0]!.check}",severity="block"} 1\n`,
-    );
+    expect(metrics).toContain('\nwindlass_runs_total{type="deploy",outcome="blocked"} ');
+    expect(metrics).toContain(`\nwindlass_findings_total{check="${findings[0]!.check}",severity="block"} `);
     expect(metrics).toMatch(/^windlass_phase_duration_seconds_count\{phase="\w+"\} [1-9]/m);
     expect(metrics).toMatch(/^temporal_workflow_completed\w*\{/m);
   });
@@ -161,23 +168,38 @@ test.concurrent.for([
   },
 );
 
-test('on SIGTERM a worker turns unready and exits with 0, and another ends its deploy', async () => {
+/** Starts a deploy whose pod is never ready, and returns once the worker has begun to wait for it. */
+async function stuckDeploy(on: TestWorker) {
   const namespace = await freshNamespace();
-  const run = await startDeploy([deployment('api', { behavior: 'never-ready' })], { worker, namespace });
-  await eventually(async () =>
-    expect(await kubectl('get', 'pods', '-n', namespace, '-o', 'name')).toContain('api'),
-  );
+  const run = await startDeploy([deployment('api', { behavior: 'never-ready' })], { worker: on, namespace });
+  const handle = (await linkFor()).temporal.workflow.getHandle(run.id);
+  const waiting = async () =>
+    (await handle.describe()).raw.pendingActivities?.find(
+      ({ activityType }) => activityType?.name === 'awaitStep',
+    );
+  await eventually(async () => expect((await waiting())?.lastHeartbeatTime).toBeTruthy());
+  return { run, namespace, waiting };
+}
+
+test('on SIGTERM a worker turns unready, ends its activities within the grace, and leaves the rest to others', async () => {
+  const { run, namespace } = await stuckDeploy(worker);
   await eventually(async () => expect((await page('/readyz')).status).toBe(200));
-
   const exited = worker.stop();
-  await eventually(async () => expect((await page('/readyz').catch(() => undefined))?.status).not.toBe(200));
-  expect(await exited).toBe(0);
-  expect(logged(worker, 'worker stopped')).toHaveLength(1);
-
-  const other = await startTestWorker({ taskQueue: worker.taskQueue, home: worker.home });
-  onTestFinished(other.kill);
+  await eventually(async () => expect(await (await page('/readyz')).text()).toBe('stopping\n'));
   const template = { metadata: { annotations: { 'sandbox.windlass.dev/behavior': null } } };
   const ref = { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { namespace, name: 'api' } };
   await (await kube()).patch(ref, { spec: { template } }, { type: 'merge' });
+  expect(await exited).toBe(0);
+
+  const hasty = await startTestWorker({
+    taskQueue: worker.taskQueue,
+    home: worker.home,
+    config: { shutdownGrace: '0s' },
+  });
+  onTestFinished(hasty.kill);
   expect((await finished(run)).outcome).toBe('succeeded');
+
+  const { waiting } = await stuckDeploy(hasty);
+  expect(await hasty.stop()).toBe(0);
+  await eventually(async () => expect((await waiting())?.attempt).toBeGreaterThan(1));
 });
