@@ -42,6 +42,8 @@ export async function authorize(
     throw deny(`cluster ${plan.cluster} needs ${counted(missing, 'more approval')} of this plan`);
 
   const cluster = await deps.clusters.open(plan.cluster, plan.release.namespace);
+  if ((await cluster.identity()) !== plan.clusterId)
+    throw deny(`${plan.cluster} is no longer the cluster that was planned for`);
   return { plan, cluster };
 }
 

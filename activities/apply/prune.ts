@@ -1,7 +1,8 @@
 import { display, identity } from '../../model/object.js';
-import { byRank, tierOf } from '../../model/plan/order.js';
+import { deletionOrder } from '../../model/plan/order.js';
 import { isOwnedBy } from '../../model/plan/ownership.js';
 import type { Removal } from '../../model/plan/plan.js';
+import { isHome } from '../../model/plan/removals.js';
 import { inParallel } from '../in-parallel.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import { awaitGone } from '../wait/await-gone.js';
@@ -13,8 +14,8 @@ import type { Writer } from './writer.js';
  */
 export async function deleteRemovals(writer: Writer): Promise<void> {
   const { plan, cluster, signal, deadline, failures } = writer;
-  const doomed = plan.removals.filter(({ action }) => action === 'delete');
-  for (const tier of byRank(doomed, ({ ref }) => -tierOf(ref))) {
+  const doomed = plan.removals.filter(({ action, ref }) => action === 'delete' && !isHome(ref, plan.release));
+  for (const tier of deletionOrder(doomed)) {
     const deleted = await deleteTier(writer, tier);
     const held = plan.operation === 'destroy' ? await awaitGone(cluster, deleted, { deadline, signal }) : [];
     for (const { ref, finalizers, reasons } of held) {

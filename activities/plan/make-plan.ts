@@ -64,7 +64,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
       startedAt: Math.min(input.startedAt, Date.now() + CLOCK_SKEW_MS),
       targets: bundle.targets,
     },
-    clusterId: deps.artifacts.fingerprint(clusterIdentity).slice(0, 16),
+    clusterId: clusterIdentity,
     digest: `sha256:${deps.artifacts.fingerprint(canonical([clusterIdentity, bundle.release, bundle.operation, [...termsOf({ writes, removals }).entries()].sort()]))}`,
     epoch: head?.epoch ?? 0,
     sawRecord: head !== undefined || previous?.sawRecord === true,

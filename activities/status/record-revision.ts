@@ -3,7 +3,7 @@ import type { Bundle } from '../../model/bundle.js';
 import { identity, type KubeObject } from '../../model/object.js';
 import { endOf } from '../../model/plan/jobs.js';
 import type { Plan, Receipt } from '../../model/plan/plan.js';
-import { inTargets } from '../../model/plan/removals.js';
+import { inTargets, isHome } from '../../model/plan/removals.js';
 import { finalInventory, inDoubt } from '../../model/release/inventory.js';
 import type { Head, KeptRevision, Revision, Stored } from '../../model/release/record.js';
 import { lastGood, nextRevision, trimmed } from '../../model/release/revisions.js';
@@ -52,10 +52,7 @@ export async function recordRevision(deps: Dependencies, input: RevisionInput): 
       ({ runId, epoch }) => runId === plan.claim.runId && epoch === plan.epoch + 1,
     );
     if (!recorded && !(destroyed && !record) && !holds(record, plan)) throw fenced(plan, record);
-    if (destroyed) {
-      if (record) await cluster.delete(record.secret, { uid: record.secret.metadata.uid });
-      await sweepShards(cluster, plan.release, plan.epoch + 1);
-    }
+    if (destroyed) await eraseRecord(cluster, plan, record);
     const head =
       recorded || destroyed || !record
         ? record?.head
@@ -66,6 +63,17 @@ export async function recordRevision(deps: Dependencies, input: RevisionInput): 
       ? {}
       : { revision: (recorded ?? head?.revisions.at(-1))?.number, lastGood: lastGood(head)?.number };
   }
+}
+
+async function eraseRecord(
+  cluster: Cluster,
+  { release, epoch, removals }: Plan,
+  record?: ReleaseRecord,
+): Promise<void> {
+  if (record) await cluster.delete(record.secret, { uid: record.secret.metadata.uid });
+  await sweepShards(cluster, release, epoch + 1);
+  const home = removals.find(({ ref, action }) => action === 'delete' && isHome(ref, release));
+  if (home) await cluster.delete(home.ref, { uid: home.uid });
 }
 
 interface Ending extends Omit<RevisionInput, 'plan'> {

@@ -1,7 +1,7 @@
 import { groupKind, groupOf, type ObjectRef } from '../object.js';
 import { counted } from '../words.js';
 import { runsToEnd, waveOf } from './hooks.js';
-import type { Hook, Step, Write } from './plan.js';
+import type { Hook, Removal, Step, Write } from './plan.js';
 
 const TIERS = ['foundations', 'configuration', 'bindings', 'workloads', 'webhooks', 'custom'] as const;
 type Tier = (typeof TIERS)[number];
@@ -48,7 +48,7 @@ interface Placed {
 }
 
 /** Splits into groups of equal rank, lowest first. */
-export function byRank<T>(items: readonly T[], rank: (item: T) => number): T[][] {
+function byRank<T>(items: readonly T[], rank: (item: T) => number): T[][] {
   const groups = new Map<number, T[]>();
   for (const item of items) groups.get(rank(item))?.push(item) ?? groups.set(rank(item), [item]);
   return [...groups].sort(([a], [b]) => a - b).map(([, group]) => group);
@@ -139,6 +139,13 @@ function inHookOrder(hooks: Placed[]): Placed[] {
   const need = ({ write, tier }: Placed): number => (runsToEnd(write.object) ? TIERS.length : tier);
   const name = ({ write }: Placed): string => write.object.metadata.name;
   return hooks.toSorted((a, b) => weight(a) - weight(b) || need(a) - need(b) || (name(a) < name(b) ? -1 : 1));
+}
+
+/** Groups to delete one after another: the reverse of the order of applying. */
+export function deletionOrder(removals: readonly Removal[]): Removal[][] {
+  const rank = ({ ref, wave = 0 }: Removal): number =>
+    tierOf(ref) === 0 ? Infinity : -(wave * TIERS.length + tierOf(ref));
+  return byRank(removals, rank);
 }
 
 /** For each write, a number that is lower the earlier it is applied. What is not written is there already: 0. */

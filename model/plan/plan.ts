@@ -51,6 +51,7 @@ export interface Write extends Item {
 export interface Removal {
   ref: ObjectRef;
   uid?: string;
+  wave?: number;
   /** `forget` drops the entry of an object that is gone, or is no longer ours. */
   action: 'delete' | 'leftover' | 'keep' | 'forget';
   note?: string;

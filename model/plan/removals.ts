@@ -1,8 +1,9 @@
 import type { Bundle } from '../bundle.js';
 import { matchesGlob } from '../glob.js';
-import { display, type KubeObject, refOf } from '../object.js';
+import { display, groupKind, type KubeObject, type ObjectRef, refOf } from '../object.js';
 import type { InventoryEntry } from '../release/record.js';
 import type { RolloutOptions } from '../request.js';
+import { waveOf } from './hooks.js';
 import { isOwnedBy } from './ownership.js';
 import type { Removal } from './plan.js';
 import { isProtected } from './protected.js';
@@ -22,12 +23,19 @@ export function removalOf(entry: InventoryEntry, live: KubeObject | undefined, r
   if (!live || !isOwnedBy(live, rules.release)) return { ref: entry.ref, action: 'forget' };
   if (entry.uid && entry.uid !== live.metadata.uid) return { ref: entry.ref, action: 'forget' };
 
-  const found = { ref: refOf(live), uid: live.metadata.uid };
+  const found = { ref: refOf(live), uid: live.metadata.uid, wave: waveOf(live) };
   if (!isDue(entry, rules)) return { ...found, action: 'leftover' };
   const named = rules.options.deleteProtected.some((pattern) => matchesGlob(pattern, display(live)));
   if (isProtected(live) && !named)
     return { ...found, action: 'keep', note: 'protected: name it to delete it' };
+  if (isHome(live, rules.release) && rules.operation !== 'destroy')
+    return { ...found, action: 'keep', note: "holds the release's record" };
   return { ...found, action: 'delete', note: entry.hook ? 'hook of an earlier run' : undefined };
+}
+
+/** The namespace of the record. A destroy deletes it, if it is named, only after the record. */
+export function isHome(ref: ObjectRef, { namespace }: Bundle['release']): boolean {
+  return groupKind(ref) === 'Namespace' && ref.metadata.name === namespace;
 }
 
 function isDue(entry: InventoryEntry, { operation, restores = 0, options }: RemovalRules): boolean {

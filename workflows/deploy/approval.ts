@@ -15,8 +15,14 @@ export async function approveWholeRollout(run: Run): Promise<void> {
     [run.rendered.options.approval],
     run.sites.map(({ planned }) => planned),
   );
-  if (rules.length > 0) await ask(run, run.sites, rules);
-  for (const site of run.sites) site.approvedDigest = site.planned.digest;
+  const rolloutGrant = rules.length > 0 ? await ask(run, run.sites, rules) : undefined;
+  for (const site of run.sites) Object.assign(site, { rolloutGrant, approvedDigest: site.planned.digest });
+}
+
+/** What the writers check, and the revision records: the stage's approvals, beside those of the whole rollout. */
+export function grantFor({ rolloutGrant }: Site, stageGrant?: Grant): Grant | undefined {
+  if (!rolloutGrant || !stageGrant) return stageGrant ?? rolloutGrant;
+  return { ...stageGrant, approvals: [...rolloutGrant.approvals, ...stageGrant.approvals] };
 }
 
 /** All that must agree before these clusters are written: the request, the stage, and the worker's policy. */

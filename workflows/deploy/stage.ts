@@ -6,7 +6,7 @@ import { causeOf } from '../boundary.js';
 import { activities } from '../profiles.js';
 import { Ending, type Run } from '../run/run.js';
 import type { Site } from '../run/site.js';
-import { ask, rulesFor } from './approval.js';
+import { ask, grantFor, rulesFor } from './approval.js';
 import { rollOutCluster } from './cluster.js';
 import { conclusion } from './conclusion.js';
 import { planAll } from './plan.js';
@@ -28,7 +28,9 @@ export async function rollOutStage(run: Run, stage: Stage): Promise<void> {
       const pending = sites.filter(isPending);
       const grant = await approval(run, stage, pending);
       if (grant) await confirm(run, previous);
-      await inTurns(pending, stage.parallel, (site) => rollOutCluster(run, stage, site, grant));
+      await inTurns(pending, stage.parallel, (site) =>
+        rollOutCluster(run, stage, site, grantFor(site, grant)),
+      );
     }
     if (stage.soak && sites.every(isGood) && sites.some(({ outcome }) => outcome === 'succeeded')) {
       const soak = milliseconds(stage.soak);

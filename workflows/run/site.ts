@@ -1,3 +1,4 @@
+import type { Grant } from '../../model/approval/tally.js';
 import type { ArtifactRef } from '../../model/artifact.js';
 import type { RenderedCluster } from '../../model/bundle.js';
 import type { PlanSummary, StepResult } from '../../model/plan/plan.js';
@@ -14,6 +15,8 @@ export class Site {
   plan?: PlanSummary;
   /** The digest that the request's own approval was given for. */
   approvedDigest?: string;
+  /** That approval, when it was given for all stages at once. */
+  rolloutGrant?: Grant;
   readonly results: StepResult[] = [];
 
   constructor(readonly rendered: RenderedCluster) {}

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { refTo } from '../../../model/object.js';
-import { claim, configMap, deployment, job } from '../../support/objects.js';
+import { claim, configMap, deployment, job, namespace } from '../../support/objects.js';
 import { app, blocksOf, newRelease, titlesOf } from '../../support/release.js';
 import { kube } from '../../support/sandbox.js';
 import { awaitingApproval, finished } from '../../support/windlass.js';
@@ -106,6 +106,20 @@ describe.concurrent('prune', () => {
 });
 
 describe.concurrent('destroy', () => {
+  test("deletes the release's own namespace only when it is named, and a prune never does", async () => {
+    const release = newRelease();
+    const home = namespace(release.namespace);
+    const deleteProtected = [`Namespace/${release.namespace}`];
+    await release.install([home, configMap('a')]);
+    expect(
+      release.actions(await release.deploy([configMap('a')], { prune: true, deleteProtected })),
+    ).toContain(`keep ${deleteProtected}`);
+    expect((await finished(release.startDestroy({ deleteProtected }))).outcome).toBe('succeeded');
+    expect((await (await kube()).get(home))?.status ?? { phase: 'Terminating' }).toMatchObject({
+      phase: 'Terminating',
+    });
+  });
+
   test('deletes workloads before their configuration, names the finalizer that holds it up, and can be run again', async () => {
     const release = newRelease();
     await release.install([

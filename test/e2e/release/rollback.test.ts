@@ -80,7 +80,7 @@ describe.concurrent('rollback', () => {
     await release.patch('Deployment', 'api', {
       spec: { template: { metadata: { annotations: { 'sandbox.windlass.dev/behavior': 'crash' } } } },
     });
-    const { outcome, failures } = await run.result();
+    const { outcome, failures } = await finished(run);
     expect([outcome, failures.at(-1)?.message]).toEqual([
       'failed',
       expect.stringMatching(

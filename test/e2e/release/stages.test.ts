@@ -76,11 +76,13 @@ describe.concurrent('several clusters', () => {
   });
 
   test("the request's own approval is asked once, before the first stage", async () => {
-    const run = await newRelease().start([configMap('a')], { ...inTurn(), approval: {} });
+    const release = newRelease();
+    const run = await release.start([configMap('a')], { ...inTurn(), approval: {} });
     const waiting = await awaitingApproval(run);
     expect(outcomes(waiting)).toEqual(['not-started', 'not-started']);
     await run.approve({ planDigest: waiting.planDigest });
     expect(outcomes(await run.result())).toEqual(['succeeded', 'succeeded']);
+    expect((await release.record(second))?.head.revisions).toMatchObject([{ approvals: [{ by: 'tester' }] }]);
   });
 
   test("one cluster's failure stops the clusters and stages after it", async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { refTo } from '../../../model/object.js';
 import { hookFor } from '../../../model/plan/hooks.js';
-import { orderSteps } from '../../../model/plan/order.js';
+import { deletionOrder, orderSteps } from '../../../model/plan/order.js';
 import { configMap, customResourceDefinition, deployment, job, namespace } from '../../support/objects.js';
 
 function printed(items: any[], { deletions = 0, served = true } = {}) {
@@ -83,4 +83,16 @@ test('unchanged objects are not applied, and are waited for only if they are not
     'apply new',
     'wait ailing',
   ]);
+});
+
+test('deletions go in the reverse order, by wave and then by kind, with namespaces last', () => {
+  const removals: any[] = [
+    [namespace('shop'), 5],
+    [configMap('settings'), 0],
+    [deployment('early'), -1],
+    [deployment('api'), 0],
+    [configMap('late'), 1],
+  ];
+  const groups = deletionOrder(removals.map(([ref, wave]) => ({ ref, wave, action: 'delete' })));
+  expect(groups.map(([{ ref }]) => ref.metadata.name)).toEqual(['late', 'api', 'settings', 'early', 'shop']);
 });
