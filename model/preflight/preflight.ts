@@ -1,5 +1,6 @@
 import { sortFindings, type Finding } from '../finding.js';
-import { judge, releaseRef, type Check } from './check.js';
+import { nearest } from '../words.js';
+import { judge, releaseRef, warn, type Check } from './check.js';
 import { imageArchitecture } from './checks/image-architecture.js';
 import { imageExists } from './checks/image-exists.js';
 import { otherReferences } from './checks/other-references.js';
@@ -37,5 +38,17 @@ export async function preflight(deploy: Deploy, lookups: Lookups): Promise<Findi
     const remarks = await judge(releaseRef(release), () => check.run(scene));
     return remarks.map((remark) => ({ check: check.name, cluster, ...remark }));
   });
-  return sortFindings(applyWaivers((await Promise.all(reports)).flat(), declarations.preflight.waivers));
+  const findings = applyWaivers((await Promise.all(reports)).flat(), declarations.preflight.waivers);
+  return sortFindings([...findings, ...misspeltWaivers(deploy)]);
+}
+
+/** The plan has checks of its own that may be waived, so only a near miss of one of these is surely a slip. */
+function misspeltWaivers({ bundle: { cluster, release, declarations } }: Deploy): Finding[] {
+  const names = CHECKS.map(({ name }) => name);
+  return declarations.preflight.waivers.flatMap(({ check }) => {
+    const meant = nearest(check, names);
+    if (!meant || meant === check) return [];
+    const remark = warn(releaseRef(release), `waives "${check}", which is no check`, `did you mean "${meant}"?`);
+    return [{ check: meant, cluster, ...remark }];
+  });
 }

@@ -5,10 +5,10 @@ import { createHash, KeyObject, randomUUID, sign, webcrypto } from 'node:crypto'
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
-import { scratchFolder } from './sandbox.js';
+import { sandbox, scratchFolder } from './sandbox.js';
 
 export const USER = { username: 'puller', password: 'open-sesame' };
 export const BASIC = btoa(`${USER.username}:${USER.password}`);
@@ -77,21 +77,21 @@ async function startTokenService(): Promise<Listener & { certificate: string }> 
   return { ...listener, certificate: certificate.toString('pem') };
 }
 
-async function serve(store: string, auth?: object): Promise<{ host: string; stop(): Promise<unknown> }> {
+async function serve(store: string, auth?: object, tls?: object): Promise<{ host: string; stop(): Promise<unknown> }> {
   const storage = { filesystem: { rootdirectory: store } };
   const config = {
     version: '0.1',
     log: { accesslog: { disabled: true } },
     storage,
     auth,
-    http: { addr: '127.0.0.1:0' },
+    http: { addr: '127.0.0.1:0', tls },
   };
   const file = join(scratchFolder({ 'config.yml': JSON.stringify(config) }), 'config.yml');
   const child = execa(registryProgram!, ['serve', file], { reject: false });
   const host = await new Promise<string>((resolve, reject) => {
     let log = '';
     child.stderr.on('data', (chunk) => {
-      const address = /listening on ([\d.]+:\d+)"/.exec((log += chunk))?.[1];
+      const address = /listening on ([\d.]+:\d+)[",]/.exec((log += chunk))?.[1];
       if (address) resolve(address);
     });
     void child.then(() => reject(new Error(`docker-registry ended:\n${log}`)));
@@ -141,6 +141,8 @@ export interface TestRegistries {
   basic: string;
   bearer: string;
   tokenService: Listener;
+  /** Starts one more, which speaks TLS with the sandbox's certificate. `authority` is the file that vouches for it. */
+  serveTls(): Promise<{ host: string; authority: string }>;
   /** Takes `repository:tag`, and gives the digest. Several platforms make an index. */
   push(image: string, ...platforms: string[]): Promise<string>;
   stop(): Promise<void>;
@@ -161,12 +163,19 @@ export async function startRegistries(): Promise<TestRegistries> {
       token: { realm, service: 'tests', issuer: 'tokens', rootcertbundle: join(folder, 'tokens.pem') },
     }),
   ]);
+  const servers = [open, basic, bearer];
   return {
     ...{ open: open.host, basic: basic.host, bearer: bearer.host, tokenService },
     push: (image, ...platforms) => push(open.host, image, platforms),
+    async serveTls() {
+      const file = (name: string) => join(dirname(sandbox().kubeconfig), name);
+      const secure = await serve(store, undefined, { certificate: file('tls.crt'), key: file('tls.key') });
+      servers.push(secure);
+      return { host: secure.host, authority: file('ca.crt') };
+    },
     async stop() {
       tokenService.close();
-      await Promise.all([open, basic, bearer].map((each) => each.stop()));
+      await Promise.all(servers.map((each) => each.stop()));
     },
   };
 }

@@ -33,10 +33,10 @@ export function podDemand(quota: KubeObject, { shares, others, pruned }: PodLoad
   );
   // A pre hook runs beside today's pods and a post hook beside the new ones. A Job may get its turn before those.
   const beside = ({ workload: { intent } }: Share): Amounts => {
-    if (!intent.hook) return foreign;
-    return isPreHook(intent) ? today : steady;
+    if (isPreHook(intent)) return today;
+    return intent.hook?.phase === 'post' ? steady : foreign;
   };
-  const jobs = passing.filter(({ workload }) => !workload.intent.hook);
+  const jobs = passing.filter(({ workload }) => (workload.intent.hook?.phase ?? 'sync') === 'sync');
   return {
     steady,
     peak: sum([foreign, usage(pruned), ...rolling, usage(jobs)]),

@@ -1,3 +1,4 @@
+import { execa } from 'execa';
 import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
@@ -126,9 +127,21 @@ describe.skipIf(!registryProgram)('against docker-registry', () => {
     expect(readFileSync(`${helper}.asked`, 'utf8')).toBe(real.basic);
     expect(await find(`${real.bearer}/team/app`)).toMatchObject({
       state: 'unknown',
-      detail: /is not installed/,
+      detail: expect.stringMatching(/is not installed/),
     });
     expect(await find(`${real.bearer}/team/app`, { basic: BASIC })).toMatchObject({ state: 'found' });
+  });
+
+  test('over TLS the certificate must be trusted, and one that is not leads to no plain request', async () => {
+    const { host, authority } = await real.serveTls();
+    const image = `${host}/public/app:1`;
+    expect(await client()(image)).toEqual({ state: 'unknown', detail: expect.stringMatching(/CERT|SIGNATURE/) });
+
+    // Node reads further authorities only when it starts.
+    const module = new URL('../../../dist/activities/oci/resolve-digest.js', import.meta.url);
+    const script = `import('${module}').then((m) => m.resolveDigest('${image}')).then(console.log)`;
+    const env = envWith({}, { NODE_EXTRA_CA_CERTS: authority });
+    expect((await execa(process.execPath, ['-e', script], { env })).stdout).toBe(index);
   });
 
   test('resolveDigest pins a tag, with a rendered pull secret if need be, and says why when it cannot', async () => {

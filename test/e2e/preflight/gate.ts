@@ -7,13 +7,15 @@ import { clientFor, finished, type TestDeployOptions } from '../../support/windl
 export interface Attempt extends TestDeployOptions {
   /** Further top-level keys of windlass.yaml. */
   declare?: object;
+  /** Further files of the project. */
+  files?: Record<string, string>;
 }
 
 /** Deploys the objects from a project file, as the release that is named after its namespace. */
 export async function attempt(
   namespace: string,
   objects: object[],
-  { declare, worker, ...options }: Attempt = {},
+  { declare, files, worker, ...options }: Attempt = {},
 ): Promise<FullStatus> {
   const project = {
     version: 1,
@@ -23,6 +25,7 @@ export async function attempt(
     ...declare,
   };
   const cwd = scratchFolder({
+    ...files,
     'windlass.yaml': JSON.stringify(project),
     'objects.yaml': objects.map((object) => JSON.stringify(object)).join('\n---\n'),
   });

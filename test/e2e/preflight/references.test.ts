@@ -1,14 +1,16 @@
 import { expect, test } from 'vitest';
+import type { KubeObject } from '../../../model/object.js';
 import {
   claim,
   configMap,
   customResourceDefinition,
   deployment,
   job,
+  merged,
   secret,
   service,
 } from '../../support/objects.js';
-import { freshNamespace, kube, uniqueName } from '../../support/sandbox.js';
+import { freshNamespace, kube, sandbox, uniqueName } from '../../support/sandbox.js';
 import { attempt, expectBlocked, expectPasses } from './gate.js';
 
 const reading = (key: string) => ({
@@ -50,6 +52,33 @@ test.concurrent('a pre hook blocks on a Secret of a later wave', async () => {
   const late = secret('db', { url: 'x' }, { annotations: { 'windlass.dev/wave': '1' } });
   await expectBlocked(ns, [migrate, late], [/^secret-supply Job.* supplied only in a later wave/]);
   await expectPasses(ns, [migrate, secret('db', { url: 'x' })]);
+});
+
+test.concurrent("a chart's output is checked, hooks included", async () => {
+  const ns = uniqueName('chart');
+  const objects = [secret('db', { url: 'x' }), job('migrate', reading('url'))] as const;
+  const chart = (secretHook?: string) => {
+    const hooked = (object: KubeObject, hook?: string) =>
+      JSON.stringify(merged(object, { metadata: { annotations: hook && { 'helm.sh/hook': hook } } }));
+    const files = {
+      'chart/Chart.yaml': 'apiVersion: v2\nname: app\nversion: 1.0.0\n',
+      'chart/templates/secret.yaml': hooked(objects[0], secretHook),
+      'chart/templates/job.yaml': hooked(objects[1], 'pre-install'),
+    };
+    return { files, declare: { sources: [{ helm: { name: 'app', chart: 'chart' } }] } };
+  };
+  await expectBlocked(ns, [...objects], [/^secret-supply Job.* only in a later wave/], chart());
+  await expectPasses(ns, [], chart('pre-install'));
+});
+
+test.concurrent('each cluster is judged by what it holds', async () => {
+  const [main, second] = sandbox().contexts;
+  const ns = await freshNamespace('clusters');
+  await (await kube()).create(secret('db', { url: 'x' }, { namespace: ns }));
+  const stages = [{ clusters: [main] }, { clusters: [second] }];
+  const { findings } = await expectBlocked(ns, [api], [/^secret-supply/], { stages });
+  const ofSupply = findings.filter(({ check }) => check === 'secret-supply');
+  expect(Object.fromEntries(ofSupply.map(({ cluster, severity }) => [cluster, severity]))).toEqual({ [main]: 'warn', [second]: 'block' });
 });
 
 test.concurrent('required Secrets must exist and agree, and their values are never shown', async () => {

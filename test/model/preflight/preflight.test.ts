@@ -38,6 +38,13 @@ test.each([
   ]);
 });
 
+test("a misspelt waiver is pointed out, and one of the plan's own checks is not", async () => {
+  const waivers = ['image-exist', 'immutable-fields', 'dry-run', 'annotations'].map((check) => ({ check, object: '*' }));
+  expect(await findingsIn({ plan: [], declare: { preflight: { waivers } } })).toMatchObject([
+    { severity: 'warn', fix: 'did you mean "image-exists"?' },
+  ]);
+});
+
 test('an unchanged release that refers only to itself asks nothing of the world', async () => {
   const asked: string[] = [];
   const names = ['get', 'list', 'plural', 'served', 'rules', 'allowed', 'dryRunPod', 'image'];
