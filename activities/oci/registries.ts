@@ -118,7 +118,7 @@ export class Registries {
     } catch (error) {
       if (!(error instanceof NoAnswer)) throw error;
       if (error.code === 'TIMEOUT') this.silent.set(registry, error);
-      if (plain || !local || !error.code.startsWith('ERR_SSL_')) throw error;
+      if (plain || !local || !/^(ERR_SSL_|ECONNRESET)/.test(error.code)) throw error;
       this.withoutTls.add(registry);
       return this.get(image, path, headers);
     }

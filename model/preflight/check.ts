@@ -2,6 +2,7 @@ import { messageOf } from '../failure.js';
 import type { Finding } from '../finding.js';
 import { display, refTo, type ObjectRef } from '../object.js';
 import type { Release } from '../release/release.js';
+import { listed } from '../words.js';
 import type { Scene } from './scene.js';
 
 /** A finding, before it is given its check's name and its cluster. */
@@ -24,6 +25,10 @@ export function warn(object: ObjectRef, message: string, fix: string): Remark {
 /** Stands in for an object in findings that concern the whole release. */
 export function releaseRef({ name, namespace }: Release): ObjectRef {
   return refTo('windlass.dev/v1', 'Release', name, namespace);
+}
+
+export function displayAll(objects: ObjectRef[]): string {
+  return listed([...new Set(objects.map(display))].sort());
 }
 
 export function namespaceRef(name: string): ObjectRef {

@@ -1,10 +1,9 @@
 import type { Bundle } from '../bundle.js';
 import type { Declarations } from '../declarations.js';
 import { sortFindings, type Finding } from '../finding.js';
-import { display, groupKind, identity, refTo, type KubeObject, type ObjectRef } from '../object.js';
+import { groupKind, identity, refTo, type KubeObject, type ObjectRef } from '../object.js';
 import { podTemplatesOf } from '../pod-template.js';
-import { listed } from '../words.js';
-import { warn } from './check.js';
+import { displayAll, warn } from './check.js';
 import { demandsOf } from './demands.js';
 import { grouped } from './memo.js';
 import { secretCreatorsOf, type SecretCreators } from './secret-creators.js';
@@ -90,10 +89,6 @@ export function needsRuntimeSecret(contents: Contents): (object: KubeObject) => 
 /** `is needed by Deployment/shop/api, Job/shop/seed`. */
 export function neededBy(consumers: ObjectRef[]): string {
   return `is needed by ${displayAll(consumers)}`;
-}
-
-export function displayAll(objects: ObjectRef[]): string {
-  return listed([...new Set(objects.map(display))].sort());
 }
 
 /** The check without a cluster. It only warns, since the cluster may well hold the Secret. */

@@ -2,11 +2,10 @@ import { display, groupOf, listAt, type KubeObject } from '../../object.js';
 import { LIMIT_RANGE, limitRangeViolations } from '../admission/limit-range.js';
 import { podSecurityViolations, standardOf } from '../admission/pod-security.js';
 import { isWhole, type Trial } from '../admission/trial.js';
-import { block, judge, namespaceRef, warn, type Check, type Remark } from '../check.js';
+import { block, displayAll, judge, namespaceRef, warn, type Check, type Remark } from '../check.js';
 import { grouped } from '../memo.js';
 import { grants, type Rule } from '../rbac.js';
 import type { Scene } from '../scene.js';
-import { displayAll } from '../secret-supply.js';
 import type { Workload } from '../workload.js';
 
 const POLICY_GROUP = 'admissionregistration.k8s.io';

@@ -2,14 +2,22 @@ import { display, type KubeObject } from '../../object.js';
 import type { Intent } from '../../plan/plan.js';
 import { formatQuantity } from '../../quantity.js';
 import { amountsAt, type Amounts } from '../amounts.js';
-import { block, judge, judgeEach, namespaceRef, warn, type Check, type Remark } from '../check.js';
+import {
+  block,
+  displayAll,
+  judge,
+  judgeEach,
+  namespaceRef,
+  warn,
+  type Check,
+  type Remark,
+} from '../check.js';
 import { grouped, memoised } from '../memo.js';
 import { objectDemand } from '../quota/object-demand.js';
 import { podDemand, type Demand } from '../quota/pod-demand.js';
 import { podLoadOf, type PodLoad } from '../quota/pod-load.js';
 import { inScope, isPodResource, scopesOf, unstated } from '../quota/usage.js';
 import type { Scene } from '../scene.js';
-import { displayAll } from '../secret-supply.js';
 import type { Workload } from '../workload.js';
 
 const QUOTA = { apiVersion: 'v1', kind: 'ResourceQuota' };

@@ -113,7 +113,7 @@ export async function findingsIn({
 /** A title, the facts, and one pattern for each line `severity object message; fix` that the check reports. */
 export type Row = [title: string, world: World, ...expected: RegExp[]];
 
-export async function linesOf(check: string, world: World): Promise<string[]> {
+async function linesOf(check: string, world: World): Promise<string[]> {
   const findings = (await findingsIn(world)).filter((found) => found.check === check);
   return findings.map(({ severity, object, message, fix }) => `${severity} ${object} ${message}; ${fix}`);
 }
