@@ -24,7 +24,7 @@ export class Discovery {
   /** Undefined when the cluster does not serve the kind at this version. */
   async resource(apiVersion: string, kind: string): Promise<Resource | undefined> {
     const key = `${apiVersion}/${kind}`;
-    const cached = (this.fresh() ?? (await this.running))?.byVersion.get(key);
+    const cached = (this.fresh() ?? (this.running && (await this.running)))?.byVersion.get(key);
     return cached ?? (await this.read()).byVersion.get(key);
   }
 

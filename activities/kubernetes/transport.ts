@@ -106,6 +106,8 @@ export class Transport {
       Promise.reject(new Error('the server closed the connection')),
     );
     await Promise.race([once(session, 'remoteSettings'), closed]).finally(() => clearTimeout(greeting));
+    // A server that is shutting down greets and says goodbye at once. Failing here makes the retry back off.
+    if (session.closed) throw new Error('the server closed the connection');
     session.setLocalWindowSize(4 * WINDOW_BYTES);
     session.unref();
     const capacity = Math.max(1, session.remoteSettings.maxConcurrentStreams ?? 100);
