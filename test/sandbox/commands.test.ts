@@ -47,6 +47,8 @@ test('doctor reports the tools and the cluster, and fetches nothing', async () =
     PATH: scratchFolder(),
     WINDLASS_CACHE: cache,
     WINDLASS_TOOL_GIT: process.execPath,
+    WINDLASS_TOOL_KCL: '',
+    WINDLASS_TOOL_NICKEL: '',
   };
   const { exitCode, stdout } = await windlass(['doctor', '--json'], { env });
   const { cluster, tools } = JSON.parse(stdout);
