@@ -28,6 +28,15 @@ function call<T>({ temporal, patienceMs }: Link, request: () => Promise<T>): Pro
   return translated(temporal.withDeadline(Date.now() + 3 * patienceMs, request));
 }
 
+async function requireTenantWorker(link: Link): Promise<void> {
+  const taskQueue = tenantTaskQueue(link.taskQueue);
+  await requireWorker(link, taskQueue).catch((error: unknown) => {
+    if (!(error instanceof WindlassError) || error.type !== 'NoWorker') throw error;
+    const fix = 'run `windlass worker --config FILE` with a "tenants" section, on the same Temporal server';
+    throw new WindlassError('NoWorker', `no worker polls the task queue "${taskQueue}"\n  fix: ${fix}`);
+  });
+}
+
 async function findTenant(link: Link, name: ResourceName): Promise<TenantStatus | undefined> {
   const handle = link.temporal.workflow.getHandle(workflowIdOf(TENANT, name));
   try {
@@ -51,7 +60,7 @@ export async function applyTenant(
 ): Promise<TenantStatus> {
   const name = parseInput(tenantInput, { namespace: given.namespace, name: given.name });
   const taskQueue = tenantTaskQueue(link.taskQueue);
-  await requireWorker(link, taskQueue);
+  await requireTenantWorker(link);
   let found = await findTenant(link, name);
   for (let races = 1; ; races++) {
     const living = found?.phase === 'Deleted' || found?.phase === 'Deleting' ? undefined : found;
@@ -79,7 +88,7 @@ export async function applyTenant(
 }
 
 async function send(link: Link, name: ResourceName, update: string, payload: object): Promise<TenantStatus> {
-  await requireWorker(link, tenantTaskQueue(link.taskQueue));
+  await requireTenantWorker(link);
   const { uid, generation } = await getTenant(link, name);
   const handle = link.temporal.workflow.getHandle(workflowIdOf(TENANT, name));
   return call(link, () =>

@@ -26,9 +26,14 @@ const CHANGES: Record<Change, { phase?: Phase; title: string }> = {
 /** Failures that say nothing about the upgrade itself. */
 const PASSING = ['Unreachable', 'TimeoutFailure', 'Fenced', 'NameTaken', 'PoolUnavailable', 'RetainedClaims'];
 
+const UPGRADE_ENDINGS: Partial<Record<RunStatus['outcome'], string>> = {
+  'rolled-back': 'UpgradeRolledBack',
+  failed: 'RollbackFailed',
+};
+
 interface Attempt {
   failure?: Verdict;
-  /** Left out if the pipeline never started. */
+  /** Left out if nothing was written. */
   outcome?: RunStatus['outcome'];
 }
 
@@ -58,17 +63,9 @@ export async function deployChange(
     return setBack(life, tenant, target);
   }
 
-  const untouched = outcome === undefined || outcome === 'blocked';
-  const reason = untouched
-    ? 'UpgradeRefused'
-    : outcome === 'rolled-back'
-      ? 'UpgradeRolledBack'
-      : 'RollbackFailed';
-  Object.assign(tenant, {
-    failedUpgrade: target,
-    setback: undefined,
-    dirty: untouched ? wasDirty : outcome !== 'rolled-back',
-  });
+  const reason = outcome ? (UPGRADE_ENDINGS[outcome] ?? 'UpgradeStopped') : 'UpgradeRefused';
+  const dirty = outcome ? outcome !== 'rolled-back' : wasDirty;
+  Object.assign(tenant, { failedUpgrade: target, setback: undefined, dirty });
   life.setCondition(tenant, 'Applied', false, { reason, message: failure.message });
   if (reason === 'RollbackFailed') life.enter(tenant, 'Unavailable', { reason, message: failure.message });
   return 0;
@@ -97,7 +94,8 @@ async function attempt(
       if (phase !== 'Running') life.enter(tenant, phase, verdict);
     }
     const run = await runPipeline(prepared.rendered, title);
-    return { failure: failureOfRun(run), outcome: run.outcome };
+    const wrote = run.clusters.some(({ revision }) => revision !== undefined);
+    return { failure: failureOfRun(run), outcome: wrote ? run.outcome : undefined };
   } catch (error) {
     if (isCancellation(error)) throw error;
     const failure = causeOf(error);

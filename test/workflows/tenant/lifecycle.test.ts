@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { WithStartWorkflowOperation } from '@temporalio/client';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { at, refTo } from '../../../model/object.js';
 import { auditScheduleId } from '../../../model/tenant/audit.js';
@@ -87,6 +88,14 @@ describe.concurrent('a tenant', () => {
       { phase: 'Deleted' },
     );
     expect(await p.server('acme')).toBeUndefined();
+    const startWorkflowOperation = new WithStartWorkflowOperation('tenantCluster', {
+      ...{ workflowId: p.handle('acme').workflowId, taskQueue: `${p.worker.taskQueue}-tenants` },
+      ...{ args: [p.named('acme')], workflowIdConflictPolicy: 'USE_EXISTING' as const },
+    });
+    const late = { args: [{ uid, generation: 99, spec: {} }] as [object], startWorkflowOperation };
+    await expect(p.temporal.workflow.executeUpdateWithStart('apply', late)).rejects.toMatchObject({
+      cause: { message: expect.stringContaining('never revived') },
+    });
     const again = await running('acme');
     expect([again.uid === uid, again.keyspace === keyspace, again.generation]).toEqual([false, false, 1]);
   });

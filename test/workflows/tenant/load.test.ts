@@ -93,7 +93,6 @@ test('5,000 signals to one tenant cross continue-as-new, lose nothing, and colla
     phase: 'Running',
     settled: true,
     observedGeneration: 5000,
-    ignored: [],
   });
   expect(status.successors).toEqual(markers.map((generation) => `next-${generation}`));
   expect(at(await p.cluster.get(refTo('v1', 'ConfigMap', 'busy', p.pools.light)), 'data', 'replicas')).toBe(
