@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { recentPolls } from '../../client/workers.js';
+import { eventually } from '../support/eventually.js';
 import { configMap } from '../support/objects.js';
 import { scratchFolder, uniqueName } from '../support/sandbox.js';
 import { linkFor, windlass } from '../support/windlass.js';
@@ -30,9 +32,12 @@ test.concurrent(
     const { temporal } = await linkFor();
     // A poll that nothing follows is all that Temporal ever sees of a worker that has died.
     const poll = { namespace: 'default', taskQueue: { name: id }, identity: 'dead' };
-    await temporal
-      .withDeadline(Date.now() + 4000, () => temporal.workflowService.pollWorkflowTaskQueue(poll))
-      .catch(() => {});
+    await eventually(async () => {
+      await temporal
+        .withDeadline(Date.now() + 3000, () => temporal.workflowService.pollWorkflowTaskQueue(poll))
+        .catch(() => {});
+      expect(await recentPolls(await linkFor(), id)).toHaveLength(1);
+    });
 
     expect((await deploy(id, { WINDLASS_TASK_QUEUE: id, WINDLASS_CONNECT_TIMEOUT: '8s' })).exitCode).toBe(5);
     expect((await temporal.workflow.getHandle(id).describe()).status.name).toBe('TERMINATED');

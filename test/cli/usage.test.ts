@@ -1,6 +1,6 @@
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { configMap, secret } from '../support/objects.js';
+import { configMap, deployment, secret } from '../support/objects.js';
 import { scratchFolder } from '../support/sandbox.js';
 import { windlass } from '../support/windlass.js';
 
@@ -50,6 +50,36 @@ test('render needs no Temporal, reads standard input, and shows Secret values on
   expect(masked.stdout).toMatch(/kind: Secret[^]*password:/);
   expect(masked.stdout).not.toContain(btoa('hunter2'));
   expect(shown.stdout).toContain(`password: ${btoa('hunter2')}`);
+});
+
+test('the git and image flags reach the render', async () => {
+  const images = { api: 'localhost/api', web: 'localhost/web' };
+  const project = {
+    version: 1,
+    name: 'shop',
+    images,
+    sources: [{ manifests: ['k8s'] }],
+    environments: { prod: {} },
+  };
+  const remote = scratchFolder({
+    'deploy/windlass.yaml': JSON.stringify(project),
+    'deploy/k8s/api.json': JSON.stringify(deployment('api', { image: images.api })),
+    'deploy/k8s/web.json': JSON.stringify(deployment('web', { image: images.web })),
+  });
+  const git =
+    'git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false -c tag.gpgsign=false';
+  await execa('sh', ['-c', `git init -q && git add -A && ${git} commit -qm first && ${git} tag v1`], {
+    cwd: remote,
+  });
+
+  const digest = `sha256:${'a'.repeat(64)}`;
+  const source = ['--git', `file://${remote}`, '--git-ref', 'v1', '--git-path', 'deploy'];
+  const { stdout, stderr } = await windlass(
+    ['render', 'prod', ...source, '--image-tag', '7', '--image-digest', `web=${digest}`],
+    { env, cwd },
+  );
+  expect(stdout, stderr).toContain('localhost/api:7');
+  expect(stdout).toContain(`@${digest}`);
 });
 
 test('bash completes commands and their flags', async () => {
