@@ -1,13 +1,8 @@
 import type { Command } from 'commander';
-import { registryCrd } from '../../model/registry/resource.js';
-import { tenantCrd } from '../../model/tenant/crd.js';
-import { writeYaml } from '../../store/documents/write.js';
+import { crdsYaml } from '../../client/crds.js';
 import { printData } from '../terminal/output.js';
 
 export function define(command: Command): void {
   command.option('--mcp-registry', "add a CRD for MCPRegistry, for a cluster that lacks ToolHive's");
-  command.action(({ mcpRegistry }: { mcpRegistry?: boolean }) => {
-    const crds = [tenantCrd(), ...(mcpRegistry ? [registryCrd()] : [])];
-    printData(crds.map((crd) => writeYaml(crd)).join('---\n'));
-  });
+  command.action((flags: { mcpRegistry?: boolean }) => printData(crdsYaml(flags)));
 }

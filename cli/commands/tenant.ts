@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Link } from '../../client/link.js';
+import { readTenants } from '../../client/tenant-files.js';
 import { listTenants, type RollOptions, rollPool, type TenantFilter } from '../../client/tenant-fleet.js';
 import {
   applyTenant,
@@ -15,7 +16,6 @@ import { EXIT } from '../exit.js';
 import { positiveInteger, repeated } from '../flags/parsers.js';
 import { withSession } from '../session.js';
 import { attendTenants, tenantText } from '../tenant/attend.js';
-import { readTenants } from '../tenant/files.js';
 import { note, print, printJson } from '../terminal/output.js';
 import { table } from '../terminal/table.js';
 

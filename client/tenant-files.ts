@@ -1,12 +1,12 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { z } from 'zod';
-import type { TenantOptions } from '../../client/tenants.js';
-import { invalidInput, messageOf, type Problem, problemsOf } from '../../model/failure.js';
-import { namespaceName } from '../../model/release/release.js';
-import { TENANT } from '../../model/tenant/kind.js';
-import { tenantSpec } from '../../model/tenant/spec.js';
-import { readDocuments } from '../../store/documents/read.js';
+import type { TenantOptions } from './tenants.js';
+import { invalidInput, messageOf, type Problem, problemsOf } from '../model/failure.js';
+import { namespaceName } from '../model/release/release.js';
+import { TENANT } from '../model/tenant/kind.js';
+import { tenantSpec } from '../model/tenant/spec.js';
+import { readDocuments } from '../store/documents/read.js';
 
 const manifest = z.object({
   apiVersion: z.literal(TENANT.apiVersion),
