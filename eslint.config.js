@@ -67,6 +67,10 @@ export default defineConfig(
   layer('worker', { imports: ['model', 'workflows', 'activities', 'store'] }),
   layer('client', { imports: ['model', 'store'], refuses: heavy }),
   // The rule sees static imports only, which leaves the CLI free to load the worker and the sandbox lazily.
-  layer('cli', { imports: ['client', 'model'], typesOf: ['worker', 'sandbox'], refuses: heavy }),
+  layer('cli', {
+    imports: ['client', 'model', 'store/documents'],
+    typesOf: ['worker', 'sandbox'],
+    refuses: heavy,
+  }),
   layer('sandbox', { imports: ['model', 'activities/kubernetes'] }),
 );
