@@ -2,7 +2,7 @@ import type { ArtifactRef } from '../model/artifact.js';
 import { groupKind, type KubeObject } from '../model/object.js';
 import type { Report } from '../model/status.js';
 import type { Dependencies } from './dependencies.js';
-import { maskValues } from './kubernetes/redact.js';
+import { maskerOf } from './kubernetes/redact.js';
 
 const MOST = { findings: 50, changes: 100, failures: 20 };
 const LONGEST_MESSAGE = 1000;
@@ -17,7 +17,8 @@ export async function publish(
   objects: readonly KubeObject[],
 ): Promise<Report & { report: ArtifactRef }> {
   const secrets = objects.filter((object) => groupKind(object) === 'Secret');
-  const redact = (text: string): string => maskValues(text, secrets);
+  let masker: ((text: string) => string) | undefined;
+  const redact = (text: string): string => (masker ??= maskerOf(secrets))(text);
   const whole: Report = {
     changes,
     findings: findings.map((found) =>

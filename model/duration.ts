@@ -2,13 +2,16 @@ import { z } from 'zod';
 
 const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
 const PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g;
+/** As long as a Temporal timer can be. Far beyond it lie times that no `Date` can hold. */
+const LONGEST = 36_500 * UNITS.d;
 const EXPECTED = 'expected a duration with a unit, such as 30s, 5m or 1h30m';
 
 /** A duration as users write it: `500ms`, `90s`, `1h30m`, `7d`. It stays text until `milliseconds` reads it. */
 export const duration = z
   .string(EXPECTED)
   .max(40)
-  .regex(/^(\d{1,9}(\.\d+)?(ms|s|m|h|d))+$/, EXPECTED);
+  .regex(/^(\d{1,9}(\.\d+)?(ms|s|m|h|d))+$/, EXPECTED)
+  .refine((text) => milliseconds(text) <= LONGEST, 'expected at most 36500d');
 
 export function milliseconds(text: string): number {
   let total = 0;

@@ -14,6 +14,8 @@ import type { Writer } from './writer.js';
 /** No live object has this version, and a creation ignores it: as a precondition it means "only if absent". */
 const ABSENT = '1';
 const MOST_CONFLICTS = 20;
+const STUCK_HOOK_MS = 5000;
+const LINGER_MS = 5000;
 
 /**
  * Writes one object, on the condition that it is as we last saw it. When it is not, it is read again and then the
@@ -54,9 +56,8 @@ async function writeOver(writer: Writer, write: Write, live: KubeObject | undefi
   let { resourceVersion } = live.metadata;
   if (write.reassign && write.action !== 'replace') {
     const metadata = { resourceVersion, managedFields: reassignFields(live, write) };
-    ({ resourceVersion } = (
-      await cluster.patch(live, { metadata }, { type: 'merge', signal: lingering(writer) })
-    ).metadata);
+    const patched = await cluster.patch(live, { metadata }, { type: 'merge', signal: lingering(writer) });
+    resourceVersion = patched.metadata.resourceVersion;
   }
   return send(writer, write, resourceVersion);
 }
@@ -100,8 +101,6 @@ async function remove(
   await fence.check();
 }
 
-const STUCK_HOOK_MS = 5000;
-const LINGER_MS = 5000;
 const lingerers = new WeakMap<AbortSignal, AbortSignal>();
 
 /** A write that is on its way when the run is cancelled gets a moment to land, so that the record can be exact. */

@@ -13,13 +13,20 @@ export function redactSecret(text: string, sent: unknown): string {
 
 /** Hides the values of these Secrets in any text: plain, in base64, JSON-escaped, or line by line. */
 export function maskValues(text: string, secrets: readonly unknown[]): string {
-  let clean = text;
-  const forms = new Set(secrets.flatMap(valuesOf).flatMap(formsOf));
-  for (const form of [...forms].sort((a, b) => b.length - a.length)) {
-    // A value such as "1" occurs inside many words, and masking it there would reveal it.
-    clean = form.length > 3 ? clean.replaceAll(form, MASK) : clean.replace(asWord(form), MASK);
-  }
-  return clean;
+  return maskerOf(secrets)(text);
+}
+
+/** The same for many texts, with the values' forms worked out once. */
+export function maskerOf(secrets: readonly unknown[]): (text: string) => string {
+  const forms = [...new Set(secrets.flatMap(valuesOf).flatMap(formsOf))].sort((a, b) => b.length - a.length);
+  return (text) => {
+    let clean = text;
+    for (const form of forms) {
+      // A value such as "1" occurs inside many words, and masking it there would reveal it.
+      clean = form.length > 3 ? clean.replaceAll(form, MASK) : clean.replace(asWord(form), MASK);
+    }
+    return clean;
+  };
 }
 
 function asWord(form: string): RegExp {

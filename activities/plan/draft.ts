@@ -29,7 +29,12 @@ export function sketch(item: Item, bundle: Bundle, seen: Survey, hook?: Hook): D
   const wait = waitSetting(item.object, bundle.declarations.wait);
   const write: Write = {
     ...item,
-    ...{ hook, wait, action: 'unchanged', diff: [], notes: [], awaited: false },
+    hook,
+    wait,
+    action: 'unchanged',
+    diff: [],
+    notes: [],
+    awaited: false,
     object: marked(withoutPlaceholders(item.object), bundle.release, applySetId(bundle.release)),
     rendered: renderedHash(item.object),
     gates: gates(item.object, wait),
@@ -40,8 +45,10 @@ export function sketch(item: Item, bundle: Bundle, seen: Survey, hook?: Hook): D
     isJob(item.object) && write.gates
       ? at<number>(item.object, 'spec', 'ttlSecondsAfterFinished')
       : undefined;
-  if (ttl !== undefined)
-    Object.assign(write, { ttl, object: withSpec(write.object, { ttlSecondsAfterFinished: undefined }) });
+  if (ttl !== undefined) {
+    write.ttl = ttl;
+    write.object = withSpec(write.object, { ttlSecondsAfterFinished: undefined });
+  }
   return { write, live };
 }
 
@@ -52,6 +59,10 @@ export async function compare(draft: Draft, bundle: Bundle, seen: Survey): Promi
   if (live && !isOwnedBy(live, bundle.release)) {
     write.adopts = true;
     write.notes.push(`adopted from ${otherOwner(live, bundle.release) ?? 'no owner'}`);
+  }
+  if (write.hook && live && !entry?.hook) {
+    write.becomesHook = true;
+    write.notes.push('becomes a hook');
   }
 
   if (write.hook) write.action = !live ? 'create' : write.hook.recreate ? 'replace' : 'update';

@@ -1,7 +1,7 @@
 import { approvalRule } from '../../model/approval/rule.js';
 import { rulesThatApply } from '../../model/approval/tally.js';
 import type { Finding } from '../../model/finding.js';
-import { identity } from '../../model/object.js';
+import { display, identity } from '../../model/object.js';
 import { impactOf } from '../../model/plan/changes.js';
 import { waveNumbers } from '../../model/plan/order.js';
 import type { Intent, Plan } from '../../model/plan/plan.js';
@@ -30,6 +30,10 @@ export async function examine(
     severity: 'block',
     cluster: plan.cluster,
   }));
+  // A diff quotes the live object, which is no business of a caller who may not write it.
+  const outOfBounds = new Set(forbidden.map(({ object }) => object));
+  for (const write of plan.writes) if (outOfBounds.has(display(write.object))) write.diff = [];
+
   const checked = !plan.options.skipPreflight && plan.operation !== 'suspend' && plan.operation !== 'destroy';
   const found = objections(drafts, plan, checked);
 
@@ -80,7 +84,9 @@ function preflight(
     },
   );
   return runPreflight(deps, {
-    ...{ cluster, signal, recorded: record !== undefined },
+    cluster,
+    signal,
+    recorded: record !== undefined,
     bundle: { ...plan, findings: [] },
     intents: intents.filter(({ hook, action }) => !hook || action !== 'unchanged'),
     deletions: plan.removals.flatMap(

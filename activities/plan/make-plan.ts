@@ -7,6 +7,7 @@ import { orderSteps } from '../../model/plan/order.js';
 import type { Plan, PlanSummary } from '../../model/plan/plan.js';
 import { ailing } from '../../model/plan/release-findings.js';
 import { needsRuntimeSecret } from '../../model/preflight/secret-supply.js';
+import { catchesUp } from '../../model/release/inventory.js';
 import { isSettled, lastGood } from '../../model/release/revisions.js';
 import type { RolloutOptions } from '../../model/request.js';
 import type { Dependencies } from '../dependencies.js';
@@ -16,6 +17,9 @@ import { examine } from './examine.js';
 import { excuseRefusals } from './objections.js';
 import { summarize } from './summary.js';
 import { survey } from './survey.js';
+
+/** A start time far ahead would make every later request look older, and bar it from the release. */
+const CLOCK_SKEW_MS = 5 * 60_000;
 
 export interface PlanInput {
   bundle: ArtifactRef;
@@ -55,8 +59,15 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
   const deletions = removals.filter(({ action }) => action === 'delete').length;
   const furtherJobs = bundle.operation === 'deploy' && declarations.wait.jobs.length > 0;
   const head = seen.record?.head;
+  const terms = [...termsOf({ writes, removals })].sort(([a], [b]) => (a < b ? -1 : 1));
+  const agreement = canonical([clusterIdentity, release, bundle.operation, terms]);
   const plan: Plan = {
-    ...{ ...origin, options, writes, removals, rules: [], verdict: 'changes' },
+    ...origin,
+    options,
+    writes,
+    removals,
+    rules: [],
+    verdict: 'changes',
     bundle: input.bundle,
     requestedBy: input.requestedBy,
     claim: {
@@ -65,7 +76,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
       targets: bundle.targets,
     },
     clusterId: clusterIdentity,
-    digest: `sha256:${deps.artifacts.fingerprint(canonical([clusterIdentity, bundle.release, bundle.operation, [...termsOf({ writes, removals }).entries()].sort()]))}`,
+    digest: `sha256:${deps.artifacts.fingerprint(agreement)}`,
     epoch: head?.epoch ?? 0,
     sawRecord: head !== undefined || previous?.sawRecord === true,
     sawLease: head?.lease !== undefined,
@@ -81,7 +92,11 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     ...rendered,
     ...(await examine(deps, plan, drafts, seen, input.asksApproval)),
   ]);
-  const idle = !impactOf(plan).writes && isSettled(head) && bundle.operation !== 'destroy';
+  const idle =
+    !impactOf(plan).writes &&
+    isSettled(head) &&
+    bundle.operation !== 'destroy' &&
+    !catchesUp(seen.inventory, plan);
   if (findings.some(blocks)) plan.verdict = 'blocked';
   else if (idle) Object.assign(plan, { verdict: 'unchanged', steps: [] });
   return summarize(
@@ -91,6 +106,3 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     previous,
   );
 }
-
-/** A start time far ahead would make every later request look older, and bar it from the release. */
-const CLOCK_SKEW_MS = 5 * 60_000;

@@ -4,7 +4,7 @@ import { display, identity, type KubeObject } from '../../model/object.js';
 import { annotationSlip } from '../../model/plan/hooks.js';
 import { otherOwner } from '../../model/plan/ownership.js';
 import type { Plan } from '../../model/plan/plan.js';
-import { causeInBundle, isOwnWebhook } from '../../model/plan/unverified.js';
+import { causeInBundle, isOwnWebhook, mayExplainRefusals } from '../../model/plan/unverified.js';
 import type { ApiError } from '../kubernetes/api-error.js';
 import type { Draft } from './draft.js';
 
@@ -12,8 +12,9 @@ type Objection = Pick<Finding, 'check' | 'message' | 'fix'>;
 
 /** Sets aside the refusals that only the order of this deploy explains. Those objects are tried again before their wave. */
 export function excuseRefusals(drafts: readonly Draft[]): void {
-  const all = drafts.map(({ write }) => write.object);
-  const coming = drafts.filter(({ write }) => write.action !== 'unchanged').map(({ write }) => write.object);
+  const candidates = drafts.map(({ write }) => write).filter(({ object }) => mayExplainRefusals(object));
+  const all = candidates.map(({ object }) => object);
+  const coming = candidates.filter(({ action }) => action !== 'unchanged').map(({ object }) => object);
   for (const draft of drafts) {
     const { refusal, write } = draft;
     if (!refusal || refusal.reason === 'immutable') continue;

@@ -50,7 +50,14 @@ export async function survey(cluster: Cluster, bundle: Bundle, signal: AbortSign
   ];
 
   return {
-    ...{ cluster, signal, record, items, dropped, live, unreadable, served },
+    cluster,
+    signal,
+    record,
+    items,
+    dropped,
+    live,
+    unreadable,
+    served,
     inventory: new Map(entries.map((entry) => [identity(entry.ref), entry])),
     comingNamespaces: new Set(absent.map(({ metadata }) => metadata.name)),
     autoscalers: autoscalersOf(cluster, objects),

@@ -40,12 +40,9 @@ export async function confirmStage(
   const plan = await ownPlan(deps, input.plan);
   const cluster = await deps.clusters.open(plan.cluster, plan.release.namespace);
   const outcome = { plan, receipt: {}, failures: [], warnings: [] };
-  const landed = (await readRecord(cluster, plan.release))?.head.landed;
-  const overtakenBy = landed
-    ? overtaker(plan.claim, landed)?.id
-    : plan.operation === 'destroy'
-      ? undefined
-      : 'a destroy';
+  const record = await readRecord(cluster, plan.release);
+  const destroyedByAnother = !record && plan.operation !== 'destroy';
+  const overtakenBy = destroyedByAnother ? 'a destroy' : overtaker(plan.claim, record?.head.landed ?? [])?.id;
   if (!overtakenBy) {
     // Pods come and go in any cluster, so what is unready gets the grace that a rollout's pods get.
     const deadline = Date.now() + milliseconds(plan.options.failureGrace);

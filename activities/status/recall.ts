@@ -89,8 +89,14 @@ async function storeBundle(
   const { release, operation, targets } = input;
   const contents = await contentsOf(cluster, record, input);
   const bundle: Bundle = {
-    ...{ release, operation, targets, cluster: input.cluster, origin: record.head.origin },
-    ...{ declarations: declarations.parse({}), findings: [], provenance: {} },
+    release,
+    operation,
+    targets,
+    cluster: input.cluster,
+    origin: record.head.origin,
+    declarations: declarations.parse({}),
+    findings: [],
+    provenance: {},
     ...contents,
     items: contents.items.filter((item) => inTargets(item, targets)),
   };

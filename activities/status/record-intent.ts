@@ -43,7 +43,9 @@ async function takeEpoch(
   if (plan.createsNamespace) await createNamespace(cluster, release.namespace);
   const same = record && JSON.stringify(inventory) === JSON.stringify(before);
   const head: Head = {
-    ...{ format: RECORD_FORMAT, origin: plan.origin, epoch },
+    format: RECORD_FORMAT,
+    origin: plan.origin,
+    epoch,
     lease: unchanged ? undefined : leaseFor(deps, plan),
     landed: withLanded(record?.head.landed ?? [], plan.claim),
     inventory: same ? record.head.inventory : await storeInventory(cluster, release, epoch, inventory),

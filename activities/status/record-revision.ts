@@ -44,36 +44,40 @@ export async function recordRevision(deps: Dependencies, input: RevisionInput): 
   );
   const receipt = Object.assign({}, ...receipts) as Receipt;
   const live = await cluster.getMany(inDoubt(plan, receipt));
-  const destroyed = plan.operation === 'destroy' && input.outcome === 'succeeded';
-
-  for (;;) {
-    const record = await readRecord(cluster, plan.release);
-    const recorded = record?.head.revisions.find(
-      ({ runId, epoch }) => runId === plan.claim.runId && epoch === plan.epoch + 1,
-    );
-    if (!recorded && !(destroyed && !record) && !holds(record, plan)) throw fenced(plan, record);
-    if (destroyed) await eraseRecord(cluster, plan, record);
-    const head =
-      recorded || destroyed || !record
-        ? record?.head
-        : await close(deps, cluster, record, { ...input, plan, receipt, live });
-    if (!head && !destroyed) continue;
-    await releaseJobs(cluster, plan, live, input.outcome === 'succeeded');
-    return destroyed
-      ? {}
-      : { revision: (recorded ?? head?.revisions.at(-1))?.number, lastGood: lastGood(head)?.number };
-  }
+  const ending = { ...input, plan, receipt, live };
+  const succeeded = input.outcome === 'succeeded';
+  const recorded =
+    plan.operation === 'destroy' && succeeded
+      ? await erase(cluster, plan)
+      : await append(deps, cluster, ending);
+  await releaseJobs(cluster, plan, live, succeeded);
+  return recorded;
 }
 
-async function eraseRecord(
-  cluster: Cluster,
-  { release, epoch, removals }: Plan,
-  record?: ReleaseRecord,
-): Promise<void> {
+async function erase(cluster: Cluster, plan: Plan): Promise<Recorded> {
+  const record = await readRecord(cluster, plan.release);
+  if (record && !holds(record, plan)) throw fenced(plan, record);
   if (record) await cluster.delete(record.secret, { uid: record.secret.metadata.uid });
-  await sweepShards(cluster, release, epoch + 1);
-  const home = removals.find(({ ref, action }) => action === 'delete' && isHome(ref, release));
+  await sweepShards(cluster, plan.release, plan.epoch + 1);
+  const home = plan.removals.find(({ ref, action }) => action === 'delete' && isHome(ref, plan.release));
   if (home) await cluster.delete(home.ref, { uid: home.uid });
+  return {};
+}
+
+async function append(deps: Dependencies, cluster: Cluster, ending: Ending): Promise<Recorded> {
+  const { plan } = ending;
+  const isOurs = ({ runId, epoch }: KeptRevision): boolean =>
+    runId === plan.claim.runId && epoch === plan.epoch + 1;
+  for (;;) {
+    const record = await readRecord(cluster, plan.release);
+    let head = record?.head;
+    // An earlier attempt may have got this far.
+    if (!head?.revisions.some(isOurs)) {
+      if (!record || !holds(record, plan)) throw fenced(plan, record);
+      head = await close(deps, cluster, record, ending);
+    }
+    if (head) return { revision: head.revisions.find(isOurs)?.number, lastGood: lastGood(head)?.number };
+  }
 }
 
 interface Ending extends Omit<RevisionInput, 'plan'> {
@@ -105,7 +109,15 @@ async function close(
     snapshotOf(deps, cluster, record, ending),
   ]);
   const revision: KeptRevision = {
-    ...{ number, epoch, operation, outcome, requestedBy, targets, restores, provenance, snapshot },
+    number,
+    epoch,
+    operation,
+    outcome,
+    requestedBy,
+    targets,
+    restores,
+    provenance,
+    snapshot,
     at: new Date().toISOString(),
     id: claim.id,
     runId: claim.runId,

@@ -4,6 +4,7 @@ import { runsToEnd } from '../../model/plan/hooks.js';
 import { endOf } from '../../model/plan/jobs.js';
 import { isOwnedBy } from '../../model/plan/ownership.js';
 import type { Plan } from '../../model/plan/plan.js';
+import { isProtected } from '../../model/plan/protected.js';
 import { inParallel } from '../in-parallel.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import type { Cluster } from '../kubernetes/cluster.js';
@@ -26,10 +27,10 @@ export function releaseJobs(
     const end = runsToEnd(found) ? endOf(found) : succeeded ? 'succeeded' : 'failed';
     if (!end) return;
     const { uid } = found.metadata;
+    // Once a release is destroyed, nothing else would ever remove its delete hooks.
+    const orphaned = plan.operation === 'destroy' && succeeded && !isProtected(found);
     try {
-      // Once a release is destroyed, nothing else would ever remove its delete hooks.
-      if (hook?.deleteOn.includes(end) || (plan.operation === 'destroy' && succeeded && hook?.recreate))
-        await cluster.delete(found, { uid });
+      if (orphaned || hook?.deleteOn.includes(end)) await cluster.delete(found, { uid });
       else if (ttl !== undefined)
         await cluster.patch(
           found,

@@ -112,6 +112,7 @@ export async function sweepReplaced(
 ): Promise<void> {
   const used = new Set(shardsOf(after));
   const abandoned = before?.lease !== undefined && before.epoch < after.epoch;
-  if (abandoned || shardsOf(before).some((name) => !used.has(name)))
-    await sweepShards(cluster, release, after.epoch, after);
+  if (!abandoned && shardsOf(before).every((name) => used.has(name))) return;
+  // The holder of a lease will store more under its epoch, and a sweep that wakes late must not take that.
+  await sweepShards(cluster, release, after.lease ? after.epoch - 1 : after.epoch, after);
 }

@@ -37,7 +37,7 @@ export function impactOf({ writes, removals }: Planned): { writes: boolean; dest
     writes: deletes || writes.some(({ action }) => action !== 'unchanged'),
     destructive:
       removals.some(({ action, note }) => action === 'delete' && !note) ||
-      writes.some(({ action, hook }) => action === 'replace' && !hook),
+      writes.some(({ action, hook, becomesHook }) => (hook ? becomesHook : action === 'replace')),
   };
 }
 

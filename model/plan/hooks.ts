@@ -20,6 +20,11 @@ const ARGO_PHASES: Record<string, Hook['phase']> = {
   PostDelete: 'post-delete',
 };
 
+const PHASES_OF: Partial<Record<Operation, Hook['phase'][]>> = {
+  deploy: ['pre', 'sync', 'post'],
+  destroy: ['delete', 'post-delete'],
+};
+
 function helmPhases(upgrade: boolean): Record<string, Hook['phase']> {
   const event = upgrade ? 'upgrade' : 'install';
   return {
@@ -57,8 +62,7 @@ export function hookFor(object: KubeObject, operation: Operation, upgrade: boole
   const argo = words(object, ARGO.hook).map((word) => ARGO_PHASES[word]);
   // A chart that serves both tools says more in Helm's words, which tell an install from an upgrade.
   const phases = [ours, helm, argo].find((given) => given.length > 0) ?? [];
-  const wanted =
-    { deploy: ['pre', 'sync', 'post'], destroy: ['delete', 'post-delete'] }[operation as string] ?? [];
+  const wanted = PHASES_OF[operation] ?? [];
   const phase = phases.find((candidate) => candidate && wanted.includes(candidate));
   if (!phase) return undefined;
 

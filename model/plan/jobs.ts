@@ -23,5 +23,6 @@ export function jobAction(
   if (!live) return entry?.rendered === rendered && (entry.finished || !gates) ? 'unchanged' : 'create';
   if (endOf(live) === 'failed') return 'replace';
   const applied = live.metadata.annotations?.[ANNOTATIONS.manifest];
-  return applied === undefined ? undefined : applied === rendered ? 'unchanged' : 'replace';
+  if (applied === undefined) return undefined;
+  return applied === rendered ? 'unchanged' : 'replace';
 }

@@ -6,24 +6,36 @@ import type { Hook, Removal, Step, Write } from './plan.js';
 const TIERS = ['foundations', 'configuration', 'bindings', 'workloads', 'webhooks', 'custom'] as const;
 type Tier = (typeof TIERS)[number];
 
-const BUILT_IN: Record<string, Tier> = Object.fromEntries(
-  Object.entries({
-    foundations: ['Namespace', 'CustomResourceDefinition'],
-    configuration: [
-      ...['ResourceQuota', 'LimitRange', 'NetworkPolicy', 'PodDisruptionBudget', 'ValidatingAdmissionPolicy'],
-      ...['ServiceAccount', 'Role', 'ClusterRole', 'ConfigMap', 'Secret', 'PriorityClass', 'RuntimeClass'],
-      ...['IngressClass', 'StorageClass', 'CSIDriver', 'PersistentVolume'],
-    ],
-    // Each of these is checked, on admission, against something of the tier before.
-    bindings: [
-      'RoleBinding',
-      'ClusterRoleBinding',
-      'ValidatingAdmissionPolicyBinding',
-      'PersistentVolumeClaim',
-    ],
-    webhooks: ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration', 'APIService'],
-  }).flatMap(([tier, kinds]) => kinds.map((kind) => [kind, tier as Tier])),
-);
+/** A built-in kind that is not named here goes with the workloads. */
+const KINDS: Partial<Record<Tier, string[]>> = {
+  foundations: ['Namespace', 'CustomResourceDefinition'],
+  configuration: [
+    'ResourceQuota',
+    'LimitRange',
+    'NetworkPolicy',
+    'PodDisruptionBudget',
+    'ValidatingAdmissionPolicy',
+    'ServiceAccount',
+    'Role',
+    'ClusterRole',
+    'ConfigMap',
+    'Secret',
+    'PriorityClass',
+    'RuntimeClass',
+    'IngressClass',
+    'StorageClass',
+    'CSIDriver',
+    'PersistentVolume',
+  ],
+  // Each of these is checked, on admission, against something of the tier before.
+  bindings: [
+    'RoleBinding',
+    'ClusterRoleBinding',
+    'ValidatingAdmissionPolicyBinding',
+    'PersistentVolumeClaim',
+  ],
+  webhooks: ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration', 'APIService'],
+};
 
 const BUILT_IN_GROUP = /^([a-z]*|[a-z]+\.k8s\.io|(rbac\.authorization|flowcontrol\.apiserver)\.k8s\.io)$/;
 const SUPPLIES_SECRETS =
@@ -33,7 +45,8 @@ const SUPPLIES_SECRETS =
 export function tierOf(object: ObjectRef, served = true): number {
   const group = groupOf(object.apiVersion);
   let tier: Tier = served && SUPPLIES_SECRETS.test(group) ? 'bindings' : 'custom';
-  if (BUILT_IN_GROUP.test(group)) tier = BUILT_IN[object.kind] ?? 'workloads';
+  if (BUILT_IN_GROUP.test(group))
+    tier = TIERS.find((each) => KINDS[each]?.includes(object.kind)) ?? 'workloads';
   return TIERS.indexOf(tier);
 }
 
@@ -50,7 +63,11 @@ interface Placed {
 /** Splits into groups of equal rank, lowest first. */
 function byRank<T>(items: readonly T[], rank: (item: T) => number): T[][] {
   const groups = new Map<number, T[]>();
-  for (const item of items) groups.get(rank(item))?.push(item) ?? groups.set(rank(item), [item]);
+  for (const item of items) {
+    const group = groups.get(rank(item));
+    if (group) group.push(item);
+    else groups.set(rank(item), [item]);
+  }
   return [...groups].sort(([a], [b]) => a - b).map(([, group]) => group);
 }
 
@@ -96,7 +113,11 @@ export function orderSteps(
   const apply = (group: Placed[], label = ''): void => {
     const waves = byRank(group.filter(changed), ({ tier }) => tier).map(indexes);
     if (waves.length === 0) return;
-    if (steps.at(-1)?.kind === 'apply') waves.unshift(...(steps.pop() as Step & { kind: 'apply' }).waves);
+    const previous = steps.at(-1);
+    if (previous?.kind === 'apply') {
+      waves.unshift(...previous.waves);
+      steps.pop();
+    }
     steps.push({ kind: 'apply', title: `Apply ${counted(waves.flat().length, 'object')}${label}`, waves });
   };
   const run = (phase: Hook['phase']): void => {

@@ -31,6 +31,8 @@ export interface Write extends Item {
   reassign?: boolean;
   /** The live object belongs to someone else, or to nobody. */
   adopts?: boolean;
+  /** A hook whose live object is an ordinary one. As a hook it may be deleted, in this run or a later one. */
+  becomesHook?: boolean;
   /** Held back from a Job until its outcome is recorded. */
   ttl?: number;
   /** An autoscaler owns `replicas`, which is left out of `object`. */

@@ -2,17 +2,25 @@ import { at, display, groupOf, type KubeObject, listAt } from '../object.js';
 
 /** Kinds that the API server consults while it admits another object, and names when it refuses. */
 const CONSULTED = new Set([
-  ...[
-    'PriorityClass',
-    'RuntimeClass',
-    'StorageClass',
-    'IngressClass',
-    'ServiceAccount',
-    'Role',
-    'ClusterRole',
-  ],
-  ...['ResourceQuota', 'ValidatingAdmissionPolicy', 'ValidatingAdmissionPolicyBinding', 'Service'],
+  'PriorityClass',
+  'RuntimeClass',
+  'StorageClass',
+  'IngressClass',
+  'ServiceAccount',
+  'Role',
+  'ClusterRole',
+  'ResourceQuota',
+  'ValidatingAdmissionPolicy',
+  'ValidatingAdmissionPolicyBinding',
 ]);
+
+/** Every refusal is held against every candidate, so a large bundle is narrowed down to these first. */
+export function mayExplainRefusals({ kind }: KubeObject): boolean {
+  return (
+    CONSULTED.has(kind) ||
+    /^(CustomResourceDefinition|Service|Namespace|LimitRange)$|WebhookConfiguration$/.test(kind)
+  );
+}
 
 function names(answer: string, name: string): boolean {
   return answer.split(/[^\w.:-]+|[.:](?:\s|$)/).includes(name);
@@ -35,8 +43,9 @@ function explains(coming: KubeObject, refused: KubeObject, answer: string): bool
   if (kind === 'LimitRange')
     return metadata.namespace === refused.metadata.namespace && /usage per|must specify/.test(answer);
   const near = !metadata.namespace || metadata.namespace === refused.metadata.namespace;
+  if (!CONSULTED.has(kind) || !near || !answer.includes(metadata.name)) return false;
   const mentioned = answer.toLowerCase().includes(kind.toLowerCase().replace(/^cluster|^resource/, ''));
-  return CONSULTED.has(kind) && near && mentioned && names(answer, metadata.name);
+  return mentioned && names(answer, metadata.name);
 }
 
 /**

@@ -5,6 +5,9 @@ import { releaseKey } from '../release/release.js';
 import { listed } from '../words.js';
 import type { Plan } from './plan.js';
 
+/** Rollbacks apply what a record holds, some under another policy, so no bundle may write one. */
+const RECORD_NAME = /^windlass(-shard)?\./;
+
 export interface Violation {
   object: string;
   message: string;
@@ -39,7 +42,10 @@ export function violations(
   for (const object of objects) {
     const namespace = groupKind(object) === 'Namespace' ? object.metadata.name : object.metadata.namespace;
     if (namespace && !allowed(namespace)) found.push(outside(display(object), namespace));
-    else if (!object.metadata.namespace && !policy.allowClusterScoped) {
+    else if (groupKind(object) === 'Secret' && RECORD_NAME.test(object.metadata.name)) {
+      const message = 'has a name that is reserved for release records';
+      found.push({ object: display(object), message, fix: 'rename it, or leave it out of the source' });
+    } else if (!object.metadata.namespace && !policy.allowClusterScoped) {
       const message = "is cluster-scoped, which the worker's policy does not allow";
       found.push({
         object: display(object),

@@ -1,7 +1,7 @@
-import { identity, type KubeObject, refOf } from '../object.js';
+import { identity, type KubeObject, type ObjectRef, refOf } from '../object.js';
 import { isJob } from '../plan/hooks.js';
 import { isOwnedBy } from '../plan/ownership.js';
-import type { Plan, Receipt, Write } from '../plan/plan.js';
+import type { Plan, Receipt, Removal, Write } from '../plan/plan.js';
 import type { InventoryEntry } from './record.js';
 
 type Planned = Pick<Plan, 'release' | 'writes' | 'removals'>;
@@ -9,8 +9,14 @@ type Planned = Pick<Plan, 'release' | 'writes' | 'removals'>;
 const indexed = (entries: readonly InventoryEntry[]): Map<string, InventoryEntry> =>
   new Map(entries.map((entry) => [identity(entry.ref), entry]));
 
-function entryFor({ object, group, hook }: Write, since: number, old?: InventoryEntry): InventoryEntry {
-  return { ref: refOf(object), group, hook: hook ? true : undefined, since: old?.since ?? since };
+function entryFor(
+  { object, group, hook, adopts }: Write,
+  revision: number,
+  old?: InventoryEntry,
+): InventoryEntry {
+  // What is adopted was there before any revision, so no rollback may remove it.
+  const since = old?.since ?? (adopts ? 0 : revision);
+  return { ref: refOf(object), group, hook: hook ? true : undefined, since };
 }
 
 /** Old and new together, before the first apply: whatever happens next, nothing is left that no record names. */
@@ -26,6 +32,17 @@ export function intendedInventory(
     if (write.action !== 'unchanged') entries.set(key, entryFor(write, revision, entries.get(key)));
   }
   return [...entries.values()];
+}
+
+/**
+ * Whether a new manifest says what someone has already changed by hand. There is nothing to apply, but without a new
+ * revision that change would count as drift, and a repair or a rollback would undo it.
+ */
+export function catchesUp(inventory: ReadonlyMap<string, InventoryEntry>, { writes }: Planned): boolean {
+  return writes.some(({ object, rendered, live }) => {
+    const entry = inventory.get(identity(object));
+    return live !== undefined && entry?.live !== live && entry?.rendered !== rendered;
+  });
 }
 
 /** After an unchanged plan: the hashes that its dry runs confirmed, so that the next plan can do without them. */
@@ -50,14 +67,15 @@ export interface Aftermath {
   succeeded: boolean;
 }
 
+function isDoubtful({ object, hook, action }: Write, receipt: Receipt[number] | undefined): boolean {
+  return isJob(object) || hook !== undefined || (action !== 'unchanged' && !receipt);
+}
+
 /** The objects whose fate only the cluster knows: writes without a receipt, deletions, Jobs and hooks. */
-export function inDoubt(plan: Planned, receipt: Receipt): KubeObject[] {
-  const doubtful = (write: Write, index: number): boolean =>
-    isJob(write.object) || write.hook !== undefined || (write.action !== 'unchanged' && !receipt[index]);
-  const deletions = plan.removals
-    .filter(({ action }) => action === 'delete')
-    .map(({ ref }) => ref as KubeObject);
-  return [...plan.writes.filter(doubtful).map(({ object }) => object), ...deletions];
+export function inDoubt(plan: Planned, receipt: Receipt): ObjectRef[] {
+  const writes = plan.writes.filter((write, index) => isDoubtful(write, receipt[index]));
+  const deletions = plan.removals.filter(({ action }) => action === 'delete');
+  return [...writes.map(({ object }) => object), ...deletions.map(({ ref }) => ref)];
 }
 
 /** What the release owns once a run has ended, however it ended. */
@@ -67,32 +85,43 @@ export function finalInventory(
   after: Aftermath,
 ): InventoryEntry[] {
   const entries = indexed(before);
-  const doubted = new Set(inDoubt(plan, after.receipt).map(identity));
   for (const [index, write] of plan.writes.entries()) {
+    // A hook that did not run, or a Job that its TTL has removed: the entry says all that is known.
+    if (write.action === 'unchanged' && (write.hook || !write.uid)) continue;
     const key = identity(write.object);
-    const old = entries.get(key);
-    const known = write.action === 'unchanged' ? { uid: write.uid, live: write.live } : after.receipt[index];
-    const entry = {
-      ...entryFor(write, after.revision, old),
-      ...(known && { ...known, rendered: write.rendered }),
-    };
-    const live = after.live.get(key);
-    if (write.action === 'unchanged' && !write.awaited && (write.hook || !write.uid || !write.live)) continue;
-    if (!doubted.has(key)) entries.set(key, entry);
-    else if (!live || !isOwnedBy(live, plan.release)) entries.delete(key);
-    else
-      entries.set(key, {
-        ...entry,
-        uid: live.metadata.uid,
-        finished: (known && after.finished(live)) || undefined,
-      });
+    const entry = entryAfter(write, after.receipt[index], entries.get(key), plan.release, after);
+    if (entry) entries.set(key, entry);
+    else entries.delete(key);
   }
-  for (const { ref, action, uid } of plan.removals) {
-    const live = after.live.get(identity(ref));
-    const deleted =
-      action === 'delete' &&
-      (live?.metadata.uid !== uid || (after.succeeded && live?.metadata.deletionTimestamp));
-    if (deleted || action === 'forget') entries.delete(identity(ref));
-  }
+  for (const removal of plan.removals) if (isGone(removal, after)) entries.delete(identity(removal.ref));
   return [...entries.values()];
+}
+
+/** Undefined when the release turns out not to have the object. */
+function entryAfter(
+  write: Write,
+  receipt: Receipt[number] | undefined,
+  old: InventoryEntry | undefined,
+  release: Planned['release'],
+  after: Aftermath,
+): InventoryEntry | undefined {
+  const applied = write.action === 'unchanged' ? { uid: write.uid, live: write.live } : receipt;
+  const entry = entryFor(write, after.revision, old);
+  if (applied) Object.assign(entry, applied, { rendered: write.rendered });
+  if (!isDoubtful(write, receipt)) return entry;
+
+  const live = after.live.get(identity(write.object));
+  if (live && isOwnedBy(live, release)) {
+    const finished = applied && after.finished(live);
+    return { ...entry, uid: live.metadata.uid, finished: finished || undefined };
+  }
+  // A Job that nobody waits for keeps its TTL, and a cleaner may take any other. To forget it would run it again.
+  const ranAndWent = applied && !live && isJob(write.object) && (after.succeeded || !write.gates);
+  return ranAndWent ? { ...entry, finished: true } : undefined;
+}
+
+function isGone({ ref, action, uid }: Removal, after: Aftermath): boolean {
+  if (action !== 'delete') return action === 'forget';
+  const metadata = after.live.get(identity(ref))?.metadata;
+  return metadata?.uid !== uid || (after.succeeded && metadata?.deletionTimestamp !== undefined);
 }

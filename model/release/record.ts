@@ -71,7 +71,7 @@ export interface InventoryEntry {
   uid?: string;
   group?: string;
   hook?: boolean;
-  /** The revision that first wrote it. A rollback to an earlier one removes it. */
+  /** The revision that created it, or 0 if it was adopted. A rollback to an earlier one removes it. */
   since: number;
   /** Hashes of the rendered bytes, and of the live object that they gave. While both hold, no dry run is needed. */
   rendered?: string;

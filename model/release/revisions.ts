@@ -34,13 +34,8 @@ export function rollbackTarget(head: Head, to?: number): KeptRevision {
   const target = to === undefined ? previous : good.find(({ number }) => number === to);
   if (target) return target;
   const wanted = to === undefined ? 'no earlier good revision' : `no good revision ${to}`;
-  const kept =
-    good.length > 0
-      ? `the good ones are ${listed(
-          good.map(({ number }) => String(number)),
-          20,
-        )}`
-      : 'it has none';
+  const numbers = good.map(({ number }) => String(number));
+  const kept = good.length > 0 ? `the good ones are ${listed(numbers, 20)}` : 'it has none';
   throw new WindlassError('NotFound', `the release has ${wanted} to roll back to: ${kept}`);
 }
 

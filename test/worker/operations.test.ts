@@ -86,6 +86,12 @@ test.concurrent(
   },
 );
 
+test.concurrent('the webhook is told of a run that fails before it has a plan', async () => {
+  const run = await startDeploy([configMap('settings')], { worker, targets: ['unknown'] });
+  await expect(run.result()).rejects.toMatchObject({ type: 'InvalidInput' });
+  await eventually(() => expect(callsFor(run.id)).toMatchObject([{ body: { outcome: 'failed' } }]));
+});
+
 test.concurrent('a webhook that is down does not fail a deploy, and its path is never logged', async () => {
   const { id, outcome } = await deploy([configMap('settings')], {
     worker,

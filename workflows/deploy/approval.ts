@@ -16,7 +16,10 @@ export async function approveWholeRollout(run: Run): Promise<void> {
     run.sites.map(({ planned }) => planned),
   );
   const rolloutGrant = rules.length > 0 ? await ask(run, run.sites, rules) : undefined;
-  for (const site of run.sites) Object.assign(site, { rolloutGrant, approvedDigest: site.planned.digest });
+  for (const site of run.sites) {
+    site.rolloutGrant = rolloutGrant;
+    site.approvedDigest = site.planned.digest;
+  }
 }
 
 /** What the writers check, and the revision records: the stage's approvals, beside those of the whole rollout. */

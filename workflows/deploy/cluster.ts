@@ -9,9 +9,17 @@ import { takeTurn } from './turn.js';
 import { undo } from './undo.js';
 
 /** Brings one cluster to its outcome, or leaves it unwritten when its plan has moved from the approved one. */
-export async function rollOutCluster(run: Run, stage: Stage, site: Site, grant?: Grant): Promise<void> {
+export async function rollOutCluster(
+  run: Run,
+  stage: Stage,
+  site: Site,
+  { grant, waited }: { grant?: Grant; waited: boolean },
+): Promise<void> {
   try {
-    while (!(await takeTurn(run, site, site.planned, grant))) {
+    // An approved plan that has waited for other clusters of its stage is no longer the plan of just now.
+    let stale = waited && grant !== undefined;
+    while (stale || !(await takeTurn(run, site, site.planned, grant))) {
+      stale = false;
       await plan(run, site);
       if (site.outcome === 'blocked') return;
       if (rulesFor(run, stage, [site]).length > 0 && !grant?.digests.includes(site.planned.digest)) return;

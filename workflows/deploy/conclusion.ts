@@ -13,7 +13,9 @@ const DONE = {
 
 /** The run's outcome, from those of its clusters. */
 export function conclusion(run: Run): Ending {
-  const outcome = overallOutcome(run.sites.map((site) => site.outcome));
+  const worst = overallOutcome(run.sites.map((site) => site.outcome));
+  // "Blocked" promises that nothing was written.
+  const outcome = worst === 'blocked' && run.hasWritten ? 'failed' : worst;
   const say = ({ outcome, revision }: Site): string => {
     const as = revision === undefined ? '' : ` (revision ${revision})`;
     switch (outcome) {

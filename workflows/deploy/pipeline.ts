@@ -1,6 +1,7 @@
 import { CancellationScope, isCancellation, workflowInfo } from '@temporalio/workflow';
 import type { Rendered } from '../../model/bundle.js';
 import type { RunStatus } from '../../model/status.js';
+import { causeOf } from '../boundary.js';
 import { activities } from '../profiles.js';
 import { announce, list } from '../run/announce.js';
 import { Ending, metrics, Run } from '../run/run.js';
@@ -27,6 +28,8 @@ export async function pipeline(
   } catch (error) {
     if (isCancellation(error)) return finish(run, new Ending('cancelled', 'Cancelled'));
     if (error instanceof Ending) return finish(run, error);
+    // Without a plan there is no status to return. The workflow fails with the cause, once the webhook is told.
+    await finish(run, new Ending('failed', `Failed before it had a plan (${causeOf(error).reason})`));
     throw error;
   }
 }

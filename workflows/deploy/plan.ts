@@ -40,8 +40,7 @@ export async function planAll(run: Run, sites: Site[]): Promise<void> {
   await Promise.all(sites.map((site) => plan(run, site)));
   run.planDigest = digestOf(run.sites);
   if (!sites.some(({ outcome }) => outcome === 'blocked')) return;
-  const written = run.sites.some(({ revision }) => revision !== undefined);
-  throw written
+  throw run.hasWritten
     ? new Ending('failed', 'A later stage is blocked; earlier ones stay as deployed')
     : new Ending('blocked', 'Blocked; nothing was written');
 }

@@ -29,7 +29,7 @@ export async function rollOutStage(run: Run, stage: Stage): Promise<void> {
       const grant = await approval(run, stage, pending);
       if (grant) await confirm(run, previous);
       await inTurns(pending, stage.parallel, (site) =>
-        rollOutCluster(run, stage, site, grantFor(site, grant)),
+rollOutCluster(run, stage, site, { grant: grantFor(site, grant), waited: pending.indexOf(site) >= stage.parallel }),
       );
     }
     if (stage.soak && sites.every(isGood) && sites.some(({ outcome }) => outcome === 'succeeded')) {

@@ -1,4 +1,5 @@
 import type { Grant } from '../../model/approval/tally.js';
+import { blocks } from '../../model/finding.js';
 import type { PlanSummary } from '../../model/plan/plan.js';
 import type { ClusterStatus } from '../../model/status.js';
 import { listed } from '../../model/words.js';
@@ -21,23 +22,20 @@ export async function undo(
   try {
     const back = await planRollback(run, site, to, grant);
     if (back.verdict === 'blocked') {
-      const blocks = back.findings.filter(({ severity }) => severity === 'block');
-      remains = `it is blocked (${listed(
-        blocks.map(({ object, message }) => `${object} ${message}`),
-        3,
-      )}), so ${remains}`;
+      const causes = back.findings.filter(blocks).map(({ object, message }) => `${object} ${message}`);
+      remains = `it is blocked (${listed(causes, 3)}), so ${remains}`;
     } else {
       const before = site.results.length;
       const { outcome, revision } = await writeRevision(run, site, back, grant);
       if (outcome === 'succeeded') return 'rolled-back';
-      const broken = site.results
-        .slice(before)
-        .flatMap(({ failures }) => failures.flatMap(({ object }) => object ?? []));
-      const last = site.results.length - before;
-      const untaken = back.steps.slice(last).map(({ title }) => title);
+      const results = site.results.slice(before);
+      const broken = results.flatMap(({ failures }) => failures).flatMap(({ object }) => object ?? []);
+      const titles = back.steps.map(({ title }) => title);
+      const taken = titles.slice(0, results.length);
+      const untaken = titles.slice(results.length);
       remains = [
         `revision ${revision} records it as ${outcome}`,
-        `steps taken: ${listed(back.steps.slice(0, last).map(({ title }) => title)) || 'none'}`,
+        `steps taken: ${listed(taken) || 'none'}`,
         `not taken, so still as in revision ${failed}: ${listed(untaken) || 'none'}`,
         `failing: ${listed(broken) || 'nothing'}`,
       ].join('; ');

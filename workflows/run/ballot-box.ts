@@ -41,7 +41,9 @@ export class BallotBox {
 
   open(question: Question): void {
     const early = this.early ?? [];
-    Object.assign(this, { question, approvals: [], early: undefined });
+    this.question = question;
+    this.approvals = [];
+    this.early = undefined;
     for (const cast of early) this.consider(cast);
   }
 

@@ -75,6 +75,10 @@ export class Run {
     this.sites = rendered.clusters.map((cluster) => new Site(cluster));
   }
 
+  get hasWritten(): boolean {
+    return this.sites.some(({ outcome }) => outcome === 'succeeded');
+  }
+
   /** A title that names the cluster, where there is more than one. */
   title(title: string, site: Site): string {
     return this.sites.length > 1 ? `${title} in ${site.cluster}` : title;
@@ -141,7 +145,12 @@ export class Run {
     const { workflowId: id, runId } = workflowInfo();
     const { outcome, message, planDigest, phases, sites, ballots, approval } = this;
     return {
-      ...{ id, runId, outcome, message, planDigest, phases },
+      id,
+      runId,
+      outcome,
+      message,
+      planDigest,
+      phases,
       release: this.settled?.release,
       requestedBy: this.request.requestedBy,
       ...mergeLists(

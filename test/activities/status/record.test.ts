@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { readInventory, readRecord, storeInventory, swapHead } from '../../../activities/status/record.js';
-import { sweepShards } from '../../../activities/status/shards.js';
+import { sweepReplaced, sweepShards } from '../../../activities/status/shards.js';
 import { refTo } from '../../../model/object.js';
 import { freshNamespace, kube } from '../../support/sandbox.js';
 
@@ -21,6 +21,10 @@ test('a record holds 20,000 objects, is switched by compare-and-swap, and says w
   expect(await swapHead(cluster, { release }, { ...head, epoch: 9 } as any)).toBeUndefined();
   expect(await swapHead(cluster, first, { ...first.head, epoch: 2 })).toBeDefined();
   expect(await swapHead(cluster, first, { ...first.head, epoch: 3 })).toBeUndefined();
+
+  // A sweep that wakes late, after the intent, spares what its run has stored since.
+  const intent: any = { ...head, inventory: { inline: '' }, lease: {} };
+  await sweepReplaced(cluster, release, { ...intent, epoch: 0 }, intent);
 
   const record = await readRecord(cluster, release);
   await sweepShards(cluster, release, 2, record?.head);

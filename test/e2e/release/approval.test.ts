@@ -102,6 +102,15 @@ describe.concurrent('approval', () => {
     expect((await release.get('Deployment', 'api')).spec.replicas).toBe(2);
   });
 
+  test('counts an object that becomes a hook as one that is replaced', async () => {
+    const release = newRelease();
+    await release.install([configMap('a')]);
+    const hook = configMap('a', {}, { annotations: { 'helm.sh/hook': 'pre-upgrade' } });
+    const run = await release.start([hook], { approval: { when: 'destructive' } });
+    await run.reject({ planDigest: (await awaitingApproval(run)).planDigest, by: 'ana' });
+    expect((await run.result()).outcome).toBe('rejected');
+  });
+
   test('can be asked only for what deletes or replaces', async () => {
     const release = newRelease({ approval: { when: 'destructive' }, prune: true });
     expect(titlesOf(await release.install([configMap('a'), configMap('b')]))).not.toContain(

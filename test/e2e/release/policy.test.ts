@@ -5,9 +5,9 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { DEFAULT_OPTIONS } from '../../../model/request.js';
 import { refTo } from '../../../model/object.js';
 import { eventually } from '../../support/eventually.js';
-import { configMap, job } from '../../support/objects.js';
+import { configMap, job, secret } from '../../support/objects.js';
 import { blocksOf, newRelease } from '../../support/release.js';
-import { sandbox, uniqueName } from '../../support/sandbox.js';
+import { freshNamespace, kube, sandbox, uniqueName } from '../../support/sandbox.js';
 import { awaitingApproval, clientFor, finished, linkFor } from '../../support/windlass.js';
 import { startTestWorker, type TestWorker } from '../../support/worker.js';
 
@@ -42,6 +42,17 @@ describe.concurrent("the worker's policy", () => {
     });
     expect(blocksOf(await run.result())).toEqual(['policy', 'policy', 'policy']);
     expect(blocksOf(await newRelease({ worker }).deploy([configMap('a')]))).toEqual(['policy', 'policy']);
+  });
+
+  test('shows nothing of an object that it does not allow, and lets no bundle write a record', async () => {
+    const namespace = await freshNamespace();
+    await (await kube()).create(configMap('a', { key: 'private' }, { namespace }));
+    const status = await guarded().deploy([
+      configMap('a', { key: 'x' }, { namespace }),
+      secret('windlass.other'),
+    ]);
+    expect(blocksOf(status)).toEqual(['policy', 'policy']);
+    expect(JSON.stringify(status)).not.toContain('private');
   });
 
   test('counts only an approval that is signed by a listed key, over this run and this plan', async () => {

@@ -106,6 +106,13 @@ describe.concurrent('prune', () => {
 });
 
 describe.concurrent('destroy', () => {
+  test('leaves none of its own hooks behind', async () => {
+    const release = newRelease();
+    await release.install([configMap('farewell', {}, { annotations: { 'windlass.dev/hook': 'delete' } })]);
+    expect(titlesOf(await finished(release.startDestroy()))).toContain('Run 1 delete hook');
+    expect(await release.members()).toEqual([]);
+  });
+
   test("deletes the release's own namespace only when it is named, and a prune never does", async () => {
     const release = newRelease();
     const home = namespace(release.namespace);

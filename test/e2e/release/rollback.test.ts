@@ -42,6 +42,24 @@ describe.concurrent('rollback', () => {
     await release.expectExactInventory();
   });
 
+  test('does not delete what the failed revision only adopted', async () => {
+    const release = newRelease();
+    await release.install([configMap('a')]);
+    await (await kube()).create(configMap('older', {}, { namespace: release.namespace }));
+    const broken = [configMap('a'), configMap('older'), job('j', { behavior: 'crash' })];
+    expect((await release.deploy(broken, { rollbackOnFailure: true })).outcome).toBe('rolled-back');
+    expect(await release.get('ConfigMap', 'older')).toBeDefined();
+    await release.expectExactInventory();
+  });
+
+  test('does not undo a fix by hand that a later deploy has caught up with', async () => {
+    const release = newRelease();
+    await release.install([configMap('a', { key: 'wrong' })]);
+    await release.patch('ConfigMap', 'a', { data: { key: 'fixed' } });
+    await release.install([configMap('a', { key: 'fixed' })]);
+    expect((await finished(release.startRollback({ repair: true }))).outcome).toBe('unchanged');
+  });
+
   test('leaves a failed first install in place', async () => {
     const release = newRelease();
     expect(

@@ -80,9 +80,28 @@ describe.concurrent('several clusters', () => {
     const run = await release.start([configMap('a')], { ...inTurn(), approval: {} });
     const waiting = await awaitingApproval(run);
     expect(outcomes(waiting)).toEqual(['not-started', 'not-started']);
-    await run.approve({ planDigest: waiting.planDigest });
+    await run.approve({ planDigest: waiting.planDigest, by: 'ana' });
     expect(outcomes(await run.result())).toEqual(['succeeded', 'succeeded']);
-    expect((await release.record(second))?.head.revisions).toMatchObject([{ approvals: [{ by: 'tester' }] }]);
+    expect((await release.record(second))?.head.revisions).toMatchObject([{ approvals: [{ by: 'ana' }] }]);
+  });
+
+  test('an approved cluster that waited for others is planned again, and a block there fails the run', async () => {
+    const release = newRelease();
+    const { namespace } = release;
+    const environments = { prod: { stages: [{ clusters: [main, second], parallel: 1, approval: {} }] } };
+    const run = await release.startProject([configMap('a', {}, only(second)), job('gate', only(main))], {
+      environments,
+      wait: { jobs: ['opener'] },
+    });
+    await run.approve({ planDigest: (await awaitingApproval(run)).planDigest });
+    await statusWhen(run, ({ message }) => message.startsWith('Wait for 1 object'));
+
+    const other = await kube(second);
+    await other.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+    await other.create(configMap('a', {}, { namespace, annotations: { 'meta.helm.sh/release-name': 'x' } }));
+    await (await kube(main)).create(job('opener', { namespace }));
+    const status = await run.result();
+    expect([status.outcome, outcomes(status)]).toEqual(['failed', ['succeeded', 'blocked']]);
   });
 
   test("one cluster's failure stops the clusters and stages after it", async () => {
