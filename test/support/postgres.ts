@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chownSync, mkdtempSync, realpathSync, rmSync, statSync } from 'node:fs';
+import { chownSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
@@ -12,24 +12,18 @@ import { eventually } from './eventually.js';
 /** PostgreSQL refuses to run as root. */
 const USER = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
 
-const openToAll = (path: string): boolean =>
-  (statSync(path).mode & 0o001) !== 0 && (path === dirname(path) || openToAll(dirname(path)));
-
-/** An installation in root's home is out of that user's reach, so it is linked, or else copied, to `folder`. */
-async function programsFor(folder: string): Promise<string> {
-  const bin = dirname(realpathSync(await findTool('postgres')));
-  if (!USER || openToAll(bin)) return bin;
-  const copy = (flags: string) => execa('cp', [flags, `${dirname(bin)}/.`, join(folder, 'programs')]);
-  await copy('-al').catch(() => copy('-af'));
-  await execa('chmod', ['a+rx', join(folder, 'programs')]);
-  return join(folder, 'programs', 'bin');
-}
+/** That user cannot reach a cache in root's home, and an installation cannot be moved. .ci/install-tools fills this one. */
+const TOOL_ENV = USER ? { ...process.env, WINDLASS_CACHE: '/var/cache/windlass' } : process.env;
 
 /** A real PostgreSQL on loopback. It does not listen until `start`, so a test can begin with it down. */
 export async function preparePostgres() {
   const folder = mkdtempSync(join(tmpdir(), 'windlass-postgres-'));
   if (USER) chownSync(folder, USER.uid, USER.gid);
-  const [bin, port, data] = [await programsFor(folder), await freePort(), join(folder, 'data')];
+  const [bin, port, data] = [
+    dirname(realpathSync(await findTool('postgres', TOOL_ENV))),
+    await freePort(),
+    join(folder, 'data'),
+  ];
   const options = { ...USER, cwd: folder, env: { TZ: 'UTC0', LC_ALL: 'C' } };
   const flags = ['--no-sync', '--auth=trust', '--username=windlass', '--encoding=UTF8'];
   await execa(join(bin, 'initdb'), ['-D', data, ...flags], { ...options, extendEnv: false });
