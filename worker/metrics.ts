@@ -1,7 +1,7 @@
 import type { Registry } from 'prom-client';
 import type { Metrics } from '../activities/dependencies.js';
 
-const ignore = () => {};
+const ignore = (): void => {};
 
 /** For a worker that nobody can scrape. */
 export const NO_METRICS: { metrics: Metrics; registry?: Registry } = {

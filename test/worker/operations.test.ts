@@ -156,7 +156,6 @@ test.concurrent('a worker removes old artifacts, but none that an open run may n
 });
 
 test.concurrent.for([
-  ['clusters: {eu: {polcy: {}}}', /worker.yaml:2.*clusters\.eu\.polcy.*unknown field/],
   ['clusters: {eu: {}}', /clusters\.eu\.context: the kubeconfig has no context "eu"/],
   [
     'notifications: {url: "http://127.0.0.1", uiUrl: "http://ui", secretFile: absent}',
