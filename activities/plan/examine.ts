@@ -3,9 +3,10 @@ import { rulesThatApply } from '../../model/approval/tally.js';
 import type { Finding } from '../../model/finding.js';
 import { display, identity } from '../../model/object.js';
 import { impactOf } from '../../model/plan/changes.js';
+import { isJob } from '../../model/plan/hooks.js';
 import { waveNumbers } from '../../model/plan/order.js';
 import type { Intent, Plan } from '../../model/plan/plan.js';
-import { foreignRecord, massPrune, unreadable } from '../../model/plan/release-findings.js';
+import { departing, foreignRecord, massPrune, unreadable } from '../../model/plan/release-findings.js';
 import { isMassPrune } from '../../model/plan/removals.js';
 import { touched, violations } from '../../model/plan/violations.js';
 import { applyWaivers } from '../../model/preflight/waivers.js';
@@ -57,7 +58,10 @@ export async function examine(
     found.filter(({ check }) => check !== 'ownership'),
     plan.declarations.preflight.waivers,
   );
-  return [...firm, ...waivable, ...(checked ? await preflight(deps, plan, drafts, seen) : [])];
+  const leaving = drafts
+    .filter(({ write, live }) => live?.metadata.deletionTimestamp && !write.hook && !isJob(write.object))
+    .map(({ write }) => departing(plan, write.object));
+  return [...firm, ...waivable, ...leaving, ...(checked ? await preflight(deps, plan, drafts, seen) : [])];
 }
 
 function preflight(

@@ -49,10 +49,24 @@ export function ailing({ cluster, writes }: Subject): Finding[] {
     .map(({ object }) => ({ ...said, object: display(object), fix: 'look at it with kubectl describe' }));
 }
 
+/** An apply does not call a deletion off, so the object goes as soon as its finalizers let it. */
+export function departing({ cluster }: Subject, ref: ObjectRef): Finding {
+  return {
+    check: 'health',
+    severity: 'warn',
+    cluster,
+    object: display(ref),
+    message: 'is being deleted, and will go in spite of this run',
+    fix: 'deploy again once it is gone',
+  };
+}
+
 export function unreadable(plan: Subject, ref: ObjectRef): Finding {
-  const said = {
+  return {
+    ...about(plan),
+    check: 'permissions',
+    object: display(ref),
     message: 'may not be read by the worker, so it cannot be planned',
     fix: `grant the worker "get" on ${ref.kind}`,
   };
-  return { ...about(plan), check: 'permissions', object: display(ref), ...said };
 }

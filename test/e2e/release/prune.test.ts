@@ -140,6 +140,10 @@ describe.concurrent('destroy', () => {
     });
     expect(await release.get('ConfigMap', 'a')).toBeDefined();
     expect(await release.inventory()).toHaveLength(2);
+    const { findings } = await release.deploy([deployment('api', { replicas: 0 })], { planOnly: true });
+    expect(findings.map(({ message }) => message)).toContain(
+      'is being deleted, and will go in spite of this run',
+    );
 
     await release.patch('Deployment', 'api', { metadata: { finalizers: null } });
     expect(titlesOf(await finished(release.startDestroy()))).toContain('Delete 1 object');
