@@ -9,7 +9,7 @@ import { hostOf, portOf, proxyFor } from './proxy-choice.js';
 
 /** Opens a connection to the API server, through its proxy if it has one, offering the given protocols. */
 export async function dial(
-  { cluster }: Access,
+  { cluster }: Pick<Access, 'cluster'>,
   { cert, key }: Credential,
   protocols: string[],
   timeoutMs: number,

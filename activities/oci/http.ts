@@ -1,6 +1,8 @@
 import { messageOf } from '../../model/failure.js';
 import { at } from '../../model/object.js';
-import { forbiddenDestination } from '../../model/preflight/registry/hosts.js';
+import { forbiddenDestination, isLoopback } from '../../model/preflight/registry/hosts.js';
+import { proxyFor } from '../kubernetes/proxy-choice.js';
+import { throughProxy, type Incoming, type Outgoing } from './proxied.js';
 
 /** The distribution specification asks clients to take manifests of this size. */
 const LARGEST_BODY = 4 * 1024 * 1024;
@@ -10,6 +12,8 @@ const REDIRECTS = [301, 302, 303, 307, 308];
 export interface Reach {
   /** Nothing beyond loopback is contacted. */
   offline: boolean;
+  /** Gives HTTPS_PROXY and NO_PROXY. */
+  env: NodeJS.ProcessEnv;
   timeoutMs: number;
   signal?: AbortSignal;
 }
@@ -53,16 +57,15 @@ export async function send(reach: Reach, request: Request): Promise<Reply> {
       const forbidden = forbiddenDestination(url, { offline: reach.offline, local });
       if (forbidden) throw new NoAnswer(forbidden);
       const headers = { accept, 'user-agent': 'windlass', ...(authorization && { authorization }) };
-      const response = await fetch(url, {
+      const response = await exchange(reach, url, {
         method: form ? 'POST' : 'GET',
         body: form,
         headers,
         signal,
-        redirect: 'manual',
       });
-      const location = response.headers.get('location');
+      const location = response.header('location');
       if (!location || !REDIRECTS.includes(response.status)) return await replyOf(response, hops > 0);
-      await response.body?.cancel();
+      await response.discard();
       [url, authorization, form] = [new URL(location, url), undefined, undefined];
     }
     throw new NoAnswer(`${request.url.host} redirects more than ${MOST_REDIRECTS} times`);
@@ -79,10 +82,26 @@ export async function send(reach: Reach, request: Request): Promise<Reply> {
   }
 }
 
-async function replyOf({ status, headers, body }: Response, redirected: boolean): Promise<Reply> {
+async function exchange({ env, timeoutMs }: Reach, url: URL, outgoing: Outgoing): Promise<Incoming> {
+  try {
+    const proxy = isLoopback(url.hostname) ? undefined : proxyFor(url, undefined, env);
+    if (proxy) return await throughProxy(proxy, url, outgoing, timeoutMs);
+  } catch (error) {
+    throw new Error('no answer through the proxy', { cause: error });
+  }
+  const { status, headers, body } = await fetch(url, { ...outgoing, redirect: 'manual' });
+  return {
+    status,
+    header: (name) => headers.get(name) ?? undefined,
+    body: body ?? [],
+    discard: () => body?.cancel(),
+  };
+}
+
+async function replyOf({ status, header, body }: Incoming, redirected: boolean): Promise<Reply> {
   const chunks: Uint8Array[] = [];
   let size = 0;
-  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
+  for await (const chunk of body) {
     size += chunk.length;
     if (size > LARGEST_BODY) throw new NoAnswer('the answer is larger than 4 MiB');
     chunks.push(chunk);
@@ -90,7 +109,7 @@ async function replyOf({ status, headers, body }: Response, redirected: boolean)
   const bytes = Buffer.concat(chunks);
   return {
     status,
-    challenge: headers.get('www-authenticate') ?? '',
+    challenge: header('www-authenticate') ?? '',
     bytes,
     json: jsonIn(bytes.toString()),
     redirected,

@@ -16,8 +16,8 @@ import { describeManifest, MANIFEST_TYPES } from './manifest.js';
 
 const IN_FLIGHT_PER_REGISTRY = 8;
 
-export interface RegistryOptions extends Omit<Reach, 'offline'> {
-  /** Gives WINDLASS_OFFLINE, DOCKER_CONFIG and the PATH of credential helpers. */
+export interface RegistryOptions extends Omit<Reach, 'offline' | 'env'> {
+  /** Gives WINDLASS_OFFLINE, DOCKER_CONFIG, the proxy variables and the PATH of credential helpers. */
   env?: NodeJS.ProcessEnv;
   /** Saves the request for a single image's config blob. */
   withoutPlatforms?: boolean;
@@ -43,7 +43,12 @@ export class Registries {
 
   constructor(private readonly options: RegistryOptions) {
     const { env = process.env, timeoutMs, signal } = options;
-    this.reach = { timeoutMs, signal, offline: !['', '0', 'false'].includes(env.WINDLASS_OFFLINE ?? '') };
+    this.reach = {
+      env,
+      timeoutMs,
+      signal,
+      offline: !['', '0', 'false'].includes(env.WINDLASS_OFFLINE ?? ''),
+    };
     this.ownCredentials = dockerCredentials(env, this.reach);
   }
 
