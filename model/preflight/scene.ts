@@ -1,6 +1,7 @@
 import type { Bundle } from '../bundle.js';
 import type { KubeObject } from '../object.js';
 import type { Intent } from '../plan/plan.js';
+import { dryRunByShape } from './admission/shapes.js';
 import { tryPod, type Trial } from './admission/trial.js';
 import { Future } from './future.js';
 import type { Lookups } from './lookups.js';
@@ -34,6 +35,8 @@ export function sceneOf({ bundle, intents, deletions, recorded }: Deploy, lookup
   const { namespace } = bundle.release;
   const future = new Future(intents, deletions, lookups);
   const objects = intents.map(({ object }) => object);
+  const byShape = dryRunByShape(lookups);
+  const validated = ({ custom, intent }: Workload): boolean => !custom && !!intent.predicted;
   const scene: Scene = {
     bundle,
     intents,
@@ -44,7 +47,7 @@ export function sceneOf({ bundle, intents, deletions, recorded }: Deploy, lookup
     workloads: intents.flatMap((intent) => workloadsOf(intent, namespace)),
     supply: new SecretSupply({ objects, declarations: bundle.declarations, namespace }),
     trial: memoised(
-      (workload) => tryPod(workload, future, lookups),
+      (workload) => tryPod(workload, future, validated(workload) ? byShape : (pod) => lookups.dryRunPod(pod)),
       (workload) => workload,
     ),
     pulls: memoised(() => pullsOf(scene)),

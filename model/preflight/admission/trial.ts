@@ -3,8 +3,8 @@ import { at, groupKind, listAt, refTo, type Fields, type KubeObject, type Object
 import { containersOf } from '../../pod-template.js';
 import { claimTemplatesOf } from '../claims.js';
 import type { Future } from '../future.js';
-import type { Lookups } from '../lookups.js';
 import { serviceAccountOf, type Workload } from '../workload.js';
+import type { DryRun } from './shapes.js';
 
 /** What came of a dry run of one pod. All fields are absent where there was no need for one. */
 export interface Trial {
@@ -50,7 +50,7 @@ export function isWhole({ custom, path, spec }: Workload): boolean {
   return !custom || (path.at(-2) === 'template' && containers.every(({ name, image }) => name && image));
 }
 
-export async function tryPod(workload: Workload, future: Future, lookups: Lookups): Promise<Trial> {
+export async function tryPod(workload: Workload, future: Future, dryRun: DryRun): Promise<Trial> {
   const { object, intent, namespace, startsPods } = workload;
   if (!startsPods || !isWhole(workload)) return {};
   // The plan's own dry run was of this very pod.
@@ -63,7 +63,7 @@ export async function tryPod(workload: Workload, future: Future, lookups: Lookup
     const present = await Promise.all(needs.map((ref) => future.today(ref).then(Boolean, () => true)));
     const leftOut = needs.filter((_, index) => !present[index]);
 
-    const answer = await lookups.dryRunPod(podOf(workload, leftOut));
+    const answer = await dryRun(podOf(workload, leftOut));
     if ('unanswered' in answer) return { untried: answer.unanswered };
     if ('pod' in answer) return { admitted: at(answer.pod, 'spec'), leftOut };
     const { refused } = answer;

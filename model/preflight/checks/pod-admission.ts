@@ -1,14 +1,13 @@
 import { display, groupOf, listAt, type KubeObject } from '../../object.js';
 import { LIMIT_RANGE, limitRangeViolations } from '../admission/limit-range.js';
 import { podSecurityViolations, standardOf } from '../admission/pod-security.js';
+import { podMatchersOf, POLICY_GROUP } from '../admission/policies.js';
 import { isWhole, type Trial } from '../admission/trial.js';
 import { block, displayAll, judge, namespaceRef, warn, type Check, type Remark } from '../check.js';
 import { grouped } from '../memo.js';
-import { grants, type Rule } from '../rbac.js';
 import type { Scene } from '../scene.js';
 import type { Workload } from '../workload.js';
 
-const POLICY_GROUP = 'admissionregistration.k8s.io';
 const FIX = 'change the pod template, or the rule that refuses it';
 const CHECKED_LATER = 'nothing, if the pods comply; otherwise the deploy fails while it waits for them';
 
@@ -36,7 +35,7 @@ export const podAdmission: Check = {
       ...scene.deletions,
     ].filter(({ apiVersion }) => groupOf(apiVersion) === POLICY_GROUP);
     const newPolicies = policies
-      .filter(governsPods)
+      .filter((policy) => podMatchersOf(policy).length > 0)
       .map((policy) => `this deploy changes ${display(policy)}`);
 
     const gaps: { workload: Workload; why: string }[] = [];
@@ -73,16 +72,6 @@ function changesIn({ future }: Scene, namespace: string): Pick<Case, 'newLevel' 
     newLevel: intent?.action !== 'unchanged' && differs,
     newRanges: future.changes(LIMIT_RANGE, namespace),
   };
-}
-
-function governsPods(policy: KubeObject): boolean {
-  const rules = [
-    ...listAt(policy, 'webhooks').flatMap((webhook) => listAt(webhook, 'rules')),
-    ...listAt(policy, 'spec', 'matchConstraints', 'resourceRules'),
-  ];
-  return rules.some((rule) =>
-    grants({ ...rule, verbs: rule.operations } as Rule, { verb: 'CREATE', resource: 'pods' }),
-  );
 }
 
 function gapsIn({ future }: Scene, { untried, leftOut = [] }: Trial): string[] {
