@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { invalidInput, type WindlassError } from '../../model/failure.js';
 import { isFields, type Fields } from '../../model/object.js';
-import { remoteBase } from '../../model/render/git-remote.js';
+import { remoteBase, withoutLogin } from '../../model/render/git-remote.js';
 import {
   BASE_FIELDS,
   isInline,
@@ -77,13 +77,27 @@ class SealedTree {
     }
     await this.localise(file, kustomization);
     const plugins = pluginsOf(kustomization);
-    for (const inline of plugins.filter(isInline)) this.checkPlugins(file, Buffer.from(inline), folder);
+    for (const inline of plugins.filter(isInline)) this.checkInline(file, inline, folder);
     for (const reference of referencesOf(kustomization)) {
       const key = this.inside(file, reference, folder);
       const isPlugin = asPlugins || plugins.includes(reference);
       if (!this.files.has(key)) await this.admit(key, isPlugin, asPlugins ? user : isPlugin ? folder : key);
       else if (isPlugin) this.checkPlugins(key, this.files.get(key), asPlugins ? user : folder);
     }
+  }
+
+  /** Kustomize takes an entry that it cannot read as a configuration for a path after all. */
+  private checkInline(file: string, entry: string, folder: string): void {
+    const asFolder = posix.join(folder, entry, '/');
+    const isPath =
+      entry.split('/').includes('..') || [...this.files.keys()].some((key) => `${key}/`.startsWith(asFolder));
+    if (isPath)
+      throw this.refusal(
+        file,
+        'has an inline plugin that also reads as a path',
+        'move it to a file of its own',
+      );
+    this.checkPlugins(file, Buffer.from(entry), folder);
   }
 
   private checkPlugins(file: string, bytes: Uint8Array | undefined, folder: string): void {
@@ -134,7 +148,7 @@ class SealedTree {
     await withCheckout(this.context, source, async ({ commit, collector }) => {
       const { files } = await gatherSources(collector, collector.bounds.root, [{ kustomize: path || '.' }]);
       for (const [key, bytes] of files) this.files.set(`${graft}/${key}`, bytes);
-      this.context.pin(`base ${reference}`, commit);
+      this.context.pin(`base ${withoutLogin(reference)}`, commit);
     });
     return this.remotes.set(reference, posix.join(graft, path)).get(reference);
   }

@@ -1,12 +1,13 @@
 import { invalidInput, WindlassError } from '../../model/failure.js';
 import { at, isFields, listAt } from '../../model/object.js';
+import { withoutLogin } from '../../model/render/git-remote.js';
 import { readDocuments } from '../../store/documents/read.js';
 import type { RenderContext } from './renderer.js';
 
 const SHORTEST_HIDDEN = 6;
 const LONGEST_MESSAGE = 4000;
 const TRANSIENT =
-  /connection (refused|reset|timed out|closed)|(could not|couldn't|failed to) (resolve|connect)|no such host|timeout|timed out|temporary failure|unreachable|empty reply|hung up|\bEOF\b|(error:?|status code|status| :) (429|50[0234])\b/i;
+  /connection (refused|reset|timed out|closed)|(could not|couldn't|failed to) (resolve|connect)|no such host|(?<![\w/-])(timeout|unreachable)(?![\w/-])|timed out|temporary failure|empty reply|hung up|\bEOF\b|(error:?|status code|status| :) (429|50[0234])\b/i;
 
 export function isTransient(stderr: string): boolean {
   return TRANSIENT.test(stderr);
@@ -14,7 +15,7 @@ export function isTransient(stderr: string): boolean {
 
 /** A failure to fetch. One of the network is retried; a wrong name, version or credential is not. */
 export function fetchError(place: string, stderr: string): WindlassError {
-  const cause = stderr.replace(/(?<=:\/\/)[^/\s@]+@/g, '').slice(0, LONGEST_MESSAGE);
+  const cause = withoutLogin(stderr).slice(0, LONGEST_MESSAGE);
   return isTransient(cause)
     ? new WindlassError('Unreachable', `${place}: ${cause}`)
     : invalidInput({ place, cause });

@@ -16,6 +16,11 @@ function isListed(pattern: string, host: string, path: string): boolean {
   );
 }
 
+/** For messages and records. Hosting services take a token in place of the user's name. */
+export function withoutLogin(text: string): string {
+  return text.replace(/(?<=:\/\/)[^/\s]+@/g, '');
+}
+
 /** Throws unless the worker may fetch this. */
 export function checkRemote({ url, ref }: GitSource, allowed: readonly string[]): void {
   const [, host, path = ''] = REMOTE.exec(url) ?? [];
@@ -38,7 +43,7 @@ export function checkRemote({ url, ref }: GitSource, allowed: readonly string[])
   if (!allowed.some((pattern) => isListed(pattern, host, path))) {
     throw new WindlassError(
       'PolicyDenied',
-      `the worker may not fetch ${url}: add it to render.gitRemotes in the worker's configuration`,
+      `the worker may not fetch ${withoutLogin(url)}: add it to render.gitRemotes in the worker's configuration`,
     );
   }
 }

@@ -36,13 +36,16 @@ export function pluginsOf(kustomization: unknown): string[] {
 export function referencesOf(document: unknown): string[] {
   const generators = [document, ...under([document], 'configMapGenerator', 'secretGenerator')];
   const withPath = [document, ...under([document], 'patches', 'patchesJson6902', 'replacements', 'openapi')];
-  const lists = ['crds', 'configurations', 'patchesStrategicMerge', 'patches', 'paths', 'targetFilePath'];
-  return [
+  const mayBeInline = [
     ...pluginsOf(document),
-    ...texts(under([document], ...BASE_FIELDS, ...lists)),
+    ...texts(under([document], 'patchesStrategicMerge', 'patches', 'paths')),
+  ];
+  return [
+    ...mayBeInline.filter((entry) => !isInline(entry)),
+    ...texts(under([document], ...BASE_FIELDS, 'crds', 'configurations', 'targetFilePath')),
     ...texts(under(withPath, 'path')),
     ...texts(under(generators, 'env', 'envs')),
     // `key=path` names the key under which a generator stores the file.
     ...texts(under(generators, 'files')).map((entry) => entry.slice(entry.indexOf('=') + 1)),
-  ].filter((reference) => !isInline(reference));
+  ];
 }

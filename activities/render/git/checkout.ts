@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { invalidInput } from '../../../model/failure.js';
-import { checkRemote, type GitSource } from '../../../model/render/git-remote.js';
+import { checkRemote, withoutLogin, type GitSource } from '../../../model/render/git-remote.js';
 import { Collector } from '../../../store/pack/collector.js';
 import type { ToolHost } from '../renderer.js';
 import { withScratch } from '../scratch.js';
@@ -35,6 +35,7 @@ export async function withCheckout<T>(
 ): Promise<T> {
   checkRemote(source, host.settings.gitRemotes);
   const { url, ref = 'HEAD' } = source;
+  const place = `${withoutLogin(url)} at ${ref}`;
   return withScratch(LARGEST_CHECKOUT, async (scratch) => {
     const root = join(scratch, 'files');
     await mkdir(root);
@@ -54,7 +55,7 @@ export async function withCheckout<T>(
       });
     const git = async (...args: string[]): Promise<string> => {
       const { ok, stdout, stderr } = await attempt(...args);
-      if (!ok) throw fetchError(`${url} at ${ref}`, stderr);
+      if (!ok) throw fetchError(place, stderr);
       return stdout.toString().trim();
     };
 
@@ -62,7 +63,7 @@ export async function withCheckout<T>(
     const shallow = await attempt('fetch', '--quiet', '--no-tags', '--depth=1', '--', url, ref);
     if (!shallow.ok) {
       if (isTransient(shallow.stderr) || !/^[0-9a-f]{7,64}$/.test(ref))
-        throw fetchError(`${url} at ${ref}`, shallow.stderr);
+        throw fetchError(place, shallow.stderr);
       // A shortened commit can only be found in the history.
       await git('fetch', '--quiet', '--tags', '--', url, '+refs/heads/*:refs/remotes/origin/*');
     }
@@ -70,7 +71,7 @@ export async function withCheckout<T>(
     const sizes = (await git('ls-tree', '-r', '--long', commit)).matchAll(/^\d+ blob \w+ +(\d+)/gm);
     if ([...sizes].reduce((sum, [, size]) => sum + Number(size), 0) > LARGEST_CHECKOUT) {
       throw invalidInput({
-        place: `${url} at ${ref}`,
+        place,
         cause: 'is larger than the limit of 1 GiB for a checkout',
       });
     }

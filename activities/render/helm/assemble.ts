@@ -2,12 +2,13 @@ import { invalidInput } from '../../../model/failure.js';
 import { at, listAt, type Fields } from '../../../model/object.js';
 import { isPinnedVersion, isRemoteChart, type HelmSource } from '../../../model/project/source.js';
 import { CHART_FILE } from '../../../model/render/file-names.js';
+import { withoutLogin } from '../../../model/render/git-remote.js';
 import { SOURCE_TOO_LARGE } from '../../../model/render/size.js';
 import { readDocuments } from '../../../store/documents/read.js';
 import type { Files } from '../../../store/pack/tree.js';
 import type { RenderContext } from '../renderer.js';
 import { roomForChart, unpackChart, type Room } from './archive.js';
-import { chartAddress, pullChart } from './pull.js';
+import { pullChart } from './pull.js';
 
 const DEEPEST_DEPENDENCY = 16;
 const SUBCHART_ARCHIVE = /^(charts\/[^/]+\/)*charts\/[^/_.][^/]*\.tgz$/;
@@ -18,7 +19,7 @@ export async function assembleChart(source: HelmSource, context: RenderContext):
   const room = roomForChart();
   if (!isRemoteChart(source)) return localChart(context.tree.resolve(chart), context, room, 0);
   context.pin(`chart ${source.name}`, version);
-  return opened(await pullChart(context, { chart, repo, version }), chartAddress({ chart }), room, 0);
+  return opened(await pullChart(context, { chart, repo, version }), withoutLogin(chart), room, 0);
 }
 
 async function opened(archive: Uint8Array, place: string, room: Room, depth: number): Promise<Files> {

@@ -9,6 +9,7 @@ import { piecesOf } from '../pieces.js';
 import type { ClusterFacts, RenderContext, Renderer } from '../renderer.js';
 import { withFiles } from '../scratch.js';
 import { assembleChart } from './assemble.js';
+import { checkSchemas } from './schemas.js';
 import { helmTemplate, type ChartCall } from './template.js';
 
 export const renderChart: Renderer<HelmSource> = async (source, context) => {
@@ -16,6 +17,7 @@ export const renderChart: Renderer<HelmSource> = async (source, context) => {
   const clusters = await context.clustersOf(name);
   if (clusters.length === 0) return [];
   const files = await assembleChart(source, context);
+  checkSchemas(files, name);
   const call = { name, namespace, ...valuesFor(source, context), usesLookup: usesLookup(files) };
   const variants = alike(clusters, call.usesLookup);
   for (const { cluster, borrowedFrom } of clusters.filter((facts) => facts.borrowedFrom)) {

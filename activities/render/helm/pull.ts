@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { invalidInput } from '../../../model/failure.js';
 import { LIMITS } from '../../../model/limits.js';
 import { isPinnedVersion } from '../../../model/project/source.js';
+import { withoutLogin } from '../../../model/render/git-remote.js';
 import { SOURCE_TOO_LARGE } from '../../../model/render/size.js';
 import type { ToolHost } from '../renderer.js';
 import { withScratch } from '../scratch.js';
@@ -26,7 +27,7 @@ export interface RemoteChart {
   version: string;
 }
 
-export function chartAddress({ chart, repo }: Omit<RemoteChart, 'version'>): string {
+function chartAddress({ chart, repo }: Omit<RemoteChart, 'version'>): string {
   return repo ? `${repo.replace(/\/+$/, '')}/${chart}` : chart;
 }
 
@@ -49,7 +50,7 @@ export async function pullChart(host: ToolHost, remote: RemoteChart): Promise<Ui
 
 function download(host: ToolHost, remote: RemoteChart): Promise<Uint8Array> {
   const address = chartAddress(remote);
-  const place = `${address.replace(/(?<=:\/\/)[^/]*@/, '')} ${remote.version}`;
+  const place = `${withoutLogin(address)} ${remote.version}`;
   // Without a repository, Helm would take the name for a path on the worker.
   if (!/^(https?|oci):\/\//.test(address))
     throw invalidInput({ place, cause: 'expected an https:// or oci:// repository' });

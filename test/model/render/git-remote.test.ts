@@ -21,6 +21,7 @@ test.each([
   ['https://git.example.com/other/app', 'may not fetch'],
   ['https://elsewhere.test/.example.org/x', 'may not fetch'],
   ['https://git.example.com@elsewhere.test/team/app', 'may not fetch'],
+  ['https://hunter22@elsewhere.test/app', 'may not fetch https://elsewhere.test/app'],
   ['file:///srv/other', 'may not fetch'],
   ['https://git.example.com/team/../other/app', 'git.url: expected'],
   ['https://git.example.com/team/%2E%2e/other', 'git.url: expected'],
