@@ -10,6 +10,8 @@ const FREEZE_MS = 12_000;
 const AMBUSH_MS = 20_000;
 
 const isWrite = (request: Seen) => request.write;
+const startsMigration = ({ write, method, body }: Seen) =>
+  write && method === 'PATCH' && body.includes('"kind":"Job"');
 const isAny = () => true;
 
 /** Breaks the next fitting request of either worker. Undefined when none comes. */
@@ -27,6 +29,8 @@ async function ambush({ posts }: World, fault: Fault, when: (request: Seen) => b
 /** Resolves to whether the fault struck. */
 type Strike = (world: World, dice: Dice) => Promise<boolean>;
 
+type Blow = (post: Post, release: () => void, world: World) => Promise<unknown>;
+
 const onRequest =
   (fault: (dice: Dice) => Fault, only?: typeof isWrite): Strike =>
   async (world, dice) => {
@@ -37,20 +41,24 @@ const onRequest =
 
 /** Strikes while a worker has a write in flight: before the API server has seen it, or before the worker hears back. */
 const midWrite =
-  (strike: (post: Post, release: () => void, world: World) => Promise<unknown>): Strike =>
+  (strike: Blow, when = isWrite, holds: Fault[] = ['hold', 'hold-reply']): Strike =>
   async (world, dice) => {
     await Promise.all(world.posts.map(({ recovered }) => recovered));
-    const caught = await ambush(world, dice.pick(['hold', 'hold-reply'] as const), isWrite);
+    const caught = await ambush(world, dice.pick(holds), when);
     if (caught) await strike(caught.post, caught.release, world);
     return caught !== undefined;
   };
 
+const kill: Blow = async (post, release) => {
+  await post.worker.kill();
+  release();
+  post.recovered = post.replaceWorker();
+};
+
 export const FAULTS = {
-  'worker killed': midWrite(async (post, release) => {
-    await post.worker.kill();
-    release();
-    post.recovered = post.replaceWorker();
-  }),
+  'worker killed': midWrite(kill),
+  // Chance alone seldom finds this moment.
+  'worker killed as its migration starts': midWrite(kill, startsMigration, ['hold-reply']),
   'worker frozen': midWrite(async (post, release) => {
     post.worker.freeze();
     release();
@@ -87,10 +95,9 @@ const ON_REQUESTS: FaultName[] = [
   'reply to a write lost',
 ];
 
-/** The faults of one round: each once, a second kill, and more of those that pass in a moment. */
+/** The faults of one round: each once, and more of those that pass in a moment. */
 export const ROUND: FaultName[] = [
   ...(Object.keys(FAULTS) as FaultName[]),
-  'worker killed',
   ...ON_REQUESTS,
   ...ON_REQUESTS,
   'reply to a write lost',
