@@ -98,15 +98,13 @@ async function watchPgpassSecrets(
       follow(change, metadata.annotations?.[OWNER.id], at(volume, 'secret', 'secretName'));
   };
   const labelSelector = `${OWNER.type}=${REGISTRY.workflowType}`;
-  await Promise.all(
-    namespaces.flatMap((namespace) => [
-      keepWatching(
-        host,
-        { apiVersion: 'apps/v1', kind: 'Deployment', namespace, labelSelector },
-        onDeployment,
-      ),
-      resources &&
-        keepWatching(host, { apiVersion: REGISTRY.apiVersion, kind: REGISTRY.kind, namespace }, onResource),
-    ]),
+  const watches = namespaces.map((namespace) =>
+    keepWatching(host, { apiVersion: 'apps/v1', kind: 'Deployment', namespace, labelSelector }, onDeployment),
   );
+  for (const namespace of resources ? namespaces : []) {
+    watches.push(
+      keepWatching(host, { apiVersion: REGISTRY.apiVersion, kind: REGISTRY.kind, namespace }, onResource),
+    );
+  }
+  await Promise.all(watches);
 }

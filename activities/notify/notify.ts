@@ -18,7 +18,7 @@ export async function notify(
   // Anyone can start the workflow that calls this, so the run that it speaks of is its parent, by Temporal's word.
   const { parentExecution } = await temporal.workflow.getHandle(caller.id, caller.runId).describe();
   if (!parentExecution) throw new WindlassError('PolicyDenied', 'only a run can send a notification');
-  const ofParent = { ...status, id: parentExecution.workflowId, runId: parentExecution.runId };
+  const ofParent = { ...status, id: parentExecution.workflowId ?? '', runId: parentExecution.runId ?? '' };
   const body = JSON.stringify(
     notification(event, ofParent, { uiUrl, namespace: temporal.options.namespace }),
   );

@@ -16,9 +16,13 @@ export interface Initialised {
 }
 
 /** Writes a windlass.yaml for what a folder holds. */
-export async function initProject(folder: string, options: { name?: string; force?: boolean } = {}): Promise<Initialised> {
+export async function initProject(
+  folder: string,
+  options: { name?: string; force?: boolean } = {},
+): Promise<Initialised> {
   const existing = projectFileIn(folder);
-  if (existing && !options.force) throw invalidInput({ place: existing, cause: 'exists already', fix: 'give --force to write it anew' });
+  if (existing && !options.force)
+    throw invalidInput({ place: existing, cause: 'exists already', fix: 'give --force to write it anew' });
   const name = options.name ?? nameFrom(basename(resolve(folder)));
   const found = await surveyFolder(resolve(folder), name);
   if (found.length === 0) {

@@ -12,7 +12,8 @@ const { basename, dirname, join } = posix;
 const MARKERS = ['Kustomization', 'main.k', 'main.ncl', 'Dockerfile'];
 const NOT_DEPLOYED = ['test', 'tests', 'testdata', 'fixtures', 'vendor', 'target'];
 
-const within = (folder: string, key: string): boolean => folder === '.' || key === folder || key.startsWith(`${folder}/`);
+const within = (folder: string, key: string): boolean =>
+  folder === '.' || key === folder || key.startsWith(`${folder}/`);
 
 function documentsIn(files: Files, key: string): unknown[] {
   return readDocuments(files.get(key) ?? new Uint8Array(), key).documents.map(({ value }) => value);
@@ -22,24 +23,42 @@ function documentsIn(files: Files, key: string): unknown[] {
 export async function surveyFolder(folder: string, name: string): Promise<Found[]> {
   const root = await realpath(folder).catch(() => folder);
   const ignoreFiles = ['.gitignore', '.windlassignore'];
-  const collector = new Collector({ root, cwd: root, top: root, allowed: [root], followsAnywhere: false, ignoreFiles });
+  const collector = new Collector({
+    root,
+    cwd: root,
+    top: root,
+    allowed: [root],
+    followsAnywhere: false,
+    ignoreFiles,
+  });
   await collector.take(root, {
     takes: (file, isFolder) =>
-      isFolder ? isSourceEntry(file) && !NOT_DEPLOYED.includes(file) : isManifestEntry(file, false) || MARKERS.includes(file),
+      isFolder
+        ? isSourceEntry(file) && !NOT_DEPLOYED.includes(file)
+        : isManifestEntry(file, false) || MARKERS.includes(file),
   });
   const { files } = collector;
   const keys = [...files.keys()].sort();
-  const named = (...names: readonly string[]): string[] => keys.filter((key) => names.includes(basename(key)));
+  const named = (...names: readonly string[]): string[] =>
+    keys.filter((key) => names.includes(basename(key)));
   const kustomizations = named(...KUSTOMIZATION_FILES);
-  const referred = kustomizations.flatMap((key) => referencesOf(documentsIn(files, key)[0]).map((path) => join(dirname(key), path, '.')));
+  const referred = kustomizations.flatMap((key) =>
+    referencesOf(documentsIn(files, key)[0]).map((path) => join(dirname(key), path, '.')),
+  );
   const taken = [...[...named(CHART_FILE), ...kustomizations].map(dirname), ...referred];
-  const entry = (path: string, source: Found['source']): Found => ({ path, source, environment: environmentOf(path) });
+  const entry = (path: string, source: Found['source']): Found => ({
+    path,
+    source,
+    environment: environmentOf(path),
+  });
 
   const found = [
     ...manifestPaths(files, keys, taken).map((path) => entry(path, { manifests: [path] })),
     ...charts(files, named(CHART_FILE)),
     ...kustomizations
-      .filter((key) => !referred.includes(dirname(key)) && at(documentsIn(files, key), 0, 'kind') !== 'Component')
+      .filter(
+        (key) => !referred.includes(dirname(key)) && at(documentsIn(files, key), 0, 'kind') !== 'Component',
+      )
       .map((key) => entry(dirname(key), { kustomize: dirname(key) })),
     ...named('main.k').map((path) => entry(path, { kcl: path })),
     ...named('main.ncl').map((path) => entry(path, { nickel: path })),
@@ -47,19 +66,30 @@ export async function surveyFolder(folder: string, name: string): Promise<Found[
   const dockerfile = files.get('Dockerfile');
   if (found.length > 0 || !dockerfile) return found;
   const port = Number(/^\s*EXPOSE\s+(\d+)/im.exec(Buffer.from(dockerfile).toString())?.[1] ?? 8080);
-  return [entry('Dockerfile', { workloads: [{ name: nameFrom(name), preset: 'solo', image: nameFrom(name), port }] })];
+  return [
+    entry('Dockerfile', {
+      workloads: [{ name: nameFrom(name), preset: 'solo', image: nameFrom(name), port }],
+    }),
+  ];
 }
 
 /** For each manifest, the outermost folder that holds nothing else and is for one environment, or else the file. */
 function manifestPaths(files: Files, keys: readonly string[], taken: readonly string[]): string[] {
   const candidates = keys.filter((key) => isManifestEntry(basename(key), false));
-  const isObject = (value: unknown): unknown => at(value, 'apiVersion') && (at(value, 'metadata', 'name') ?? at(value, 'items'));
+  const isObject = (value: unknown): unknown =>
+    at(value, 'apiVersion') && (at(value, 'metadata', 'name') ?? at(value, 'items'));
   const manifests = new Set(
-    candidates.filter((key) => !taken.some((folder) => within(folder, key)) && documentsIn(files, key).some(isObject)),
+    candidates.filter(
+      (key) => !taken.some((folder) => within(folder, key)) && documentsIn(files, key).some(isObject),
+    ),
   );
   const isPure = (folder: string): boolean =>
-    candidates.every((key) => !within(folder, key) || (manifests.has(key) && environmentOf(dirname(key)) === environmentOf(folder)));
-  const outermost = (path: string): string => (dirname(path) !== '.' && isPure(dirname(path)) ? outermost(dirname(path)) : path);
+    candidates.every(
+      (key) =>
+        !within(folder, key) || (manifests.has(key) && environmentOf(dirname(key)) === environmentOf(folder)),
+    );
+  const outermost = (path: string): string =>
+    dirname(path) !== '.' && isPure(dirname(path)) ? outermost(dirname(path)) : path;
   return [...new Set([...manifests].map(outermost))];
 }
 
@@ -67,7 +97,9 @@ function manifestPaths(files: Files, keys: readonly string[], taken: readonly st
 function charts(files: Files, descriptions: readonly string[]): Found[] {
   const folders = descriptions.map(dirname);
   const dependencies = descriptions.flatMap((key) =>
-    listAt(documentsIn(files, key), 0, 'dependencies').map(({ repository }) => join(dirname(key), String(repository).replace('file://', ''), '.')),
+    listAt(documentsIn(files, key), 0, 'dependencies').map(({ repository }) =>
+      join(dirname(key), String(repository).replace('file://', ''), '.'),
+    ),
   );
   return descriptions.flatMap((key): Found[] => {
     const [path, [chart]] = [dirname(key), documentsIn(files, key)];
@@ -75,7 +107,10 @@ function charts(files: Files, descriptions: readonly string[]): Found[] {
     if (nested || dependencies.includes(path) || at(chart, 'type') === 'library') return [];
     const helm = { name: nameFrom(String(at(chart, 'name') ?? path)), chart: path };
     const variants = [...files.keys()].flatMap((file) => {
-      const environment = dirname(file) === path ? environmentOf(/^values[-._](\w+)\.ya?ml$/.exec(basename(file))?.[1] ?? '') : undefined;
+      const environment =
+        dirname(file) === path
+          ? environmentOf(/^values[-._](\w+)\.ya?ml$/.exec(basename(file))?.[1] ?? '')
+          : undefined;
       return environment ? [{ path, environment, source: { helm: { ...helm, valuesFiles: [file] } } }] : [];
     });
     return variants.length > 0 ? variants : [{ path, source: { helm }, environment: environmentOf(path) }];

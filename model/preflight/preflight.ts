@@ -48,7 +48,11 @@ function misspeltWaivers({ bundle: { cluster, release, declarations } }: Deploy)
   return declarations.preflight.waivers.flatMap(({ check }) => {
     const meant = nearest(check, names);
     if (!meant || meant === check) return [];
-    const remark = warn(releaseRef(release), `waives "${check}", which is no check`, `did you mean "${meant}"?`);
+    const remark = warn(
+      releaseRef(release),
+      `waives "${check}", which is no check`,
+      `did you mean "${meant}"?`,
+    );
     return [{ check: meant, cluster, ...remark }];
   });
 }

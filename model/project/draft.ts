@@ -12,13 +12,18 @@ const HOLDS_ENVIRONMENTS = /^(overlays|environments|envs)$/;
 
 /** A valid name, made of a folder's. */
 export function nameFrom(text: string): string {
-  const name = text.toLowerCase().replace(/[^a-z0-9]+/g, '-').slice(0, 40);
+  const name = text
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, '-')
+    .slice(0, 40);
   return name.replace(/^-|-$/g, '') || 'app';
 }
 
 /** The environment that a path is for, going by the usual names of folders. */
 export function environmentOf(path: string): string | undefined {
-  return path.split('/').find((name, index, all) => ENVIRONMENT.test(name) || HOLDS_ENVIRONMENTS.test(all[index - 1] ?? ''));
+  return path
+    .split('/')
+    .find((name, index, all) => ENVIRONMENT.test(name) || HOLDS_ENVIRONMENTS.test(all[index - 1] ?? ''));
 }
 
 /** A project file for what was found. Each environment gets a namespace of its own. */

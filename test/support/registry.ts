@@ -77,7 +77,11 @@ async function startTokenService(): Promise<Listener & { certificate: string }> 
   return { ...listener, certificate: certificate.toString('pem') };
 }
 
-async function serve(store: string, auth?: object, tls?: object): Promise<{ host: string; stop(): Promise<unknown> }> {
+async function serve(
+  store: string,
+  auth?: object,
+  tls?: object,
+): Promise<{ host: string; stop(): Promise<unknown> }> {
   const storage = { filesystem: { rootdirectory: store } };
   const config = {
     version: '0.1',

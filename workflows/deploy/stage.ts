@@ -29,7 +29,10 @@ export async function rollOutStage(run: Run, stage: Stage): Promise<void> {
       const grant = await approval(run, stage, pending);
       if (grant) await confirm(run, previous);
       await inTurns(pending, stage.parallel, (site) =>
-rollOutCluster(run, stage, site, { grant: grantFor(site, grant), waited: pending.indexOf(site) >= stage.parallel }),
+        rollOutCluster(run, stage, site, {
+          grant: grantFor(site, grant),
+          waited: pending.indexOf(site) >= stage.parallel,
+        }),
       );
     }
     if (stage.soak && sites.every(isGood) && sites.some(({ outcome }) => outcome === 'succeeded')) {

@@ -135,7 +135,10 @@ describe.skipIf(!registryProgram)('against docker-registry', () => {
   test('over TLS the certificate must be trusted, and one that is not leads to no plain request', async () => {
     const { host, authority } = await real.serveTls();
     const image = `${host}/public/app:1`;
-    expect(await client()(image)).toEqual({ state: 'unknown', detail: expect.stringMatching(/CERT|SIGNATURE/) });
+    expect(await client()(image)).toEqual({
+      state: 'unknown',
+      detail: expect.stringMatching(/CERT|SIGNATURE/),
+    });
 
     // Node reads further authorities only when it starts.
     const module = new URL('../../../dist/activities/oci/resolve-digest.js', import.meta.url);

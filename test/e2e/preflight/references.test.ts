@@ -78,7 +78,10 @@ test.concurrent('each cluster is judged by what it holds', async () => {
   const stages = [{ clusters: [main] }, { clusters: [second] }];
   const { findings } = await expectBlocked(ns, [api], [/^secret-supply/], { stages });
   const ofSupply = findings.filter(({ check }) => check === 'secret-supply');
-  expect(Object.fromEntries(ofSupply.map(({ cluster, severity }) => [cluster, severity]))).toEqual({ [main]: 'warn', [second]: 'block' });
+  expect(Object.fromEntries(ofSupply.map(({ cluster, severity }) => [cluster, severity]))).toEqual({
+    [main]: 'warn',
+    [second]: 'block',
+  });
 });
 
 test.concurrent('required Secrets must exist and agree, and their values are never shown', async () => {

@@ -39,7 +39,10 @@ test.each([
 });
 
 test("a misspelt waiver is pointed out, and one of the plan's own checks is not", async () => {
-  const waivers = ['image-exist', 'immutable-fields', 'dry-run', 'annotations'].map((check) => ({ check, object: '*' }));
+  const waivers = ['image-exist', 'immutable-fields', 'dry-run', 'annotations'].map((check) => ({
+    check,
+    object: '*',
+  }));
   expect(await findingsIn({ plan: [], declare: { preflight: { waivers } } })).toMatchObject([
     { severity: 'warn', fix: 'did you mean "image-exists"?' },
   ]);

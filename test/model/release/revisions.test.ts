@@ -3,13 +3,11 @@ import { rollbackTarget, trimmed } from '../../../model/release/revisions.js';
 import { DEFAULT_OPTIONS } from '../../../model/request.js';
 
 const history = (text: string): any => ({
-  revisions: text
-    .split(' ')
-    .map((word, index) => ({
-      number: index + 1,
-      operation: word === 'failed' ? 'deploy' : word,
-      outcome: word === 'failed' ? 'failed' : 'succeeded',
-    })),
+  revisions: text.split(' ').map((word, index) => ({
+    number: index + 1,
+    operation: word === 'failed' ? 'deploy' : word,
+    outcome: word === 'failed' ? 'failed' : 'succeeded',
+  })),
 });
 
 test.each([
