@@ -10,7 +10,7 @@ import { hostOf, portOf, proxyFor } from './proxy-choice.js';
 /** Opens a connection to the API server, through its proxy if it has one, offering the given protocols. */
 export async function dial(
   { cluster }: Pick<Access, 'cluster'>,
-  { cert, key }: Credential,
+  { cert, key }: Pick<Credential, 'cert' | 'key'>,
   protocols: string[],
   timeoutMs: number,
 ): Promise<net.Socket> {

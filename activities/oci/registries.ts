@@ -55,7 +55,7 @@ export class Registries {
   /** Tries anonymously, then with the worker's own credentials, then with those that `more` gives. */
   async find(image: ImageReference, more: () => Promise<Credential[]>): Promise<ImageAnswer> {
     if (this.reach.offline && !isLocal(image)) return { state: 'offline' };
-    const first = await this.attempt(image);
+    const first = await this.attempt(image, undefined);
     if (first.state === 'found' || first.state === 'offline') return first;
     let refusal: Refusal = first;
     // Without a challenge there is nothing that credentials could answer.
