@@ -9,6 +9,7 @@ import type { applyRegistry, deleteRegistry, RegistryStatus } from './resource.j
 import { blamesTemplate } from './validate.js';
 
 const MOST_RETIRED = 20;
+const MOST_SUCCESSORS = 5;
 /** The UID of a registry that has no resource. */
 const DIRECT = 'direct';
 
@@ -28,40 +29,50 @@ export interface Registry {
 /** All that the workflow of one name knows. */
 export interface RegistryState {
   registry?: Registry;
-  /** Created under this name while the one before was still being removed. */
-  successor?: Registry;
+  /** Others of this name. Each waits until the one before it has been removed. */
+  successors: Registry[];
+  /** The UIDs of resources that were deleted before their turn. They hold nothing but the finalizer. */
+  abandoned: string[];
   retired: string[];
 }
 
 /** Whether the message is news. Duplicates, late arrivals and messages of a deleted registry are not. */
 export function receiveApply(state: RegistryState, message: z.infer<typeof applyRegistry>): boolean {
   const { uid = DIRECT, spec, resource } = message;
-  const slot = state.registry?.deleting ? 'successor' : 'registry';
-  const held = state[slot]?.uid === uid ? state[slot] : undefined;
+  const { registry, successors, retired } = state;
+  if (uid !== DIRECT && (retired.includes(uid) || (registry?.deleting && registry.uid === uid))) return false;
+  // Of two resources, only the cluster can say which still exists: the message may be late news of an earlier one.
+  const waits = registry && (registry.deleting || (registry.owned && resource && registry.uid !== uid));
+  const rivals = waits ? successors : registry ? [registry] : [];
+  const held = rivals.find((rival) => rival.uid === uid);
   const generation = message.generation ?? (held?.generation ?? 0) + 1;
-  const gone =
-    uid !== DIRECT && (state.retired.includes(uid) || (slot === 'successor' && state.registry?.uid === uid));
   // A resource says what its registry is. A caller who wants otherwise changes the resource.
-  if (gone || generation <= (held?.generation ?? 0) || (state[slot]?.owned && !resource)) return false;
-  if (state[slot] && !held) retire(state, state[slot].uid);
-  state[slot] = { uid, generation, spec, owned: resource !== undefined, failures: 0, status: held?.status };
+  if (generation <= (held?.generation ?? 0) || (!resource && rivals.some(({ owned }) => owned))) return false;
+
+  for (const rival of rivals) if (rival !== held && !rival.owned) retire(state, rival.uid);
+  const next = { uid, generation, spec, owned: resource !== undefined, failures: 0, status: held?.status };
+  if (waits) {
+    const others = successors.filter((other) => other !== held && other.owned);
+    state.successors = [...others, next].slice(-MOST_SUCCESSORS);
+    // Or it would not look, and never learn that its resource is gone.
+    if (!registry.deleting) registry.problems = undefined;
+  } else state.registry = next;
   return true;
 }
 
 export function receiveDelete(state: RegistryState, message: z.infer<typeof deleteRegistry>): boolean {
   const { uid = DIRECT, generation = 1, resource } = message;
-  if (state.successor?.uid === uid && !resource) state.successor = undefined;
+  const owned = resource !== undefined;
+  state.successors = state.successors.filter((other) => other.uid !== uid || (other.owned && !owned));
   // A worker that was down hears of the deletion first, and must still clean up and let the resource go.
-  const slot =
-    state.registry && state.registry.uid !== uid && state.registry.deleting ? 'successor' : 'registry';
-  const registry = (state[slot] ??= {
-    uid,
-    generation,
-    spec: {},
-    owned: resource !== undefined,
-    failures: 0,
-  });
-  if (registry.uid !== uid || registry.deleting || (registry.owned && !resource)) return false;
+  const registry = (state.registry ??= { uid, generation, spec: {}, owned, failures: 0 });
+  if (registry.uid !== uid) {
+    if (!owned) return false;
+    retire(state, uid);
+    state.abandoned.push(uid);
+    return true;
+  }
+  if (registry.deleting || (registry.owned && !owned)) return false;
   Object.assign(registry, {
     deleting: true,
     failures: 0,
@@ -71,7 +82,7 @@ export function receiveDelete(state: RegistryState, message: z.infer<typeof dele
 }
 
 export function retire(state: RegistryState, uid: string): void {
-  state.retired = [...state.retired, uid].slice(-MOST_RETIRED);
+  state.retired = [...state.retired.filter((other) => other !== uid), uid].slice(-MOST_RETIRED);
 }
 
 /** What a look at a registry found. */

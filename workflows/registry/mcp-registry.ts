@@ -48,10 +48,9 @@ interface Carried extends RegistryState {
 export async function mcpRegistry(input: unknown): Promise<void> {
   const { carried, ...name } = validated(registryInput, input);
   validated(runsUnder(workflowIdOf(REGISTRY, name)), workflowInfo());
-  const { unwritten, ...state }: Carried = (carried as Carried | undefined) ?? {
-    format: 1,
-    retired: [],
-    unwritten: [],
+  const { unwritten, ...state }: Carried = {
+    ...{ format: 1, successors: [], abandoned: [], retired: [], unwritten: [] },
+    ...(carried as Partial<Carried> | undefined),
   };
   const turns = new Turns();
   listen(state, turns);
@@ -62,7 +61,7 @@ export async function mcpRegistry(input: unknown): Promise<void> {
     (failures) => retryDelay(settings.retry, failures),
     unwritten,
   );
-  const tell = ({ uid, owned }: Registry, news: Partial<WriteBack>): void => {
+  const tell = ({ uid, owned }: Pick<Registry, 'uid' | 'owned'>, news: Partial<WriteBack>): void => {
     if (owned) outbox.put(uid, { kind: REGISTRY, resource: { ...name, uid }, ...news });
   };
   const report = (registry: Registry, standing: Standing): void => {
@@ -96,7 +95,7 @@ export async function mcpRegistry(input: unknown): Promise<void> {
       turns.checkpoint();
       tell(registry, { release: true });
       retire(state, registry.uid);
-      Object.assign(state, { registry: state.successor, successor: undefined });
+      state.registry = state.successors.shift();
       return 0;
     }
     registry.failures = 0;
@@ -110,6 +109,7 @@ export async function mcpRegistry(input: unknown): Promise<void> {
   while (!over()) {
     const { registry } = state;
     const pause = await turns.take(async () => (registry ? turn(registry) : Infinity));
+    for (const uid of state.abandoned.splice(0)) tell({ uid, owned: true }, { release: true });
     if (pause) await turns.rest(pause, () => long() || over());
     if (long() && !over()) await continueAsNew({ ...name, carried: { ...state, unwritten: outbox.close() } });
   }
@@ -123,10 +123,14 @@ function listen(state: RegistryState, turns: Turns): void {
   ): void =>
     setHandler(defineSignal<[unknown]>(signal), (input) => {
       const { data, error } = schema.safeParse(input);
+      const [before, deleting] = [state.registry, state.registry?.deleting];
       if (error)
         log.warn(`a malformed ${signal} signal was ignored`, { problems: problemsOf(error, 'its argument') });
-      // A removal is never cut short: what comes after it waits its turn.
-      else if (receive(state, data)) turns[state.successor ? 'wake' : 'interrupt']();
+      else if (receive(state, data)) {
+        // News of another registry of this name waits its turn, so a removal is never cut short.
+        if (state.registry === before && before?.deleting === deleting) turns.wake();
+        else turns.interrupt();
+      }
     });
   on(RESOURCE_MESSAGES.apply, applyRegistry, receiveApply);
   on(RESOURCE_MESSAGES.delete, deleteRegistry, receiveDelete);

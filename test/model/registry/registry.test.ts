@@ -174,14 +174,18 @@ test("the server's refusal is laid at the part of the spec that it is about", ()
   expect(places).toEqual(['volumes', 'podTemplateSpec']);
 });
 
+const blank = (): RegistryState => ({ successors: [], abandoned: [], retired: [] });
+const message = (uid: string, generation: number) => ({
+  uid,
+  generation,
+  spec: {},
+  resource: { resourceVersion: '1' },
+});
+const uidsOf = ({ registry, successors }: RegistryState) =>
+  [registry, ...successors].map((each) => each?.uid);
+
 test('duplicates and late messages are no news, and a re-created registry waits for the removal of the old one', () => {
-  const state: RegistryState = { retired: [] };
-  const message = (uid: string, generation: number) => ({
-    uid,
-    generation,
-    spec: {},
-    resource: { resourceVersion: '1' },
-  });
+  const state = blank();
   expect([2, 2, 1].map((generation) => receiveApply(state, message('old', generation)))).toEqual([
     true,
     false,
@@ -193,7 +197,43 @@ test('duplicates and late messages are no news, and a re-created registry waits 
     receiveApply(state, message('old', 9)),
     receiveApply(state, message('new', 1)),
   ]).toEqual([true, false, true]);
-  expect([state.registry?.uid, state.successor?.uid]).toEqual(['old', 'new']);
+  expect(uidsOf(state)).toEqual(['old', 'new']);
+});
+
+test('late news of an earlier resource displaces neither the living one nor one that waits', () => {
+  const state = blank();
+  for (const uid of ['living', 'earlier']) receiveApply(state, message(uid, 1));
+  expect([uidsOf(state), receiveApply(state, message('living', 2))]).toEqual([['living', 'earlier'], true]);
+  receiveDelete(state, message('living', 3));
+  for (const uid of ['next', 'earliest']) receiveApply(state, message(uid, 1));
+  expect(uidsOf(state)).toEqual(['living', 'earlier', 'next', 'earliest']);
+});
+
+test('a resource that is deleted before its turn is let go, and the registry of its name is left alone', () => {
+  const state = blank();
+  receiveApply(state, { spec: {} });
+  expect([receiveDelete(state, message('brief', 2)), receiveApply(state, message('brief', 1))]).toEqual([
+    true,
+    false,
+  ]);
+  expect([uidsOf(state), state.registry?.deleting, state.abandoned]).toEqual([
+    ['direct'],
+    undefined,
+    ['brief'],
+  ]);
+});
+
+test('a registry without a resource can follow itself, be called off, and gives way to a resource', () => {
+  const state = blank();
+  receiveApply(state, { spec: {} });
+  receiveDelete(state, {});
+  receiveApply(state, { spec: {} });
+  expect(uidsOf(state)).toEqual(['direct', 'direct']);
+  receiveDelete(state, {});
+  expect(uidsOf(state)).toEqual(['direct']);
+  receiveApply(state, { spec: {} });
+  receiveApply(state, message('own', 1));
+  expect(uidsOf(state)).toEqual(['direct', 'own']);
 });
 
 test('the url is there only while Ready, and a transition time moves only on a transition', () => {
