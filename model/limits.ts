@@ -7,3 +7,9 @@ export const LIMITS = {
   packedBytes: 64 * MiB,
   nesting: 200,
 } as const;
+
+/** Looks no further than the limit, so it is safe on a value that would overflow the stack of `JSON.stringify`. */
+export function nestsWithin(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  return levels > 0 && Object.values(value).every((inner) => nestsWithin(inner, levels - 1));
+}

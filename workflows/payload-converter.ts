@@ -1,4 +1,8 @@
 import { type Payload, type PayloadConverter, defaultPayloadConverter } from '@temporalio/common';
+import { LIMITS, nestsWithin } from '../model/limits.js';
+
+/** Well past the limit that validation names, and well short of what overflows the stack when it is encoded again. */
+const DEEPEST = 5 * LIMITS.nesting;
 
 const isEncrypted = ({ metadata }: Payload): boolean =>
   String.fromCharCode(...(metadata?.encoding ?? []).slice(0, 32)) === 'binary/encrypted';
@@ -11,7 +15,8 @@ export const payloadConverter: PayloadConverter = {
   toPayload: (value) => defaultPayloadConverter.toPayload(value),
   fromPayload<T>(payload: Payload): T {
     try {
-      return defaultPayloadConverter.fromPayload(payload);
+      const value = defaultPayloadConverter.fromPayload<T>(payload);
+      return nestsWithin(value, DEEPEST) ? value : ('nested too deeply' as T);
     } catch (error) {
       // This worker lacks the key, and the task must wait for one that has it.
       if (isEncrypted(payload)) throw error;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { LIMITS, nestsWithin } from '../limits.js';
 
 export const RESOURCE_MESSAGES = {
   /** Signal: an `ApplyMessage`. */
@@ -28,7 +29,10 @@ const fromResource = z
   .describe('Set by the watch: the message stands for a custom resource, which gets the status.');
 
 export const applyMessage = addressed.extend({
-  spec: z.record(z.string(), z.unknown()),
+  spec: z.record(z.string(), z.unknown()).refine((spec) => nestsWithin(spec, LIMITS.nesting), {
+    error: `is nested more than ${LIMITS.nesting} levels deep, which is the limit`,
+    abort: true,
+  }),
   labels: z.record(z.string(), z.string()).optional(),
   resource: fromResource,
 });
