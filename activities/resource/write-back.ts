@@ -1,14 +1,20 @@
 import { createHash } from 'node:crypto';
 import { canonical, sameValue } from '../../model/canonical.js';
+import { WindlassError } from '../../model/failure.js';
 import { FIELD_MANAGER } from '../../model/names.js';
 import { at, type Fields, type KubeObject } from '../../model/object.js';
+import { REGISTRY } from '../../model/registry/resource.js';
 import { timestamp } from '../../model/resource/conditions.js';
 import { type Incarnation, type ResourceKind, resourceRef } from '../../model/resource/kind.js';
 import type { ResourceEvent, WriteBack } from '../../model/resource/write-back.js';
+import { TENANT } from '../../model/tenant/kind.js';
 import type { Dependencies } from '../dependencies.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { abortSignal } from '../lifecycle.js';
+
+/** After this many conflicts, the caller's backoff takes over. A CRD without a status answers 404 for ever. */
+const MOST_ATTEMPTS = 5;
 
 /** Undefined if the resource is gone, even where another has taken its name. */
 export async function liveResource(
@@ -22,17 +28,25 @@ export async function liveResource(
 
 export async function writeBack(deps: Dependencies, input: WriteBack & { cluster: string }): Promise<void> {
   const { kind, resource, status, events = [], release } = input;
+  // Any workflow can schedule this, and no policy stands between it and the cluster.
+  if (![TENANT, REGISTRY].some((ours) => sameValue(ours, kind)))
+    throw new WindlassError('PolicyDenied', 'a status is written only to a TenantCluster or an MCPRegistry');
   const cluster = await deps.clusters.open(input.cluster);
-  for (;;) {
-    let live = await liveResource(cluster, kind, resource);
-    if (!live) return;
+  for (let attempt = 1; ; attempt++) {
+    const found = await liveResource(cluster, kind, resource);
+    if (!found) return;
+    // A last status that the cluster refuses must not keep the resource from going.
+    const unlessReleasing = (error: unknown): KubeObject => {
+      if (release && isApiError(error, 'invalid', 'forbidden', 'denied', 'not-found')) return found;
+      throw error;
+    };
     try {
-      if (status) live = await writeStatus(cluster, live, status);
+      const live = status ? await writeStatus(cluster, found, status).catch(unlessReleasing) : found;
       for (const event of events) await publishEvent(cluster, live, event);
       if (release) await releaseFinalizer(cluster, live, kind.finalizer);
       return;
     } catch (error) {
-      if (!isApiError(error, 'conflict', 'not-found')) throw error;
+      if (attempt === MOST_ATTEMPTS || !isApiError(error, 'conflict', 'not-found')) throw error;
     }
   }
 }
@@ -67,13 +81,14 @@ async function publishEvent(cluster: Cluster, live: KubeObject, event: ResourceE
   };
   // A namespace that is being deleted takes no new Event, and waits for the finalizer that comes after this.
   await cluster.create(object, { signal: abortSignal() }).catch((error: unknown) => {
-    if (!isApiError(error, 'already-exists', 'terminating', 'forbidden', 'quota')) throw error;
+    if (!isApiError(error, 'already-exists', 'terminating', 'forbidden', 'denied', 'quota')) throw error;
   });
 }
 
 async function releaseFinalizer(cluster: Cluster, live: KubeObject, finalizer: string): Promise<void> {
-  const { finalizers = [], resourceVersion } = live.metadata;
-  if (!finalizers.includes(finalizer)) return;
+  const { finalizers = [], resourceVersion, deletionTimestamp } = live.metadata;
+  // On a resource that is not being deleted, the watch would put it back, and start its workflow again.
+  if (!deletionTimestamp || !finalizers.includes(finalizer)) return;
   const metadata = { resourceVersion, finalizers: finalizers.filter((other) => other !== finalizer) };
   await cluster.patch(live, { metadata }, { type: 'merge', signal: abortSignal() });
 }

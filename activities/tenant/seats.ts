@@ -6,7 +6,7 @@ import type { Dependencies } from '../dependencies.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { abortSignal } from '../lifecycle.js';
-import { openTenantCluster } from './settings.js';
+import { openTenantCluster, settingsOf } from './settings.js';
 
 /** A seat is a ConfigMap named after the tenant. Only one can be created, so a pool has one tenant of each name. */
 function seatOf({ name }: Incarnation, namespace: string): ObjectRef {
@@ -19,6 +19,12 @@ export async function takeSeats(
 ): Promise<Verdict | undefined> {
   const cluster = await openTenantCluster(deps);
   for (const namespace of free) await freeSeat(cluster, tenant, namespace);
+  // Any workflow can schedule this, so the worker's own word says where a seat may be made.
+  const stray = take.find(
+    (namespace) => !settingsOf(deps).pools.some((pool) => pool.namespace === namespace),
+  );
+  if (stray !== undefined)
+    return { reason: 'PoolUnavailable', message: `no pool has the namespace ${stray}` };
   // In one order, so that two namesakes cannot each hold a seat that the other waits for.
   for (const namespace of take.toSorted()) {
     const refusal = await takeSeat(cluster, tenant, namespace);

@@ -1,5 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
+import type { Dependencies } from '../../activities/dependencies.js';
+import { writeBack } from '../../activities/resource/write-back.js';
 import { refTo } from '../../model/object.js';
 import { REGISTRY } from '../../model/registry/resource.js';
 import { eventually } from '../support/eventually.js';
@@ -220,4 +222,10 @@ describe.concurrent('an MCP registry', () => {
     await eventually(async () => expect(await registries.get({ namespace, name })).toBeUndefined());
     expect(await get(child('Deployment', 'api'))).toBeUndefined();
   });
+});
+
+test("the activity that releases a registry's finalizer releases no other", async () => {
+  const kind = { ...REGISTRY, finalizer: 'example.com/hold' };
+  const input = { cluster: main, kind, resource: { namespace: 'mcp', name: 'r', uid: 'u' }, release: true };
+  await expect(writeBack({} as Dependencies, input)).rejects.toMatchObject({ type: 'PolicyDenied' });
 });
