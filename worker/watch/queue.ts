@@ -43,7 +43,13 @@ export class KeyedQueue {
   private async run(key: string): Promise<void> {
     const job = this.waiting.get(key);
     if (this.host.signal.aborted) return;
-    await job?.();
-    if (this.waiting.get(key) === job) this.waiting.delete(key);
+    // Taken out first: the same job may be added again while it runs, and must then run again.
+    this.waiting.delete(key);
+    try {
+      await job?.();
+    } catch (error) {
+      if (job && !this.waiting.has(key)) this.waiting.set(key, job);
+      throw error;
+    }
   }
 }
