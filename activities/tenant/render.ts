@@ -9,7 +9,7 @@ import { mergeValues } from '../../model/render/values.js';
 import type { Verdict } from '../../model/resource/conditions.js';
 import type { Incarnation } from '../../model/resource/kind.js';
 import type { Rotation } from '../../model/tenant/audit.js';
-import type { Keyspace } from '../../model/tenant/keyspace.js';
+import { type Keyspace, withoutToken } from '../../model/tenant/keyspace.js';
 import { TENANT_LABELS, tenantKey, tenantRelease } from '../../model/tenant/kind.js';
 import { asRotation, joinMembers } from '../../model/tenant/members.js';
 import { claimsOf } from '../../model/tenant/objects.js';
@@ -106,10 +106,14 @@ async function renderMember(
     runId: `${callingRun().runId}/${Context.current().info.activityId}/${group}`,
     signal: abortSignal(),
   };
-  return {
-    group,
-    ...(await renderTemplate(deps, { folder, template, release, cluster, values, ...occasion })),
-  };
+  try {
+    return {
+      group,
+      ...(await renderTemplate(deps, { folder, template, release, cluster, values, ...occasion })),
+    };
+  } catch (error) {
+    throw withoutToken(error, bound.token);
+  }
 }
 
 function bundleOf(
