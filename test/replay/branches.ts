@@ -1,4 +1,4 @@
-import type { History } from '@temporalio/common/lib/proto-utils.js';
+import type { History } from '@temporalio/common/lib/proto-utils';
 import { at } from '../../model/object.js';
 
 function decoded(payloads: unknown): any {
