@@ -1,6 +1,7 @@
 import type { ArtifactRef } from '../../model/artifact.js';
 import type { Bundle } from '../../model/bundle.js';
 import { identity, type KubeObject } from '../../model/object.js';
+import { impactOf } from '../../model/plan/changes.js';
 import { endOf } from '../../model/plan/jobs.js';
 import type { Plan, Receipt } from '../../model/plan/plan.js';
 import { inTargets, isHome } from '../../model/plan/removals.js';
@@ -125,7 +126,9 @@ async function close(
     approvals: grant?.approvals ?? [],
     objects: entries.length,
   };
-  const revisions = trimmed([...record.head.revisions, revision], plan.options.keepRevisions);
+  // A run that writes nothing asks nobody, so it may not shorten the history either.
+  const keep = Math.max(plan.options.keepRevisions, impactOf(plan).writes ? 0 : record.head.revisions.length);
+  const revisions = trimmed([...record.head.revisions, revision], keep);
   const head: Head = { ...record.head, lease: undefined, inventory, revisions };
   if (!(await swapHead(cluster, record, head, entries))) return undefined;
   await sweepReplaced(cluster, release, record.head, head);

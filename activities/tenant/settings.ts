@@ -1,4 +1,6 @@
+import { Context } from '@temporalio/activity';
 import { invalidInput } from '../../model/failure.js';
+import { tenantTaskQueue } from '../../model/tenant/kind.js';
 import type { Pool, SettingsView, TenantSettings } from '../../model/tenant/settings.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Cluster } from '../kubernetes/cluster.js';
@@ -32,7 +34,10 @@ export function readTenantSettings(deps: Dependencies): SettingsView {
     ...{ name, namespace, version, minReplicas },
     audits: auditRotation !== undefined,
   }));
+  // A workflow must not judge this itself: under replay it is told the replayer's queue.
+  const { taskQueue } = Context.current().info;
   return {
+    moveTo: taskQueue.endsWith(tenantTaskQueue('')) ? undefined : tenantTaskQueue(taskQueue),
     ...{ cluster, pools, deleteGrace, retry, observeEvery, quietPeriod, historyEvents },
     mirrors: rest.mirror !== undefined,
     searchAttributes: deps.searchAttributes,

@@ -45,7 +45,7 @@ export const registryInput = z.strictObject({
   namespace: namespaceName,
   name: z.string().regex(/^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$/, 'expected a Kubernetes name'),
   carried: z
-    .looseObject({ format: z.literal(1) })
+    .looseObject({ format: z.literal(1), retired: z.array(z.string()), unwritten: z.array(z.unknown()) })
     .optional()
     .describe('Set by the workflow when it continues as new.'),
 });

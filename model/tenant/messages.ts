@@ -38,13 +38,19 @@ export type TenantMessage<Name extends MessageName> = z.infer<(typeof tenantMess
 
 export const CARRIED_FORMAT = 1;
 
+const list = z.array(z.unknown());
+
 /** The input of the `tenantCluster` workflow. What the tenant should be arrives as messages. */
 export const tenantInput = z.strictObject({
   version: z.literal(1, 'this Windlass reads requests of version 1').optional(),
   namespace: namespaceName,
   name: z.string().regex(/^[a-z0-9][a-z0-9.-]{0,252}$/, 'expected the name of a Kubernetes object'),
   carried: z
-    .looseObject({ format: z.literal(CARRIED_FORMAT, 'a later version of Windlass carried this state') })
+    .looseObject({
+      format: z.literal(CARRIED_FORMAT, 'a later version of Windlass carried this state'),
+      lineage: z.looseObject({ successors: list, retired: list, ignored: list }),
+      unpublished: z.looseObject({ writeBacks: list, records: list, tombstones: list }).optional(),
+    })
     .optional()
     .describe('Set by the workflow, for its next run.'),
 });

@@ -78,5 +78,7 @@ export interface SettingsView extends Pick<
   cluster: string;
   pools: PoolView[];
   mirrors: boolean;
+  /** The tenants' task queue, if the workflow is on another. */
+  moveTo?: string;
   searchAttributes: boolean;
 }

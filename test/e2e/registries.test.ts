@@ -48,6 +48,7 @@ beforeAll(async () => {
     document.toJS(),
   );
   const ours = printed.find(({ spec }) => spec.names.kind === 'MCPRegistry');
+  // Requests need approval on these workers. Registries have a policy of their own, and need none.
   const prepare = async (cluster: string, crd: any) => {
     await (await kube(cluster)).apply(crd);
     const namespace = await freshNamespace('mcp', cluster);
@@ -61,7 +62,7 @@ beforeAll(async () => {
     };
     homes[cluster] = {
       namespace,
-      worker: await startTestWorker({ config: { registries }, args: ['--watch'] }),
+      worker: await startTestWorker({ config: { registries, policy: { approval: {} } }, args: ['--watch'] }),
     };
   };
   await Promise.all([prepare(main, ours), prepare(second, toolHiveShaped(ours))]);
@@ -171,6 +172,19 @@ describe.concurrent('an MCP registry', () => {
     const first = await pod();
     await cluster.apply(secret(name, { pgpass: 'two' }, { namespace }));
     await eventually(async () => expect(await pod()).not.toEqual(first));
+  });
+
+  test('names the step of the pipeline that failed', async () => {
+    const { reaches, apply } = await newRegistry();
+    await apply({
+      volumes: [{ name: 'extra', configMap: { name: 'absent' } }],
+      volumeMounts: [{ name: 'extra', mountPath: '/extra' }],
+    });
+    await reaches({
+      phase: 'Failed',
+      message: expect.stringContaining('absent'),
+      conditions: conditions('PreflightFailed'),
+    });
   });
 
   test('is not Ready on an old pod while its rollout is broken', async () => {

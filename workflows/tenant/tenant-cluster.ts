@@ -9,7 +9,7 @@ import { milliseconds } from '../../model/duration.js';
 import { WORKFLOW_TASK_TIMEOUT, workflowIdOf } from '../../model/resource/kind.js';
 import { runsUnder } from '../../model/resource/messages.js';
 import { livingTenant, receive } from '../../model/tenant/inbox.js';
-import { TENANT, tenantTaskQueue } from '../../model/tenant/kind.js';
+import { TENANT } from '../../model/tenant/kind.js';
 import { CARRIED_FORMAT, tenantInput } from '../../model/tenant/messages.js';
 import { type Lineage, otherCluster, type Tenant } from '../../model/tenant/state.js';
 import { statusOf, type TenantStatus } from '../../model/tenant/status.js';
@@ -48,8 +48,7 @@ export async function tenantCluster(input: unknown): Promise<TenantStatus | null
   if (!carried)
     await life.turns.rest(milliseconds(life.settings.retry.initial), () => Boolean(lineage.tenant));
   // A tenant that was started on the queue of deploys moves to its own.
-  if (!over() && !workflowInfo().taskQueue.endsWith(tenantTaskQueue('')))
-    await startAfresh(life, tenantTaskQueue(workflowInfo().taskQueue));
+  if (!over() && life.settings.moveTo) await startAfresh(life, life.settings.moveTo);
 
   while (!over()) {
     const tenant = livingTenant(lineage);

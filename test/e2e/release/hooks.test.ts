@@ -98,6 +98,19 @@ describe.concurrent('hooks and waves', () => {
     expect(await release.members()).toEqual([]);
   });
 
+  test('a post-delete hook runs once the objects are gone', async () => {
+    const release = newRelease();
+    await release.install([
+      configMap('a'),
+      job('after', { annotations: { 'argocd.argoproj.io/hook': 'PostDelete' } }),
+    ]);
+    expect(await release.get('Job', 'after')).toBeUndefined();
+    expect(steps(await finished(release.startDestroy()))).toEqual([
+      'Delete 1 object',
+      'Run 1 post-delete hook',
+    ]);
+  });
+
   test('a hook with a generated name is no change by itself, and each run clears the one before', async () => {
     const release = newRelease();
     const generated = {
