@@ -46,7 +46,17 @@ export async function kubectl(): Promise<Tool> {
   const program = await findTool('kubectl');
   return {
     name: 'kubectl',
-    deploy: ({ file }, namespace) => [program, 'apply', '--server-side', '-f', file, '-n', namespace],
+    // With validation on, kubectl spends ten times as long, nearly all of it in its own process.
+    deploy: ({ file }, namespace) => [
+      program,
+      'apply',
+      '--server-side',
+      '--validate=false',
+      '-f',
+      file,
+      '-n',
+      namespace,
+    ],
   };
 }
 
