@@ -70,6 +70,12 @@ export function listAt<T = Fields>(value: unknown, ...path: (string | number)[])
   return Array.isArray(list) ? (list.filter(isFields) as T[]) : [];
 }
 
+/** Every scalar in a value, as text. */
+export function leaves(value: unknown): string[] {
+  if (isFields(value) || Array.isArray(value)) return Object.values(value).flatMap(leaves);
+  return value === undefined || value === null ? [] : [String(value)];
+}
+
 export function refTo(apiVersion: string, kind: string, name: string, namespace?: string): ObjectRef {
   return { apiVersion, kind, metadata: namespace ? { name, namespace } : { name } };
 }

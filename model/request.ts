@@ -110,7 +110,6 @@ export const rollbackRequest = run.extend({
   to: z.int().min(1).optional().describe('Default: the good revision before the current one.'),
   repair: z.boolean().optional().describe('Apply the last good revision again, to undo drift.'),
 });
-export type RollbackRequest = z.infer<typeof rollbackRequest>;
 
 /** The input of the `destroy` workflow. */
 export const destroyRequest = run.extend({

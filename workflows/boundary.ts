@@ -27,6 +27,6 @@ export function causeOf(error: unknown): { reason: string; message: string } {
 /** Only for a namespace that has the attributes: see `describeWorker`. */
 export function setSearchAttributes(values: Partial<Record<SearchAttributeName, string>>): void {
   upsertSearchAttributes(
-    Object.entries(values).map(([name, value]) => ({ key: { name, type: 'KEYWORD' }, value })),
+    Object.entries(values).map(([name, value]) => ({ key: { name, type: 'KEYWORD' as const }, value })),
   );
 }

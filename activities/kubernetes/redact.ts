@@ -1,4 +1,4 @@
-import { at, isFields } from '../../model/object.js';
+import { at, leaves } from '../../model/object.js';
 
 const MASK = '(hidden)';
 
@@ -39,11 +39,6 @@ function valuesOf(sent: unknown): string[] {
   return sent.flatMap((step) =>
     /^\/(data|stringData)/.test(at(step, 'path') ?? '') ? leaves(at(step, 'value')) : [],
   );
-}
-
-function leaves(value: unknown): string[] {
-  if (isFields(value) || Array.isArray(value)) return Object.values(value).flatMap(leaves);
-  return value === undefined || value === null ? [] : [String(value)];
 }
 
 function formsOf(value: string): string[] {

@@ -1,5 +1,5 @@
 import { invalidInput, WindlassError } from '../../model/failure.js';
-import { at, isFields, listAt } from '../../model/object.js';
+import { at, leaves, listAt } from '../../model/object.js';
 import { withoutLogin } from '../../model/render/git-remote.js';
 import { readDocuments } from '../../store/documents/read.js';
 import type { RenderContext } from './renderer.js';
@@ -44,11 +44,6 @@ export function toolError(
       : cause.replaceAll(form, '(hidden)');
   }
   return invalidInput({ place, cause: cause.slice(0, LONGEST_MESSAGE) });
-}
-
-function leaves(value: unknown): string[] {
-  if (Array.isArray(value) || isFields(value)) return Object.values(value).flatMap(leaves);
-  return typeof value === 'string' || typeof value === 'number' ? [String(value)] : [];
 }
 
 function formsOf(value: string): string[] {
