@@ -47,7 +47,11 @@ export async function createPollers(
     // A workflow task keeps its slot while its local activities run.
     maxConcurrentWorkflowTaskExecutions: 200,
     maxConcurrentLocalActivityExecutions: 200,
-  } satisfies Partial<WorkerOptions>;
+    // Under a flood of signals Temporal fails each task that is overtaken, so the last one holds them all, at about a
+    // millisecond each. With the SDK's 5 s it would be taken for a deadlock, and tried again for ever. The SDK honours
+    // this option without declaring it.
+    isolateExecutionTimeout: '25s',
+  } satisfies Partial<WorkerOptions & { isolateExecutionTimeout: string }>;
 
   const running: { worker: Worker; ended: Promise<void> }[] = [];
   let fail: (error: unknown) => void;
