@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { packTemplate } from '../activities/render/template.js';
 import { settingsOf } from '../activities/tenant/settings.js';
 import { milliseconds } from '../model/duration.js';
@@ -30,6 +31,8 @@ export async function tenants(host: Host): Promise<Stop | undefined> {
   await checkTemplates(host, settings);
   if (mirror) await readSecretFile('tenants.mirror.urlFile', mirror.urlFile);
 
+  // Where memory is plentiful, V8 lets a heap grow to four times what is live. Hundreds of cached tenants are live.
+  setFlagsFromString('--heap-growing-percent=50');
   const taskQueue = tenantTaskQueue(host.taskQueue);
   await host.serve(taskQueue, { activities: await limitedActivities(host, settings) });
   await countByPhase(host, taskQueue);
