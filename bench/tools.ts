@@ -1,6 +1,5 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
 import { findTool } from '../sandbox/tools/find.js';
+import { onPath } from '../sandbox/tools/locate.js';
 import type { Workload } from './workload.js';
 
 export interface Tool {
@@ -62,10 +61,7 @@ export async function kubectl(): Promise<Tool> {
 
 /** Empty unless kapp is on PATH. */
 export function kapp(): Tool[] {
-  const program = (process.env.PATH ?? '')
-    .split(delimiter)
-    .map((folder) => join(folder, 'kapp'))
-    .find(existsSync);
+  const program = onPath('kapp', process.env);
   if (!program) return [];
   return [
     {

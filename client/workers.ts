@@ -9,7 +9,7 @@ const RUNNING = 1;
 /** The reason on a workflow that no worker took, and that was ended so that it cannot start later by surprise. */
 export const WITHDRAWN = 'Withdrawn: no worker took it';
 
-export function noWorker({ temporal }: Link, taskQueue: string): WindlassError {
+function noWorker({ temporal }: Link, taskQueue: string): WindlassError {
   return new WindlassError(
     'NoWorker',
     `no worker polls the task queue "${taskQueue}" of the Temporal namespace "${temporal.options.namespace}"\n` +

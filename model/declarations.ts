@@ -4,7 +4,7 @@ import { namespaceName } from './release/release.js';
 const text = z.string().min(1);
 const objectPattern = text.describe('Kind/namespace/name, or Kind/name; "*" matches any text.');
 
-export const declaredSecret = z.strictObject({
+const declaredSecret = z.strictObject({
   name: text,
   namespace: namespaceName.optional().describe("Default: the release's."),
   keys: z.array(text).default([]),
@@ -17,7 +17,7 @@ export const declaredSecret = z.strictObject({
   valueGroup: text.optional().describe('Members of a group must hold identical bytes under the same keys.'),
 });
 
-export const waiver = z.strictObject({ check: text, object: objectPattern, reason: text.optional() });
+const waiver = z.strictObject({ check: text, object: objectPattern, reason: text.optional() });
 export type Waiver = z.infer<typeof waiver>;
 
 /** What a project tells preflight and the wait, beyond what its manifests say. Top-level keys of windlass.yaml. */

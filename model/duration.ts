@@ -30,3 +30,8 @@ export function formatDuration(total: number): string {
   }
   return text || '0s';
 }
+
+/** The nearest delay that a Node timer takes: one that is set further ahead fires at once. */
+export function timerDelay(wantedMs: number): number {
+  return Math.max(0, Math.min(wantedMs, 2 ** 31 - 1));
+}

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { milliseconds } from '../model/duration.js';
+import { milliseconds, timerDelay } from '../model/duration.js';
 import { RUN_TYPES } from '../model/messages.js';
 import { quoted } from '../model/search-attributes.js';
 import { openBlobs } from '../store/blobs/blobs.js';
@@ -9,7 +9,6 @@ import type { Service } from './services.js';
 
 /** Tenants and registries never close. What they render is held by the deploy that they start. */
 const HOLDERS = [...RUN_TYPES, 'inspectRelease', 'consistencyScan'];
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Sweeps the store at start, and then at intervals. Workers need not take turns: removing twice does no harm. */
 export const artifactExpiry: Service = async ({ deps: { config, home, temporal }, env, log }) => {
@@ -27,7 +26,7 @@ export const artifactExpiry: Service = async ({ deps: { config, home, temporal }
       } catch (error) {
         if (!signal.aborted) log.warn('could not remove expired artifacts', { error });
       }
-      const pause = Math.min(milliseconds(sweepEvery), LONGEST_TIMER_MS);
+      const pause = timerDelay(milliseconds(sweepEvery));
       await sleep(pause, undefined, { signal }).catch(() => {});
     }
   }

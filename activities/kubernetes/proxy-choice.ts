@@ -1,5 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { invalidInput } from '../../model/failure.js';
+import { isLoopback } from '../../model/loopback.js';
 
 /** The host of a URL, without the brackets of an IPv6 address. */
 export function hostOf(url: URL): string {
@@ -10,10 +11,6 @@ export function portOf(url: URL): number {
   return Number(url.port) || (url.protocol === 'https:' ? 443 : url.protocol === 'http:' ? 80 : 1080);
 }
 
-export function isLoopback(url: URL): boolean {
-  return /^(localhost|127(\.\d+){3}|::1)$/.test(hostOf(url));
-}
-
 /** As kubectl chooses: the kubeconfig's `proxy-url`, else the variables, which never apply to loopback. */
 export function proxyFor(
   server: URL,
@@ -22,7 +19,8 @@ export function proxyFor(
 ): URL | undefined {
   const variable = (name: string) => env[name] || env[name.toLowerCase()];
   const bypassed =
-    isLoopback(server) || (variable('NO_PROXY') ?? '').split(',').some((rule) => covers(rule, server));
+    isLoopback(server.hostname) ||
+    (variable('NO_PROXY') ?? '').split(',').some((rule) => covers(rule, server));
   const chosen =
     configured || (!bypassed && variable(server.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY'));
   if (!chosen) return undefined;

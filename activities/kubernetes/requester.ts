@@ -5,10 +5,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { messageOf, WindlassError } from '../../model/failure.js';
+import { isLoopback } from '../../model/loopback.js';
 import type { Access } from './access.js';
 import { ApiError, classify } from './api-error.js';
 import { type Credential, Credentials } from './credentials.js';
-import { isLoopback } from './proxy-choice.js';
 import { type Send, Transport } from './transport.js';
 import { backoffMs, type Tuning } from './tuning.js';
 
@@ -62,7 +62,8 @@ export class Requester {
     this.credentials = new Credentials(access, tuning);
     this.transport = new Transport(access, tuning);
     this.limit = pLimit(tuning.inFlight);
-    this.compressed = !access.cluster['disable-compression'] && !isLoopback(new URL(access.cluster.server));
+    this.compressed =
+      !access.cluster['disable-compression'] && !isLoopback(new URL(access.cluster.server).hostname);
   }
 
   close(): void {

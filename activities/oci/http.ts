@@ -1,6 +1,6 @@
 import { messageOf } from '../../model/failure.js';
 import { at } from '../../model/object.js';
-import { forbiddenDestination, isLoopback } from '../../model/preflight/registry/hosts.js';
+import { forbiddenDestination } from '../../model/preflight/registry/hosts.js';
 import { proxyFor } from '../kubernetes/proxy-choice.js';
 import { throughProxy, type Incoming, type Outgoing } from './proxied.js';
 
@@ -84,7 +84,7 @@ export async function send(reach: Reach, request: Request): Promise<Reply> {
 
 async function exchange({ env, timeoutMs }: Reach, url: URL, outgoing: Outgoing): Promise<Incoming> {
   try {
-    const proxy = isLoopback(url.hostname) ? undefined : proxyFor(url, undefined, env);
+    const proxy = proxyFor(url, undefined, env);
     if (proxy) return await throughProxy(proxy, url, outgoing, timeoutMs);
   } catch (error) {
     throw new Error('no answer through the proxy', { cause: error });

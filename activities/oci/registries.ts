@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import type { ImageReference } from '../../model/image-reference.js';
+import { isLoopback } from '../../model/loopback.js';
 import { memoised } from '../../model/preflight/memo.js';
 import {
   classifyRefusal,
@@ -8,7 +9,7 @@ import {
   type Refusal,
 } from '../../model/preflight/registry/answer.js';
 import type { Credential } from '../../model/preflight/registry/credentials.js';
-import { isLoopback, originOf, splitPort } from '../../model/preflight/registry/hosts.js';
+import { originOf, splitPort } from '../../model/preflight/registry/hosts.js';
 import { authorize } from './authorize.js';
 import { dockerCredentials } from './docker-config.js';
 import { NoAnswer, send, type Reach, type Reply, type Request } from './http.js';

@@ -1,7 +1,8 @@
 import { invalidInput, WindlassError } from '../../model/failure.js';
 import { at, leaves, listAt } from '../../model/object.js';
 import { withoutLogin } from '../../model/render/git-remote.js';
-import { readDocuments } from '../../store/documents/read.js';
+import { documentsIn } from '../../store/documents/read.js';
+import { formsOf, HIDDEN, literally } from '../kubernetes/redact.js';
 import type { RenderContext } from './renderer.js';
 
 const SHORTEST_HIDDEN = 6;
@@ -33,29 +34,25 @@ export function toolError(
     ...[...tree.files].flatMap(([key, bytes]) => secretsIn(key, bytes)),
   ];
   const forms = new Set(
-    secrets.flatMap(formsOf).filter((form) => form.length >= SHORTEST_HIDDEN && stderr.includes(form)),
+    secrets
+      .flatMap((secret) => formsOf(secret, SHORTEST_HIDDEN))
+      .filter((form) => form.length >= SHORTEST_HIDDEN && stderr.includes(form)),
   );
   let cause = stderr;
   for (const form of [...forms].sort((a, b) => b.length - a.length)) {
     // A value such as "deployment" must not spoil the name of templates/deployment.yaml.
-    const literal = form.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
     cause = /^[a-z-]+$/.test(form)
-      ? cause.replace(new RegExp(`(?<!/)${literal}(?!/|\\.\\w)`, 'g'), '(hidden)')
-      : cause.replaceAll(form, '(hidden)');
+      ? cause.replace(new RegExp(`(?<!/)${literally(form)}(?!/|\\.\\w)`, 'g'), HIDDEN)
+      : cause.replaceAll(form, HIDDEN);
   }
   return invalidInput({ place, cause: cause.slice(0, LONGEST_MESSAGE) });
-}
-
-function formsOf(value: string): string[] {
-  const lines = value.split('\n').map((line) => line.trim());
-  return [value, JSON.stringify(value).slice(1, -1), Buffer.from(value).toString('base64'), ...lines];
 }
 
 function secretsIn(key: string, bytes: Uint8Array): string[] {
   const assigned = (line: string): string => line.slice(line.indexOf('=') + 1);
   if (/\.(env|properties)$/.test(key)) return Buffer.from(bytes).toString().split('\n').map(assigned);
   if (!/secret/i.test(Buffer.from(bytes).toString('latin1'))) return [];
-  return readDocuments(bytes, key).documents.flatMap(({ value }) => [
+  return documentsIn(bytes).flatMap((value) => [
     ...[value, ...listAt(value, 'items')].flatMap((object) =>
       at(object, 'kind') === 'Secret' ? leaves([at(object, 'data'), at(object, 'stringData')]) : [],
     ),

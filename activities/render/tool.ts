@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
-import { milliseconds } from '../../model/duration.js';
+import { milliseconds, timerDelay } from '../../model/duration.js';
 import { invalidInput, WindlassError } from '../../model/failure.js';
 import { matchesGlob } from '../../model/glob.js';
 import { LIMITS } from '../../model/limits.js';
@@ -85,7 +85,7 @@ function supervise(
         cause,
         fix: "look for a loop without end, or raise the worker's render.timeout",
       });
-  const deadline = setTimeout(stop, Math.min(milliseconds(settings.timeout), 2 ** 31 - 1), late);
+  const deadline = setTimeout(stop, timerDelay(milliseconds(settings.timeout)), late);
   signal?.addEventListener('abort', abort);
 
   child.stdout.on('data', (chunk: Buffer) => {

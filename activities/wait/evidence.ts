@@ -1,8 +1,9 @@
 import { containerStatuses } from '../../model/health/pod-trouble.js';
 import { at, type KubeObject, listAt, refTo } from '../../model/object.js';
+import { containersOf } from '../../model/pod-template.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import type { Cluster } from '../kubernetes/cluster.js';
-import { maskValues } from '../kubernetes/redact.js';
+import { maskerOf } from '../kubernetes/redact.js';
 import type { CallOptions } from '../kubernetes/requester.js';
 
 const EVENTS = 5;
@@ -46,7 +47,7 @@ export async function secretMask(
   pod: KubeObject,
   call: CallOptions,
 ): Promise<((text: string) => string) | undefined> {
-  const containers = [...listAt(pod, 'spec', 'initContainers'), ...listAt(pod, 'spec', 'containers')];
+  const containers = containersOf(pod.spec);
   const volumes = listAt(pod, 'spec', 'volumes');
   const names = [
     ...containers
@@ -66,7 +67,7 @@ export async function secretMask(
       .catch((error: unknown) => (isApiError(error, 'forbidden') ? undefined : Promise.reject(error)));
   try {
     const secrets = await Promise.all([...new Set(names)].flatMap((name) => (name ? [read(name)] : [])));
-    return (text) => maskValues(text, secrets);
+    return maskerOf(secrets);
   } catch {
     return undefined;
   }

@@ -1,8 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { timerDelay } from '../../model/duration.js';
 
-/** The longest delay that a Node timer takes. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** Changes that arrive within this are judged together. */
 const GATHER_MS = 10;
 
@@ -38,7 +37,7 @@ export class Vigil {
       let timer: NodeJS.Timeout | undefined;
       await new Promise<void>((resolve) => {
         this.rouse = resolve;
-        timer = setTimeout(resolve, Math.max(0, Math.min(time - Date.now(), LONGEST_TIMER_MS)));
+        timer = setTimeout(resolve, timerDelay(time - Date.now()));
       });
       clearTimeout(timer);
     }

@@ -4,7 +4,7 @@ import { at, listAt } from '../../model/object.js';
 import { environmentOf, nameFrom, type Found } from '../../model/project/draft.js';
 import { CHART_FILE, isManifestEntry, isSourceEntry } from '../../model/render/file-names.js';
 import { KUSTOMIZATION_FILES, referencesOf } from '../../model/render/kustomization.js';
-import { readDocuments } from '../../store/documents/read.js';
+import { documentsIn } from '../../store/documents/read.js';
 import { Collector } from '../../store/pack/collector.js';
 import type { Files } from '../../store/pack/tree.js';
 
@@ -14,10 +14,6 @@ const NOT_DEPLOYED = ['test', 'tests', 'testdata', 'fixtures', 'vendor', 'target
 
 const within = (folder: string, key: string): boolean =>
   folder === '.' || key === folder || key.startsWith(`${folder}/`);
-
-function documentsIn(files: Files, key: string): unknown[] {
-  return readDocuments(files.get(key) ?? new Uint8Array(), key).documents.map(({ value }) => value);
-}
 
 /** The sources that a folder holds. With none, a Dockerfile is taken for a service that has no manifests yet. */
 export async function surveyFolder(folder: string, name: string): Promise<Found[]> {
@@ -43,7 +39,7 @@ export async function surveyFolder(folder: string, name: string): Promise<Found[
     keys.filter((key) => names.includes(basename(key)));
   const kustomizations = named(...KUSTOMIZATION_FILES);
   const referred = kustomizations.flatMap((key) =>
-    referencesOf(documentsIn(files, key)[0]).map((path) => join(dirname(key), path, '.')),
+    referencesOf(documentsIn(files.get(key))[0]).map((path) => join(dirname(key), path, '.')),
   );
   const taken = [...[...named(CHART_FILE), ...kustomizations].map(dirname), ...referred];
   const entry = (path: string, source: Found['source']): Found => ({
@@ -57,7 +53,8 @@ export async function surveyFolder(folder: string, name: string): Promise<Found[
     ...charts(files, named(CHART_FILE)),
     ...kustomizations
       .filter(
-        (key) => !referred.includes(dirname(key)) && at(documentsIn(files, key), 0, 'kind') !== 'Component',
+        (key) =>
+          !referred.includes(dirname(key)) && at(documentsIn(files.get(key)), 0, 'kind') !== 'Component',
       )
       .map((key) => entry(dirname(key), { kustomize: dirname(key) })),
     ...named('main.k').map((path) => entry(path, { kcl: path })),
@@ -80,7 +77,7 @@ function manifestPaths(files: Files, keys: readonly string[], taken: readonly st
     at(value, 'apiVersion') && (at(value, 'metadata', 'name') ?? at(value, 'items'));
   const manifests = new Set(
     candidates.filter(
-      (key) => !taken.some((folder) => within(folder, key)) && documentsIn(files, key).some(isObject),
+      (key) => !taken.some((folder) => within(folder, key)) && documentsIn(files.get(key)).some(isObject),
     ),
   );
   const isPure = (folder: string): boolean =>
@@ -97,12 +94,12 @@ function manifestPaths(files: Files, keys: readonly string[], taken: readonly st
 function charts(files: Files, descriptions: readonly string[]): Found[] {
   const folders = descriptions.map(dirname);
   const dependencies = descriptions.flatMap((key) =>
-    listAt(documentsIn(files, key), 0, 'dependencies').map(({ repository }) =>
+    listAt(documentsIn(files.get(key)), 0, 'dependencies').map(({ repository }) =>
       join(dirname(key), String(repository).replace('file://', ''), '.'),
     ),
   );
   return descriptions.flatMap((key): Found[] => {
-    const [path, [chart]] = [dirname(key), documentsIn(files, key)];
+    const [path, [chart]] = [dirname(key), documentsIn(files.get(key))];
     const nested = folders.some((other) => other !== path && within(other, path));
     if (nested || dependencies.includes(path) || at(chart, 'type') === 'library') return [];
     const helm = { name: nameFrom(String(at(chart, 'name') ?? path)), chart: path };

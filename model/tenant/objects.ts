@@ -18,7 +18,7 @@ const STATEFUL_SET = 'StatefulSet.apps';
 
 export const WORKLOAD_KINDS = ['Deployment', 'StatefulSet'].map((kind) => ({ apiVersion: 'apps/v1', kind }));
 
-export function isWorkload(object: ObjectRef): boolean {
+function isWorkload(object: ObjectRef): boolean {
   return ['Deployment.apps', STATEFUL_SET].includes(groupKind(object));
 }
 

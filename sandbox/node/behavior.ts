@@ -1,4 +1,4 @@
-import { duration, milliseconds } from '../../model/duration.js';
+import { duration, milliseconds, timerDelay } from '../../model/duration.js';
 
 export const BEHAVIOR = 'sandbox.windlass.dev/behavior';
 
@@ -83,9 +83,7 @@ export function stepOf({ behavior, restartPolicy, container, crashedBefore }: Sc
     };
   }
   const delay = duration.safeParse(/^slow:(.*)$/.exec(behavior)?.[1]).data;
-  // A timer cannot be set further ahead.
-  if (delay)
-    return index === 0 ? { state: 'running', lastsMs: Math.min(milliseconds(delay), 2 ** 31 - 1) } : well;
+  if (delay) return index === 0 ? { state: 'running', lastsMs: timerDelay(milliseconds(delay)) } : well;
   const message = `${BEHAVIOR} is "${behavior}"; expected crash, crash-once, fail-pull, never-ready or slow:<duration>`;
   return {
     state: 'waiting',

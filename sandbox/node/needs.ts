@@ -1,4 +1,5 @@
 import { type Fields, type KubeObject, type ObjectRef, at, listAt, refTo } from '../../model/object.js';
+import { containersOf } from '../../model/pod-template.js';
 
 /** A Secret or ConfigMap, or one key of it, without which a pod cannot go on. */
 export interface Need {
@@ -31,7 +32,7 @@ export function needsOf(pod: KubeObject): Need[] {
       add('ConfigMap', at(part, 'configMap'), { volume: String(volume.name) });
     }
   }
-  for (const container of [...listAt(pod, 'spec', 'initContainers'), ...listAt(pod, 'spec', 'containers')]) {
+  for (const container of containersOf(pod.spec)) {
     const user = { container: String(container.name) };
     for (const from of listAt(container, 'envFrom')) {
       add('Secret', at(from, 'secretRef'), user);

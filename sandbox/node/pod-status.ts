@@ -8,7 +8,8 @@ export interface Container {
   restartPolicy?: string;
 }
 
-export const containersOf = (pod: KubeObject): Container[] => listAt<Container>(pod, 'spec', 'containers');
+export const mainContainersOf = (pod: KubeObject): Container[] =>
+  listAt<Container>(pod, 'spec', 'containers');
 export const restartPolicyOf = (pod: KubeObject): string =>
   at<string>(pod, 'spec', 'restartPolicy') ?? 'Always';
 
@@ -59,7 +60,7 @@ export function podStatus(pod: KubeObject, step: Step, blockers: Blocker[], now:
     return containerStatus(container, waiting ?? done, now);
   });
   const restartPolicy = restartPolicyOf(pod);
-  const running = containersOf(pod).map((container, index) => ({
+  const running = mainContainersOf(pod).map((container, index) => ({
     container,
     activity: held(container) ?? (index === 0 ? step : healthy(restartPolicy)),
   }));

@@ -5,7 +5,7 @@ import { type KubeObject, type ObjectRef, at, display, identity } from '../../mo
 import { BEHAVIOR, type Script, type Step, stepOf } from './behavior.js';
 import { type Blocker, blockerOf, needsOf } from './needs.js';
 import { persist } from './persist.js';
-import { containersOf, podStatus, restartPolicyOf, warningFor } from './pod-status.js';
+import { mainContainersOf, podStatus, restartPolicyOf, warningFor } from './pod-status.js';
 
 interface Life {
   /** What the life was started for. When this changes, the pod starts anew. */
@@ -26,7 +26,7 @@ export class Pods {
 
   changed(pod: KubeObject): void {
     const { uid = '', deletionTimestamp, annotations } = pod.metadata;
-    const images = containersOf(pod).map(({ image }) => image);
+    const images = mainContainersOf(pod).map(({ image }) => image);
     const cause = deletionTimestamp ? 'deletion' : [annotations?.[BEHAVIOR], ...images].join(' ');
     if (this.lives.get(uid)?.cause === cause) return;
     this.gone(pod);
@@ -57,7 +57,7 @@ export class Pods {
   }
 
   private async run(pod: KubeObject, life: Life): Promise<void> {
-    const [container] = containersOf(pod);
+    const [container] = mainContainersOf(pod);
     if (!container || this.finished(pod)) return;
     const { signal } = life.end;
     const behavior = pod.metadata.annotations?.[BEHAVIOR];

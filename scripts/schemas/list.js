@@ -21,6 +21,7 @@ const SCHEMAS = [
   ['registry-apply', "A registry's apply signal", 'registry/resource', 'applyRegistry'],
   ['registry-delete', "A registry's delete signal", 'registry/resource', 'deleteRegistry'],
   ['registry-status', 'The status query of mcpRegistry', 'registry/resource', 'registryStatus'],
+
   // Tenants
   ['tenant-input', 'The input of the tenantCluster workflow', 'tenant/messages', 'tenantInput'],
   ['tenant-spec', 'The spec of a tenant', 'tenant/spec', 'tenantSpec'],
@@ -29,8 +30,6 @@ const SCHEMAS = [
   ['tenant-restore', "A tenant's restore signal and update", 'resource/messages', 'addressed'],
   ['tenant-reconcile', "A tenant's reconcile signal and update", 'tenant/messages', 'reconcileTenant'],
   ['tenant-status', 'The result and the status query of tenantCluster', 'tenant/status', 'tenantStatus'],
-
-  // Registries
 
   // Scans
   ['scan-request', 'The input of the consistencyScan workflow', 'scan/scan', 'scanRequest'],

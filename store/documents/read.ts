@@ -44,6 +44,11 @@ export function readDocuments(
   };
 }
 
+/** For a look at a file whose faults the render reports. A missing file has no documents. */
+export function documentsIn(bytes: Uint8Array | undefined): unknown[] {
+  return bytes ? readDocuments(bytes, '').documents.map(({ value }) => value) : [];
+}
+
 export function problemOf(error: unknown, file: string, firstLine: number): Problem {
   if (!(error instanceof Fault)) throw error;
   const place = `${file}:${firstLine + (error.line ?? 0)}`;

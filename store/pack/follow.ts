@@ -10,7 +10,7 @@ import {
   pluginsOf,
   referencesOf,
 } from '../../model/render/kustomization.js';
-import { readDocuments } from '../documents/read.js';
+import { documentsIn } from '../documents/read.js';
 import type { Collector, Selection } from './collector.js';
 
 const MANIFESTS: Selection = { takes: isManifestEntry };
@@ -37,11 +37,6 @@ export async function followSource(
   if (kustomize) await followKustomization(collector, pathFrom(folder, kustomize));
   if (kcl) await followProgram(collector, folder, kcl, KCL);
   if (nickel) await followProgram(collector, folder, nickel, NICKEL);
-}
-
-function documentsIn(bytes: Uint8Array | undefined): unknown[] {
-  // What cannot be parsed here is reported by the render.
-  return bytes ? readDocuments(bytes, '').documents.map(({ value }) => value) : [];
 }
 
 async function followChart(collector: Collector, chart: string, seen = new Set<string>()): Promise<void> {

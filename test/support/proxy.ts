@@ -54,8 +54,6 @@ export interface Proxy {
   context: string;
   server: string;
   requests: Seen[];
-  /** The most requests, watches aside, that were open at once. */
-  peak: number;
   connections: number;
   /** Breaks the next `times` requests that `when` picks. The first injection that wants a request gets it. */
   inject(fault: Fault, when?: (request: Seen) => unknown, times?: number): Injection;
@@ -114,17 +112,12 @@ export async function startProxy(options: ProxyOptions = {}): Promise<Proxy> {
   const rules = new Set<Rule>();
   const sockets = new Map<number | undefined, Socket>();
   const watches = new Set<(how: 'close' | 'expire') => void>();
-  let open = 0;
 
   async function serve(request: Http2ServerRequest, response: Http2ServerResponse): Promise<void> {
     const socket = sockets.get(request.socket.remotePort);
     const seen = await record(request);
     proxy.requests.push(seen);
     options.rewrite?.(seen);
-    if (!seen.watch) {
-      proxy.peak = Math.max(proxy.peak, ++open);
-      response.on('close', () => open--);
-    }
     const rule = [...rules].find(
       ({ fault, when, left }) => left > 0 && (fault !== 'expire' || seen.watch) && when(seen),
     );
@@ -209,7 +202,6 @@ export async function startProxy(options: ProxyOptions = {}): Promise<Proxy> {
     context,
     server: entry.server,
     requests: [],
-    peak: 0,
     connections: 0,
     inject(fault, when = () => true, times = 1) {
       const rule = { fault, when, left: times, hits: [] as Seen[] } as Rule;

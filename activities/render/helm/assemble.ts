@@ -4,7 +4,7 @@ import { isPinnedVersion, isRemoteChart, type HelmSource } from '../../../model/
 import { CHART_FILE } from '../../../model/render/file-names.js';
 import { withoutLogin } from '../../../model/render/git-remote.js';
 import { SOURCE_TOO_LARGE } from '../../../model/render/size.js';
-import { readDocuments } from '../../../store/documents/read.js';
+import { documentsIn } from '../../../store/documents/read.js';
 import type { Files } from '../../../store/pack/tree.js';
 import type { RenderContext } from '../renderer.js';
 import { roomForChart, unpackChart, type Room } from './archive.js';
@@ -47,9 +47,7 @@ function graft(files: Files, folder: string, subchart: Files): void {
 }
 
 function described(files: Files, ...names: string[]): unknown[] {
-  return names.flatMap((name) =>
-    readDocuments(files.get(name) ?? new Uint8Array(), name).documents.map(({ value }) => value),
-  );
+  return names.flatMap((name) => documentsIn(files.get(name)));
 }
 
 function dependenciesIn(files: Files, ...names: string[]): Fields[] {

@@ -1,6 +1,7 @@
 import { matchesGlob } from '../../glob.js';
 import type { Declarations } from '../../declarations.js';
 import { DOCKER_HUB, parseImage } from '../../image-reference.js';
+import { isLoopback } from '../../loopback.js';
 
 /** On a node these names mean the node itself, and to the worker something else. */
 const LOCAL = ['localhost', '127.0.0.1', 'registry.localhost'];
@@ -9,10 +10,6 @@ const LOCAL = ['localhost', '127.0.0.1', 'registry.localhost'];
 export function splitPort(registry: string): [host: string, port: string] {
   const port = /:(\d+)$/.exec(registry)?.[1] ?? '';
   return [port ? registry.slice(0, -port.length - 1) : registry, port];
-}
-
-export function isLoopback(host: string): boolean {
-  return /^(localhost|.+\.localhost|127(\.\d{1,3}){3}|\[::1\])$/.test(host);
 }
 
 export function originOf(registry: string): string {

@@ -31,7 +31,7 @@ export async function renderProject(
   };
 }
 
-export const DIGEST = `sha256:${'a'.repeat(64)}`;
+const DIGEST = `sha256:${'a'.repeat(64)}`;
 
 /** A deploy with every kind of input, and what a program should see of it. */
 export const GIVEN = {
