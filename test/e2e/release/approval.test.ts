@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { refTo } from '../../../model/object.js';
-import { configMap, deployment } from '../../support/objects.js';
-import { newRelease, titlesOf } from '../../support/release.js';
+import { configMap, deployment, job } from '../../support/objects.js';
+import { app, HOOK, newRelease, titlesOf } from '../../support/release.js';
+import { sandbox } from '../../support/sandbox.js';
 import { awaitingApproval, linkFor, statusWhen } from '../../support/windlass.js';
 
 describe.concurrent('approval', () => {
@@ -100,6 +101,48 @@ describe.concurrent('approval', () => {
     await run.approve({ planDigest: second.planDigest!, by: 'ana' });
     expect((await run.result()).outcome).toBe('succeeded');
     expect((await release.get('Deployment', 'api')).spec.replicas).toBe(2);
+  });
+
+  test('is of a digest that covers the rendered objects and the cluster', async () => {
+    const release = newRelease({ planOnly: true });
+    const [main, second] = sandbox().contexts;
+    const digest = async (key: string, cluster: string) =>
+      (await release.deploy([configMap('a', { key })], { cluster })).planDigest;
+    const first = await digest('1', main);
+    expect(await digest('1', main)).toBe(first);
+    expect([await digest('2', main), await digest('1', second)]).not.toContain(first);
+  });
+
+  test('is asked again when the diff has moved while the approved run was queueing', async () => {
+    const release = newRelease();
+    const objects = (key: string) => [
+      configMap('a', { key }, app('a')),
+      deployment('api', { behavior: 'never-ready' }),
+    ];
+    const older = await release.start(objects('older'));
+    await statusWhen(older, ({ message }) => message.startsWith('Wait for'));
+    const run = await release.start(objects('newer'), { targets: ['a'], approval: {} });
+    await run.approve({ planDigest: (await awaitingApproval(run)).planDigest, by: 'ana' });
+    await statusWhen(run, ({ message }) => message === `Queue behind ${older.id}`);
+
+    await release.patch('ConfigMap', 'a', { data: { key: 'hotfix' } });
+    await older.cancel();
+    const { planDigest, approval } = await awaitingApproval(run);
+    expect(approval?.moved).toEqual([`ConfigMap/${release.namespace}/a`]);
+    expect((await release.get('ConfigMap', 'a')).data.key).toBe('hotfix');
+    await run.approve({ planDigest, by: 'ana' });
+    expect((await run.result()).outcome).toBe('succeeded');
+  });
+
+  test('that is only for what deletes or replaces is asked for a changed Job, but not for a hook that runs again', async () => {
+    const release = newRelease({ approval: { when: 'destructive', timeout: '100ms' } });
+    const objects = (hook: string, seed: string) => [
+      job('migrate', { annotations: HOOK.pre, image: hook }),
+      job('seed', { image: seed }),
+    ];
+    await release.install(objects('m:1', 's:1'));
+    await release.install(objects('m:2', 's:1'));
+    expect((await release.deploy(objects('m:2', 's:2'))).outcome).toBe('expired');
   });
 
   test('counts an object that becomes a hook as one that is replaced', async () => {

@@ -6,6 +6,7 @@ import { eventually } from '../../support/eventually.js';
 import { configMap, deployment, service } from '../../support/objects.js';
 import { blocksOf, newRelease } from '../../support/release.js';
 import { freshNamespace, kube, kubectl, sandbox, scratchFolder } from '../../support/sandbox.js';
+import { statusWhen } from '../../support/windlass.js';
 
 describe.concurrent('ownership', () => {
   test("another release's object blocks, until it is adopted; the first release then leaves it alone", async () => {
@@ -20,6 +21,24 @@ describe.concurrent('ownership', () => {
     ]);
     await first.deploy([configMap('b')], { prune: true });
     expect(await first.get('ConfigMap', 'a')).toBeDefined();
+    await Promise.all([first.expectExactInventory(), second.expectExactInventory()]);
+  });
+
+  test('an object that another release makes after the plan is not written over', async () => {
+    const first = newRelease();
+    const second = newRelease({ name: 'second', namespace: first.namespace });
+    const run = await first.start([
+      deployment('api', { behavior: 'never-ready' }),
+      configMap('a', { key: 'first' }, { annotations: { 'windlass.dev/wave': '1' } }),
+    ]);
+    await statusWhen(run, ({ message }) => message.startsWith('Wait for'));
+    await second.install([configMap('a', { key: 'second' })]);
+    await first.patch('Deployment', 'api', { spec: { template: { metadata: { annotations: null } } } });
+    expect(await run.result()).toMatchObject({
+      outcome: 'failed',
+      failures: [{ message: expect.stringContaining(`was taken by release ${first.namespace}/second`) }],
+    });
+    expect((await first.get('ConfigMap', 'a')).data.key).toBe('second');
     await Promise.all([first.expectExactInventory(), second.expectExactInventory()]);
   });
 

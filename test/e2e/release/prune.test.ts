@@ -1,9 +1,16 @@
 import { describe, expect, test } from 'vitest';
 import { refTo } from '../../../model/object.js';
-import { claim, configMap, deployment, job, namespace } from '../../support/objects.js';
+import {
+  claim,
+  configMap,
+  customResourceDefinition,
+  deployment,
+  job,
+  namespace,
+} from '../../support/objects.js';
 import { app, blocksOf, newRelease, titlesOf } from '../../support/release.js';
 import { kube } from '../../support/sandbox.js';
-import { awaitingApproval, finished } from '../../support/windlass.js';
+import { awaitingApproval, finished, statusWhen } from '../../support/windlass.js';
 
 describe.concurrent('prune', () => {
   test('is opt-in, waits for health, and spares an object that was made again by someone else', async () => {
@@ -88,6 +95,44 @@ describe.concurrent('prune', () => {
       `PersistentVolumeClaim/${release.namespace}/data`,
     ]);
     expect(await release.list('Secret')).toEqual([]);
+  });
+
+  test('keeps namespaces, volumes and CRDs, as a rollback and a destroy do', async () => {
+    const release = newRelease();
+    const name = `${release.namespace}-more`;
+    const spec = { capacity: { storage: '1Gi' }, accessModes: ['ReadWriteOnce'], storageClassName: name };
+    const lasting = [
+      namespace(name),
+      { ...refTo('v1', 'PersistentVolume', name), spec: { ...spec, hostPath: { path: '/data' } } },
+      customResourceDefinition(`${name}.example.com`, 'Widget'),
+    ];
+    await release.install([configMap('a', { key: '1' })]);
+    await release.install([configMap('a', { key: '2' }), ...lasting]);
+    const runs = [
+      await finished(release.startRollback()),
+      await release.install([configMap('a', { key: '3' })], { prune: true }),
+      await finished(release.startDestroy()),
+    ];
+    expect(runs).toMatchObject(Array(3).fill({ outcome: 'succeeded', counts: { changes: { keep: 3 } } }));
+    const live = [...(await (await kube()).getMany(lasting)).values()];
+    expect(live.filter(({ metadata }) => !metadata.deletionTimestamp)).toHaveLength(3);
+  });
+
+  test('spares an object that another release has adopted since the plan was made', async () => {
+    const release = newRelease();
+    const { namespace } = release;
+    await release.install([configMap('a'), configMap('old')]);
+    const run = await release.startProject([configMap('a')], { prune: true, wait: { jobs: ['opener'] } });
+    await statusWhen(run, ({ message }) => message.startsWith('Wait for'));
+    await newRelease({ name: 'second', namespace }).install([configMap('old')], { adopt: true });
+    await (await kube()).create(job('opener', { namespace }));
+
+    const status = await run.result();
+    expect([status.outcome, release.actions(status)]).toEqual([
+      'succeeded',
+      ['delete ConfigMap/old', 'unchanged ConfigMap/a'],
+    ]);
+    expect(await release.get('ConfigMap', 'old')).toBeDefined();
   });
 
   test('of more than half of a release needs approval or the flag', async () => {
