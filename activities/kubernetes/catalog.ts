@@ -1,5 +1,5 @@
 import { at, listAt } from '../../model/object.js';
-import { isApiError } from './api-error.js';
+import { ApiError, isApiError } from './api-error.js';
 import type { ApiRequest, ApiResponse } from './requester.js';
 
 export interface Resource {
@@ -32,7 +32,12 @@ const ACCEPT = ['v2', 'v2beta1']
 
 export async function readCatalog(send: Send, root: string, before?: Catalog): Promise<Catalog> {
   const headers = before?.etag ? { accept: ACCEPT, 'if-none-match': before.etag } : { accept: ACCEPT };
-  const response = await send({ action: 'discovery', path: root, headers });
+  const response = await send({ action: 'discovery', path: root, headers }).catch((error: unknown) => {
+    // Every API server has both roots. Passed on as it is, a gateway's 404 would say that no object exists.
+    if (!isApiError(error) || error.status !== 404) throw error;
+    const detail = `the cluster's address leads to no Kubernetes API: ${root} answered 404`;
+    throw new ApiError('discovery', { reason: 'unavailable', status: 404, detail, causes: [] });
+  });
   if (before && response.status === 304) return before;
   if (at(response.value, 'kind') !== 'APIGroupDiscoveryList')
     return readEachVersion(send, root, response.value);

@@ -199,9 +199,7 @@ export class Cluster {
     } catch (error) {
       if (!isApiError(error, 'kind-not-served')) throw error;
       await this.discovery.refresh();
-      const again = await resolve();
-      if (again.path === request.path) throw error;
-      return this.send(again);
+      return this.send(await resolve());
     }
   }
 

@@ -87,7 +87,7 @@ export async function follow(
   };
 
   const take = (line: string) => {
-    const { type, object } = JSON.parse(line) as { type: string; object: KubeObject };
+    const { type, object } = eventIn(line);
     if (type === 'ERROR') throw new ApiError('watch', classify(at(object, 'code') ?? 500, object));
     version = object.metadata.resourceVersion;
     failures = 0;
@@ -106,6 +106,16 @@ export async function follow(
     }
     if (Date.now() - started > source.tuning.watchMs) failures = 0;
     await sleep(backoffMs(source.tuning, failures++), undefined, { signal }).catch(() => undefined);
+  }
+}
+
+function eventIn(line: string): { type: string; object: KubeObject } {
+  try {
+    return JSON.parse(line) as { type: string; object: KubeObject };
+  } catch {
+    // The parser's own message quotes the line, which may be of a Secret.
+    const detail = 'an event was cut short, or is not JSON';
+    throw new ApiError('watch', { reason: 'unavailable', status: 0, detail, causes: [] });
   }
 }
 

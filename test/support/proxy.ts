@@ -58,8 +58,8 @@ export interface Proxy {
   /** Breaks the next `times` requests that `when` picks. The first injection that wants a request gets it. */
   inject(fault: Fault, when?: (request: Seen) => unknown, times?: number): Injection;
   openWatches(): number;
-  /** Ends every open watch: in the ordinary way, or with 410. */
-  endWatches(how: 'close' | 'expire'): void;
+  /** Ends every open watch: in the ordinary way, with 410, or with a gateway's error page. */
+  endWatches(how: WatchEnd): void;
   dropConnections(): void;
   close(): Promise<void>;
 }
@@ -91,6 +91,8 @@ const statusOf = (code: number, message: string) => ({
   message,
 });
 const EXPIRED = `${JSON.stringify({ type: 'ERROR', object: statusOf(410, 'too old resource version') })}\n`;
+const LAST_WORDS = { close: '', expire: EXPIRED, garble: '<h1>Bad Gateway</h1>\n' };
+type WatchEnd = keyof typeof LAST_WORDS;
 const JSON_TYPE = { 'content-type': 'application/json' };
 const passable = (headers: object) =>
   Object.fromEntries(
@@ -111,7 +113,7 @@ export async function startProxy(options: ProxyOptions = {}): Promise<Proxy> {
   const agent = new https.Agent({ ca, keepAlive: true });
   const rules = new Set<Rule>();
   const sockets = new Map<number | undefined, Socket>();
-  const watches = new Set<(how: 'close' | 'expire') => void>();
+  const watches = new Set<(how: WatchEnd) => void>();
 
   async function serve(request: Http2ServerRequest, response: Http2ServerResponse): Promise<void> {
     const socket = sockets.get(request.socket.remotePort);
@@ -164,8 +166,8 @@ export async function startProxy(options: ProxyOptions = {}): Promise<Proxy> {
   /** Passes on whole lines, so that a 410 can be put between two events. */
   function relayWatch(answer: IncomingMessage, response: Http2ServerResponse): void {
     let rest = '';
-    const end = (how: 'close' | 'expire') => {
-      if (watches.delete(end)) response.end(how === 'expire' ? EXPIRED : '');
+    const end = (how: WatchEnd) => {
+      if (watches.delete(end)) response.end(LAST_WORDS[how]);
     };
     watches.add(end);
     response.on('close', () => watches.delete(end));

@@ -69,7 +69,7 @@ describe.each([
     expect(proxy.connections).toBeLessThanOrEqual(http1 ? 8 : 1);
   });
 
-  test('a watch resumes after a close or a drop, and after 410 reports what it missed', async (context) => {
+  test('a watch resumes after a close, a drop or a garbled line, and after 410 reports what it missed', async (context) => {
     const { proxy, cluster } = await proxied(context, { http1 });
     const direct = await kube();
     const label = uniqueName('watched');
@@ -96,6 +96,9 @@ describe.each([
     proxy.dropConnections();
     await direct.apply(map('edited', '3'));
     await told('modified edited');
+    proxy.endWatches('garble');
+    await direct.apply(map('edited', '3b'));
+    await Promise.race([watching, told('modified edited')]);
     expect(proxy.requests.filter(({ watch }) => !watch)).toHaveLength(1);
 
     const relist = proxy.inject('hold', ({ watch }) => !watch);
@@ -166,6 +169,18 @@ test('a server that is not there is named, as unreachable', async (context) => {
   const cluster = await connect({ kubeconfig: proxy.kubeconfig, tuning: { retryMs: 20 } });
   const message = expect.stringContaining(`cannot reach cluster "${proxy.context}" at ${proxy.server}`);
   await expect(cluster.version()).rejects.toMatchObject({ type: 'Unreachable', message });
+});
+
+test("a gateway's 404 is not taken for the absence of an object", async (context) => {
+  const { proxy, cluster, object } = await proxied(context);
+  const created = await cluster.create(object);
+  proxy.inject({ status: 404 });
+  expect(await cluster.get(object)).toEqual(created);
+
+  proxy.inject({ status: 404 }, undefined, Infinity);
+  const unreachable = { type: 'Unreachable', message: expect.stringContaining('no Kubernetes API') };
+  await expect(cluster.get(object)).rejects.toMatchObject(unreachable);
+  await expect(cluster.delete(object)).rejects.toMatchObject(unreachable);
 });
 
 test('many objects of a kind cost one list, and gets where listing is forbidden', async (context) => {
