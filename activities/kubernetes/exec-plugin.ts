@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { WindlassError } from '../../model/failure.js';
 import { type Access, pemOf } from './access.js';
+import { runCredentialProgram } from './credential-program.js';
 import type { ExecEntry } from './kubeconfig.js';
 
 const execCredential = z.object({
@@ -20,25 +21,21 @@ export async function runExecPlugin(
   access: Access,
   timeoutMs: number,
 ): Promise<z.output<typeof execCredential>['status']> {
-  const { execa } = await import('execa');
   const spec = { interactive: false, cluster: exec.provideClusterInfo ? clusterInfo(access) : undefined };
   const env = {
     ...Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value])),
     KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec }),
   };
-  const run = await execa(exec.command, exec.args ?? [], {
-    env,
-    stdin: 'ignore',
-    timeout: timeoutMs,
-    reject: false,
-  });
+  const run = await runCredentialProgram(exec.command, exec.args ?? [], { env, timeoutMs });
   const plugin = `the credential plugin ${exec.command} of context "${access.context}"`;
   if (run.code === 'ENOENT') {
     throw new WindlassError('ToolMissing', `${plugin} is not installed. ${exec.installHint ?? ''}`.trim());
   }
-  if (run.failed) {
-    const cause = run.timedOut ? 'did not answer in time' : `failed: ${run.stderr.trim().slice(-1000)}`;
-    throw new WindlassError('Unreachable', `${plugin} ${cause}`);
+  if (run.timedOut) throw new WindlassError('Unreachable', `${plugin} did not answer in time`);
+  if (run.code === 'EACCES') throw new WindlassError('ToolMissing', `${plugin} cannot be started (EACCES)`);
+  if (run.exitCode !== 0) {
+    const ending = run.exitCode === undefined ? (run.code ?? 'it was killed') : `exit code ${run.exitCode}`;
+    throw new WindlassError('Unreachable', `${plugin} failed: ${run.stderr.trim().slice(-1000) || ending}`);
   }
   try {
     return execCredential.parse(JSON.parse(run.stdout)).status;

@@ -10,19 +10,18 @@ import {
   isKeyFor,
   type Credential,
 } from '../../model/preflight/registry/credentials.js';
+import { runCredentialProgram } from '../kubernetes/credential-program.js';
 import { jsonIn, NoAnswer, type Reach } from './http.js';
 
 /** The name under which `docker login` keeps Docker Hub's credentials. */
 const HUB_KEY = 'https://index.docker.io/v1/';
 
 /** Gives the worker's own credentials for an image. The file is read, and each helper called, at most once. */
-export function dockerCredentials(
-  env: NodeJS.ProcessEnv,
-  reach: Reach,
-): (image: ImageReference) => Promise<Credential[]> {
+export function dockerCredentials(reach: Reach): (image: ImageReference) => Promise<Credential[]> {
+  const { env } = reach;
   const file = join(env.DOCKER_CONFIG || join(env.HOME || homedir(), '.docker'), 'config.json');
-  const load = memoised(() => readFile(file, 'utf8').then(jsonIn, () => undefined));
-  const ask = memoised((helper: string, server: string) => askHelper(helper, server, env, reach));
+  const load = memoised(() => readConfig(file));
+  const ask = memoised((helper: string, server: string) => askHelper(helper, server, reach));
   return async (image) => {
     const config = await load();
     const helpers = Object.entries(at<Fields>(config, 'credHelpers') ?? {});
@@ -33,21 +32,20 @@ export function dockerCredentials(
   };
 }
 
-async function askHelper(
-  helper: string,
-  server: string,
-  env: NodeJS.ProcessEnv,
-  reach: Reach,
-): Promise<Credential[]> {
-  const { execa } = await import('execa');
-  const program = `docker-credential-${helper}`;
-  const { stdout, exitCode } = await execa(program, ['get'], {
-    input: server,
-    env,
-    timeout: reach.timeoutMs,
-    cancelSignal: reach.signal,
-    reject: false,
+/** A file that cannot be read may hold the credentials, so a registry's refusal then proves nothing. */
+async function readConfig(file: string): Promise<unknown> {
+  const text = await readFile(file, 'utf8').catch(({ code }: NodeJS.ErrnoException) => {
+    if (code === 'ENOENT' || code === 'ENOTDIR') return '';
+    throw new NoAnswer(`the worker's ${file} cannot be read (${code})`);
   });
+  const config = jsonIn(text.trim() || '{}');
+  if (config === undefined) throw new NoAnswer(`the worker's ${file} is not JSON`);
+  return config;
+}
+
+async function askHelper(helper: string, server: string, reach: Reach): Promise<Credential[]> {
+  const program = `docker-credential-${helper}`;
+  const { stdout, exitCode } = await runCredentialProgram(program, ['get'], { ...reach, input: server });
   // A helper exits with an error when it holds nothing for the server. One that cannot run may hold something.
   if (exitCode === undefined) throw new NoAnswer(`${program} is not installed, or did not answer in time`);
   const answer = exitCode === 0 ? jsonIn(stdout) : undefined;

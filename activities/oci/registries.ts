@@ -50,7 +50,7 @@ export class Registries {
       signal,
       offline: !['', '0', 'false'].includes(env.WINDLASS_OFFLINE ?? ''),
     };
-    this.ownCredentials = dockerCredentials(env, this.reach);
+    this.ownCredentials = dockerCredentials(this.reach);
   }
 
   /** Tries anonymously, then with the worker's own credentials, then with those that `more` gives. */

@@ -153,6 +153,8 @@ test.each([
     'Unreachable',
     /failed: log in first$/,
   ],
+  [{ command: 'sh', args: ['-c', 'exit 7'] }, 'Unreachable', /failed: exit code 7$/],
+  [{ command: '/dev/null' }, 'ToolMissing', /cannot be started \(EACCES\)$/],
   [
     { command: 'echo', args: ['hunter2'] },
     'Refused',
@@ -165,9 +167,11 @@ test.each([
   });
 });
 
-test('a plugin that hangs is stopped', async () => {
-  const kubeconfig = kubeconfigOf({ exec: { command: 'sleep', args: ['600'] } });
-  const cluster = await connect({ kubeconfig, tuning: { requestMs: 50 } });
+test.each([
+  ['itself', { command: 'sleep', args: ['600'] }],
+  ['in a program that it started', { command: 'sh', args: ['-c', '(while echo; do sleep 1; done); true'] }],
+])('a plugin that hangs %s is given up on', async (_, exec) => {
+  const cluster = await connect({ kubeconfig: kubeconfigOf({ exec }), tuning: { requestMs: 500 } });
   await expect(cluster.version()).rejects.toThrow(/did not answer in time/);
 });
 

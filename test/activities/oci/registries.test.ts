@@ -132,6 +132,21 @@ describe.skipIf(!registryProgram)('against docker-registry', () => {
     expect(await find(`${real.bearer}/team/app`, { basic: BASIC })).toMatchObject({ state: 'found' });
   });
 
+  test('a broken Docker config is named and not quoted, and a missing or empty one holds nothing', async () => {
+    const answerWith = (files: Record<string, string>) =>
+      client(envWith({}, { DOCKER_CONFIG: scratchFolder(files) }))(`${real.basic}/team/app`);
+    expect(await answerWith({ 'config.json': '{"auths": hunter22' })).toEqual({
+      state: 'unknown',
+      detail: expect.stringMatching(/config\.json is not JSON$/),
+    });
+    expect(await answerWith({ 'config.json/folder': '' })).toEqual({
+      state: 'unknown',
+      detail: expect.stringMatching(/config\.json cannot be read \(EISDIR\)$/),
+    });
+    expect(await answerWith({})).toMatchObject({ state: 'denied' });
+    expect(await answerWith({ 'config.json': '' })).toMatchObject({ state: 'denied' });
+  });
+
   test('over TLS the certificate must be trusted, and one that is not leads to no plain request', async () => {
     const { host, authority } = await real.serveTls();
     const image = `${host}/public/app:1`;

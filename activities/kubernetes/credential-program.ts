@@ -1,0 +1,38 @@
+interface Call {
+  env: NodeJS.ProcessEnv;
+  input?: string;
+  timeoutMs: number;
+  signal?: AbortSignal;
+}
+
+export interface Ending {
+  stdout: string;
+  stderr: string;
+  timedOut: boolean;
+  /** Absent if it was killed, or never started. */
+  exitCode?: number;
+  /** Why it could not be started, such as ENOENT. */
+  code?: string;
+}
+
+/** Runs a program that prints a credential. It never rejects, since execa's errors quote the output. */
+export async function runCredentialProgram(
+  program: string,
+  args: string[],
+  { env, input = '', timeoutMs, signal }: Call,
+): Promise<Ending> {
+  const { execa } = await import('execa');
+  const running = execa(program, args, {
+    env,
+    input,
+    timeout: timeoutMs,
+    cancelSignal: signal,
+    reject: false,
+  });
+  // Killing a wrapper script leaves what it started, which would hold the output open for ever.
+  const deadline = setTimeout(
+    () => [running.stdout, running.stderr].forEach((pipe) => pipe.destroy()),
+    timeoutMs,
+  );
+  return running.finally(() => clearTimeout(deadline));
+}
