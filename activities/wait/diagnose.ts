@@ -40,10 +40,7 @@ export async function diagnose(
 ): Promise<HealthFailure[]> {
   if (suspects.length === 0) return [];
   // Pods and events, and then logs, each get the budget: a slow list should not cost the log.
-  const bounded = () => ({
-    signal: AbortSignal.any([AbortSignal.timeout(budgetMs), ...(cancelled ? [cancelled] : [])]),
-    retryMs: 0,
-  });
+  const bounded = () => ({ signal: abortedAfter(budgetMs, cancelled), retryMs: 0 });
   const call = bounded();
   const read = async (queries: ListQuery[]) =>
     (await Promise.all(queries.map((query) => cluster.list(query, call).catch(() => [])))).flat();
@@ -88,6 +85,13 @@ export async function diagnose(
   const failures = await Promise.all(suspects.map(explain));
   cancelled?.throwIfAborted();
   return failures;
+}
+
+/** Not `AbortSignal.timeout`: Node 20 collects one that only `AbortSignal.any` refers to, and it then never fires. */
+function abortedAfter(budgetMs: number, cancelled?: AbortSignal): AbortSignal {
+  const late = new AbortController();
+  setTimeout(() => late.abort(), budgetMs).unref();
+  return cancelled ? AbortSignal.any([late.signal, cancelled]) : late.signal;
 }
 
 /** A failed pod before one that is merely not ready, and the newest of those. */

@@ -1,3 +1,5 @@
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { beforeAll, expect, test } from 'vitest';
 import type { Cluster } from '../../../activities/kubernetes/cluster.js';
 import { connect } from '../../../activities/kubernetes/connect.js';
@@ -267,8 +269,11 @@ test.concurrent(
   async ({ onTestFinished }) => {
     const proxy = await startProxy();
     onTestFinished(() => proxy.close());
-    const through = await connect({ kubeconfig: proxy.kubeconfig });
-    proxy.inject('hold', ({ path }) => path.endsWith('/log'), Infinity);
+    const through = await connect({ kubeconfig: proxy.kubeconfig, tuning: { requestMs: 3_600_000 } });
+    const held = proxy.inject('hold', ({ path }) => path.endsWith('/log'), Infinity);
+    // The deadline has to survive a garbage collection.
+    setFlagsFromString('--expose-gc');
+    void held.hit.then(() => runInNewContext('gc()'));
     const silent = await applied(pod('silent', { namespace, behavior: 'crash', log: 'unheard' }));
     const [failure] = (await wait(silent, { diagnosisMs: 500 }, through)).failures;
     expect([failure?.reason, failure?.logs]).toEqual(['CrashLoopBackOff', undefined]);
