@@ -68,7 +68,7 @@ export class Stage {
     });
     closeSync(output);
     while (!readFileSync(log, 'utf8').includes('"worker started"')) {
-      if (this.worker.exitCode !== null)
+      if ((this.worker.exitCode ?? this.worker.signalCode) !== null)
         throw new Error(`the worker did not start:\n${readFileSync(log, 'utf8')}`);
       await sleep(25);
     }

@@ -25,18 +25,27 @@ export function recordPid(folder: string, name: string, pid: number): void {
   writeFileSync(pidFile(folder, name), `${pid}\n${startOf(pid)}\n`);
 }
 
+function liveRecord(folder: string, name: string): { pid: number; start: string } | undefined {
+  try {
+    const [pid, start] = readFileSync(pidFile(folder, name), 'utf8').split('\n');
+    return start && startOf(Number(pid)) === start ? { pid: Number(pid), start } : undefined;
+  } catch (error) {
+    // The supervisor removes these files while a command reads them.
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+    throw error;
+  }
+}
+
 /** The pid recorded under this name, if that very process still runs. */
 export function livePid(folder: string, name: string): number | undefined {
-  if (!existsSync(pidFile(folder, name))) return undefined;
-  const [pid, start] = readFileSync(pidFile(folder, name), 'utf8').split('\n');
-  return start && startOf(Number(pid)) === start ? Number(pid) : undefined;
+  return liveRecord(folder, name)?.pid;
 }
 
 /** Asks a recorded process to end, kills it after `graceMs`, and returns once it is gone. */
 export async function endRecorded(folder: string, name: string, graceMs = 0): Promise<void> {
-  const pid = livePid(folder, name);
-  if (pid === undefined) return rmSync(pidFile(folder, name), { force: true });
-  const start = startOf(pid);
+  const record = liveRecord(folder, name);
+  if (!record) return rmSync(pidFile(folder, name), { force: true });
+  const { pid, start } = record;
   const signal = (which: NodeJS.Signals): void => {
     try {
       process.kill(pid, which);

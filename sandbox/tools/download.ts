@@ -4,6 +4,7 @@ import { chmod, lstat, mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { extract } from 'tar';
+import { at } from '../../model/object.js';
 import type { Release } from './catalog.js';
 
 const DEADLINE_MS = 15 * 60_000;
@@ -11,8 +12,12 @@ const DEADLINE_MS = 15 * 60_000;
 /** A mirror serves `https://host/path` as `MIRROR/host/path`. */
 async function get(address: string, mirror: string | undefined): Promise<Response> {
   const url = mirror ? address.replace('https:/', () => mirror.replace(/\/$/, '')) : address;
-  const response = await fetch(url, { signal: AbortSignal.timeout(DEADLINE_MS) }).catch(() => undefined);
-  if (!response?.ok) throw new Error(`${url} ${response ? `answered ${response.status}` : 'did not answer'}`);
+  const response = await fetch(url, { signal: AbortSignal.timeout(DEADLINE_MS) }).catch((error: Error) => {
+    // The cause has the reason, such as an untrusted certificate. The message is only "fetch failed".
+    const why = at<string>(error, 'cause', 'message') || at<string>(error, 'cause', 'code') || error.name;
+    throw new Error(`${url} did not answer (${why})`);
+  });
+  if (!response.ok) throw new Error(`${url} answered ${response.status}`);
   return response;
 }
 

@@ -113,6 +113,13 @@ test('when no way works, the error names the tool, each attempt, and how to inst
   });
 });
 
+test('a download that gets no answer says why', async () => {
+  const silent = createServer(({ socket }) => socket.end());
+  const WINDLASS_TOOL_MIRROR = `http://${LOOPBACK}:${await listen(silent)}`;
+  const finding = findTool('helm', { ...bareMachine().env, WINDLASS_TOOL_MIRROR });
+  await expect(finding.finally(() => silent.close())).rejects.toThrow(/did not answer \(other side closed\)/);
+});
+
 test('WINDLASS_FETCH_TOOLS=0 fetches nothing', async () => {
   const { env, requests } = bareMachine();
   await expect(findTool('helm', { ...env, WINDLASS_FETCH_TOOLS: '0' })).rejects.toThrow(
