@@ -81,7 +81,7 @@ async function configured(
   for (const [name, cluster] of clusters) {
     if (cluster.inCluster || isElsewhere(cluster)) continue;
     const { context = name, kubeconfig = env.KUBECONFIG } = cluster;
-    const known = (await listContexts(kubeconfig)).contexts.map((each) => each.name);
+    const known = (await listContexts(kubeconfig)).names;
     if (known.includes(context)) continue;
     const cause = `the kubeconfig has no context ${JSON.stringify(context)}`;
     throw invalidInput({ place: `clusters.${name}.context`, cause, fix: choices(known) });
@@ -90,9 +90,9 @@ async function configured(
 }
 
 async function discovered(env: Environment): Promise<Known> {
-  const { contexts, current } = await listContexts(env.KUBECONFIG);
-  if (contexts.length === 0 && env.KUBERNETES_SERVICE_HOST) {
+  const { names, current } = await listContexts(env.KUBECONFIG);
+  if (names.length === 0 && env.KUBERNETES_SERVICE_HOST) {
     return { clusters: new Map([['in-cluster', { inCluster: true }]]), current: 'in-cluster' };
   }
-  return { clusters: new Map(contexts.map(({ name }) => [name, {}])), current };
+  return { clusters: new Map(names.map((name) => [name, {}])), current };
 }

@@ -1,24 +1,16 @@
-import { FIELD_MANAGER } from '../../model/names.js';
 import { at, display, type KubeObject, type ObjectMeta, type ObjectRef, refTo } from '../../model/object.js';
 import { type Access, impersonating, impersonationHeaders, kubeconfigOf } from './access.js';
 import { isApiError } from './api-error.js';
-import type { Resource } from './catalog.js';
 import { Discovery } from './discovery.js';
 import { getMany } from './get-many.js';
+import { KindRequests } from './kind-requests.js';
 import { isOwnCreation, isOwnReplacement } from './lost-reply.js';
 import { type ListQuery, objectPath } from './paths.js';
-import { listRequest, type LogOptions, logRequest, watchRequest } from './reads.js';
+import { type LogOptions, logRequest } from './reads.js';
 import type { ApiRequest, ApiResponse, CallOptions, Requester } from './requester.js';
 import type { Tuning } from './tuning.js';
-import { type Change, follow, type Page, type WatchOptions, type WatchSource } from './watch.js';
-import {
-  deleteRequest,
-  type DeleteOptions,
-  PATCH_TYPES,
-  warningsOf,
-  type WriteOptions,
-  writeRequest,
-} from './writes.js';
+import { type Change, follow, type WatchOptions } from './watch.js';
+import { deleteRequest, type DeleteOptions, PATCH_TYPES, type WriteOptions, writeRequest } from './writes.js';
 
 /** What `create` takes: a review, or an object with `generateName`, has no name. */
 export interface NewObject {
@@ -26,12 +18,6 @@ export interface NewObject {
   kind: string;
   metadata?: Partial<ObjectMeta>;
   [field: string]: unknown;
-}
-
-export interface ServerVersion {
-  major: number;
-  minor: number;
-  gitVersion: string;
 }
 
 /** One cluster, as one user. Objects go in and come out as raw JSON; a refusal is an `ApiError`. */
@@ -42,6 +28,7 @@ export class Cluster {
   readonly namespace?: string;
   readonly tuning: Tuning;
   readonly discovery: Discovery;
+  private readonly kinds: KindRequests;
   private readonly impersonation: Record<string, string | string[]>;
   private readonly views = new Map<string, Cluster>();
   private knownIdentity?: string;
@@ -56,14 +43,15 @@ export class Cluster {
     this.namespace = access.namespace;
     this.tuning = requester.tuning;
     this.impersonation = impersonationHeaders(access);
-    this.discovery =
-      origin?.discovery ?? new Discovery((request) => this.send(request), this.tuning.discoveryMs);
+    const send = (request: ApiRequest) => this.send(request);
+    this.discovery = origin?.discovery ?? new Discovery(send, this.tuning.discoveryMs);
+    this.kinds = new KindRequests(this.discovery, send, this.tuning);
   }
 
   /** Undefined when there is no such object or kind. If its version is no longer served, it is read at another. */
   async get(ref: ObjectRef, options: CallOptions = {}): Promise<KubeObject | undefined> {
     const action = `${display(ref)}: get`;
-    const response = await this.ifPresent(ref, (resource) => ({
+    const response = await this.kinds.ifPresent(ref, (resource) => ({
       ...options,
       action,
       path: objectPath(resource, ref),
@@ -83,7 +71,7 @@ export class Cluster {
   }
 
   async *pages(query: ListQuery, options: CallOptions = {}): AsyncGenerator<KubeObject[]> {
-    for await (const { items } of this.versionedPages(query, options)) yield items;
+    for await (const { items } of this.kinds.pages(query, options)) yield items;
   }
 
   /** Server-side, forced and strict. `metadata.uid` and `metadata.resourceVersion`, if set, are preconditions. */
@@ -118,31 +106,20 @@ export class Cluster {
     return this.write(options.type, ref, body, options);
   }
 
-  /** False when there was nothing to delete. Dependents go too, in the background, unless `propagation` differs. */
+  /** False when there was nothing to delete. Dependents go too, in the background. */
   async delete(ref: ObjectRef, options: DeleteOptions = {}): Promise<boolean> {
-    return (await this.ifPresent(ref, (resource) => deleteRequest(resource, ref, options))) !== undefined;
+    return (
+      (await this.kinds.ifPresent(ref, (resource) => deleteRequest(resource, ref, options))) !== undefined
+    );
   }
 
   /** Reports what exists as added, then each change, until the signal fires. Rejects only on a final refusal. */
   watch(query: ListQuery, onChange: (change: Change) => void, options: WatchOptions): Promise<void> {
-    const { apiVersion, kind } = query;
-    const { signal } = options;
-    const open: WatchSource['open'] = (from, seconds, consume) => {
-      const timeoutMs = seconds * 1000 + this.tuning.connectMs;
-      return this.onKind(query, (resource) => ({
-        ...watchRequest(resource, query, from, seconds),
-        timeoutMs,
-        signal,
-        consume,
-      }));
-    };
-    const pages = () => this.versionedPages(query, { signal });
-    const typed = (object: KubeObject) => Object.assign(object, { apiVersion, kind });
-    return follow({ tuning: this.tuning, pages, open, typed }, onChange, options);
+    return follow(this.kinds, query, onChange, options);
   }
 
   async logs(pod: ObjectRef, options: LogOptions = {}): Promise<string> {
-    return (await this.onKind(pod, (resource) => logRequest(resource, pod, options))).text;
+    return (await this.kinds.send(pod, (resource) => logRequest(resource, pod, options))).text;
   }
 
   /** The same cluster and connections, acting as the ServiceAccount `namespace/name`, or as a named user. */
@@ -165,11 +142,9 @@ export class Cluster {
     ));
   }
 
-  async version(options: CallOptions = {}): Promise<ServerVersion> {
+  async version(options: CallOptions = {}): Promise<{ gitVersion: string }> {
     const { value } = await this.send({ ...options, action: 'reading the version', path: '/version' });
-    const { major, minor, gitVersion } = value as Record<keyof ServerVersion, string>;
-    // Managed clusters report a minor version such as "34+".
-    return { major: parseInt(major), minor: parseInt(minor), gitVersion };
+    return value as { gitVersion: string };
   }
 
   /** A kubeconfig with only this cluster and user, for another program. It may hold credentials. */
@@ -177,39 +152,8 @@ export class Cluster {
     return kubeconfigOf({ ...this.access, namespace });
   }
 
-  /** Closes the connections once they are idle. They keep no process alive, and close by themselves in time. */
-  close(): void {
-    this.requester.close();
-  }
-
   private send(request: ApiRequest): Promise<ApiResponse> {
     return this.requester.send({ ...request, headers: { ...this.impersonation, ...request.headers } });
-  }
-
-  /** The cache may hold a kind whose CRD has since gone, or come back under another name or scope. */
-  private async onKind(
-    { apiVersion, kind }: { apiVersion: string; kind: string },
-    build: (resource: Resource) => ApiRequest,
-    anyVersion = false,
-  ): Promise<ApiResponse> {
-    const resolve = async () => build(await this.discovery.required(apiVersion, kind, anyVersion));
-    const request = await resolve();
-    try {
-      return await this.send(request);
-    } catch (error) {
-      if (!isApiError(error, 'kind-not-served')) throw error;
-      await this.discovery.refresh();
-      return this.send(await resolve());
-    }
-  }
-
-  private ifPresent(
-    ref: ObjectRef,
-    build: (resource: Resource) => ApiRequest,
-  ): Promise<ApiResponse | undefined> {
-    return this.onKind(ref, build, true).catch((error: unknown) =>
-      isApiError(error, 'not-found', 'kind-not-served') ? undefined : Promise.reject(error),
-    );
   }
 
   private async write(
@@ -218,11 +162,9 @@ export class Cluster {
     body: unknown,
     options: WriteOptions,
   ): Promise<KubeObject> {
-    const { fieldManager = FIELD_MANAGER, onWarning } = options;
-    const response = await this.onKind(ref, (resource) =>
-      writeRequest(verb, resource, ref, body, { ...options, fieldManager }),
+    const response = await this.kinds.send(ref, (resource) =>
+      writeRequest(verb, resource, ref, body, options),
     );
-    if (onWarning) warningsOf(response, ref, body).forEach((warning) => onWarning(warning));
     return response.value as KubeObject;
   }
 
@@ -236,22 +178,5 @@ export class Cluster {
     const live = unclear ? await this.get(ref, { signal }) : undefined;
     if (live && isOwn(live)) return live;
     throw error;
-  }
-
-  private async *versionedPages(query: ListQuery, options: CallOptions): AsyncGenerator<Page> {
-    const { apiVersion, kind, pageSize = this.tuning.pageSize } = query;
-    let token: string | undefined;
-    do {
-      const { value } = await this.onKind(query, (resource) => ({
-        ...options,
-        ...listRequest(resource, query, pageSize, token),
-      }));
-      // The items of a built-in list do not say what they are.
-      const items = (at<KubeObject[]>(value, 'items') ?? []).map((item) =>
-        Object.assign(item, { apiVersion, kind }),
-      );
-      yield { items, resourceVersion: at(value, 'metadata', 'resourceVersion') ?? '' };
-      token = at(value, 'metadata', 'continue');
-    } while (token);
   }
 }

@@ -1,4 +1,4 @@
-import { contextAccess, impersonating, podAccess, SERVICE_ACCOUNT_FOLDER } from './access.js';
+import { contextAccess, podAccess, SERVICE_ACCOUNT_FOLDER } from './access.js';
 import { Cluster } from './cluster.js';
 import { kubeconfigStamp, readKubeconfig } from './kubeconfig.js';
 import { Requester } from './requester.js';
@@ -11,35 +11,22 @@ export interface ConnectOptions {
   context?: string;
   /** Use the pod's ServiceAccount. A string is the folder where it is mounted, if not the usual one. */
   inCluster?: boolean | string;
-  /** A ServiceAccount, as `namespace/name`, or a user. */
-  impersonate?: string;
   tuning?: Partial<Tuning>;
 }
 
 /** Reads the settings. The first request opens the connection. */
 export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
-  const { kubeconfig, context, inCluster, impersonate, tuning } = options;
-  const own = inCluster
+  const { kubeconfig, context, inCluster, tuning } = options;
+  const access = inCluster
     ? podAccess(inCluster === true ? SERVICE_ACCOUNT_FOLDER : inCluster)
     : await contextAccess(kubeconfig, context);
-  const access = impersonate ? impersonating(own, impersonate) : own;
   return new Cluster(access, new Requester(access, { ...DEFAULT_TUNING, ...tuning }));
 }
 
-export interface Contexts {
-  current?: string;
-  contexts: { name: string; namespace?: string; server?: string }[];
-}
-
 /** Empty when there is no kubeconfig. */
-export async function listContexts(kubeconfig?: string): Promise<Contexts> {
-  const config = await readKubeconfig(kubeconfig);
-  const contexts = [...config.contexts].map(([name, { namespace, cluster }]) => ({
-    name,
-    namespace: namespace || undefined,
-    server: config.clusters.get(cluster ?? '')?.server ?? undefined,
-  }));
-  return { current: config.currentContext, contexts };
+export async function listContexts(kubeconfig?: string): Promise<{ current?: string; names: string[] }> {
+  const { currentContext, contexts } = await readKubeconfig(kubeconfig);
+  return { current: currentContext, names: [...contexts.keys()] };
 }
 
 /** Keeps one `Cluster` for each set of options, and makes a new one when the kubeconfig has changed. */

@@ -66,10 +66,6 @@ export class Requester {
       !access.cluster['disable-compression'] && !isLoopback(new URL(access.cluster.server).hostname);
   }
 
-  close(): void {
-    this.transport.retire();
-  }
-
   async send(request: ApiRequest): Promise<ApiResponse> {
     const { signal, retryMs = this.tuning.retryMs } = request;
     let failingSince: number | undefined;

@@ -16,7 +16,7 @@ export interface Outgoing {
   body?: string;
 }
 
-export interface Incoming {
+interface Incoming {
   status: number;
   headers: http.IncomingHttpHeaders;
   body: Readable;
@@ -73,7 +73,7 @@ export class Transport {
   }
 
   /** Lets what is in flight finish, then closes every connection. A later request opens a new one. */
-  retire(): void {
+  private retire(): void {
     for (const { session } of this.lines) session.close();
     this.lines.clear();
     for (const sockets of Object.values(this.agent?.freeSockets ?? {}))

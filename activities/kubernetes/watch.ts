@@ -3,7 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { WindlassError } from '../../model/failure.js';
 import { at, identity, type KubeObject } from '../../model/object.js';
 import { ApiError, classify, isApiError } from './api-error.js';
-import { backoffMs, type Tuning } from './tuning.js';
+import type { KindRequests } from './kind-requests.js';
+import type { ListQuery } from './paths.js';
+import { watchRequest } from './reads.js';
+import { backoffMs } from './tuning.js';
 
 export interface Change {
   type: 'added' | 'modified' | 'deleted';
@@ -19,28 +22,15 @@ export interface WatchOptions {
   onError?: (error: WindlassError) => void;
 }
 
-export interface Page {
-  items: KubeObject[];
-  resourceVersion: string;
-}
-
-export interface WatchSource {
-  tuning: Tuning;
-  pages(): AsyncIterable<Page>;
-  open(
-    resourceVersion: string,
-    seconds: number,
-    consume: (body: Readable) => Promise<void>,
-  ): Promise<unknown>;
-  typed(object: KubeObject): KubeObject;
-}
-
 /** Lists, then follows changes. A closed watch resumes where it was; an expired one lists again and reports the gap. */
 export async function follow(
-  source: WatchSource,
+  kinds: KindRequests,
+  query: ListQuery,
   onChange: (change: Change) => void,
   { signal, onSynced, onError }: WatchOptions,
 ): Promise<void> {
+  const { tuning } = kinds;
+  const { apiVersion, kind } = query;
   const known = new Map<string, KubeObject>();
   let version: string | undefined;
   let failures = 0;
@@ -55,7 +45,7 @@ export async function follow(
   const listAgain = async () => {
     const missing = new Map(known);
     let listedAt = '';
-    for await (const { items, resourceVersion } of source.pages()) {
+    for await (const { items, resourceVersion } of kinds.pages(query, { signal })) {
       listedAt = resourceVersion;
       for (const object of items) {
         const before = known.get(identity(object));
@@ -74,15 +64,17 @@ export async function follow(
 
   const stream = async (from: string) => {
     let thrown: { error: unknown } | undefined;
-    const seconds = Math.ceil((source.tuning.watchMs * (1 + Math.random())) / 1000);
-    await source.open(from, seconds, async (body) => {
+    const seconds = Math.ceil((tuning.watchMs * (1 + Math.random())) / 1000);
+    const consume = async (body: Readable) => {
       try {
         for await (const line of linesOf(body)) take(line);
       } catch (error) {
         // Kept from the requester, which would retry the request from its old version.
         thrown = { error };
       }
-    });
+    };
+    const call = { timeoutMs: seconds * 1000 + tuning.connectMs, signal, consume };
+    await kinds.send(query, (resource) => ({ ...watchRequest(resource, query, from, seconds), ...call }));
     if (thrown) throw thrown.error;
   };
 
@@ -91,7 +83,8 @@ export async function follow(
     if (type === 'ERROR') throw new ApiError('watch', classify(at(object, 'code') ?? 500, object));
     version = object.metadata.resourceVersion;
     failures = 0;
-    if (type !== 'BOOKMARK') report(type.toLowerCase() as Change['type'], source.typed(object));
+    if (type !== 'BOOKMARK')
+      report(type.toLowerCase() as Change['type'], Object.assign(object, { apiVersion, kind }));
   };
 
   while (!signal.aborted) {
@@ -104,8 +97,8 @@ export async function follow(
       if (isApiError(error, 'expired')) version = undefined;
       else onError?.(error);
     }
-    if (Date.now() - started > source.tuning.watchMs) failures = 0;
-    await sleep(backoffMs(source.tuning, failures++), undefined, { signal }).catch(() => undefined);
+    if (Date.now() - started > tuning.watchMs) failures = 0;
+    await sleep(backoffMs(tuning, failures++), undefined, { signal }).catch(() => undefined);
   }
 }
 

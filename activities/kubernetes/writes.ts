@@ -1,21 +1,19 @@
+import { FIELD_MANAGER } from '../../model/names.js';
 import { at, display, type ObjectRef } from '../../model/object.js';
 import type { Resource } from './catalog.js';
 import { collectionPath, objectPath, withQuery } from './paths.js';
 import { redactSecret } from './redact.js';
-import type { ApiRequest, ApiResponse, CallOptions } from './requester.js';
+import type { ApiRequest, CallOptions } from './requester.js';
 
 export interface WriteOptions extends CallOptions {
   dryRun?: boolean;
   fieldManager?: string;
   subresource?: string;
-  /** Takes each warning of the server, such as a deprecation or a Pod Security violation. */
-  onWarning?: (text: string) => void;
 }
 
 export interface DeleteOptions extends CallOptions {
   uid?: string;
   resourceVersion?: string;
-  propagation?: 'Background' | 'Foreground' | 'Orphan';
   gracePeriodSeconds?: number;
   dryRun?: boolean;
 }
@@ -38,7 +36,7 @@ export function writeRequest(
   resource: Resource,
   ref: ObjectRef,
   body: unknown,
-  { dryRun, fieldManager, subresource, signal, timeoutMs, retryMs }: WriteOptions,
+  { dryRun, fieldManager = FIELD_MANAGER, subresource, signal, timeoutMs, retryMs }: WriteOptions,
 ): ApiRequest {
   const whole = verb === 'create' && !subresource;
   const path = whole
@@ -67,7 +65,7 @@ export function writeRequest(
 }
 
 export function deleteRequest(resource: Resource, ref: ObjectRef, options: DeleteOptions): ApiRequest {
-  const { uid, resourceVersion, propagation = 'Background', gracePeriodSeconds, dryRun, ...call } = options;
+  const { uid, resourceVersion, gracePeriodSeconds, dryRun, ...call } = options;
   return {
     ...call,
     action: `${display(ref)}: delete`,
@@ -75,19 +73,13 @@ export function deleteRequest(resource: Resource, ref: ObjectRef, options: Delet
     path: objectPath(resource, ref),
     headers: { 'content-type': 'application/json' },
     body: JSON.stringify({
-      propagationPolicy: propagation,
+      propagationPolicy: 'Background',
       preconditions: { uid, resourceVersion },
       gracePeriodSeconds,
       dryRun: dryRun ? ['All'] : undefined,
     }),
     redact: (text) => redacted(text, ref, undefined),
   };
-}
-
-export function warningsOf({ headers }: ApiResponse, ref: ObjectRef, body: unknown): string[] {
-  return [...(headers.warning ?? '').matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g)].map(([, quoted = '']) =>
-    redacted(Buffer.from(quoted.replace(/\\(.)/g, '$1'), 'latin1').toString(), ref, body),
-  );
 }
 
 function redacted(text: string, { apiVersion, kind }: ObjectRef, body: unknown): string {

@@ -157,20 +157,6 @@ test('each refusal of the server gets its reason', async () => {
     }, 30_000);
   }
   await cluster.patch(held, { metadata: { finalizers: null } }, { type: 'merge' });
-
-  const warnings: string[] = [];
-  await cluster.apply(
-    deployment('a', {
-      namespace,
-      container: { env: [{ name: 'A' }] },
-      podSpec: { nodeSelector: { 'beta.kubernetes.io/os': 'linux' } },
-    }),
-    {
-      dryRun: true,
-      onWarning: (text) => warnings.push(text),
-    },
-  );
-  expect(warnings).toEqual([expect.stringContaining('use "kubernetes.io/os" instead')]);
 });
 
 test('a policy that quotes a Secret is a denial without its values, and a dead webhook is not a denial', async () => {
@@ -260,6 +246,5 @@ test('a cluster knows its version, and has one identity whoever asks', async () 
   const uid = at(await cluster.get(refTo('v1', 'Namespace', 'kube-system')), 'metadata', 'uid');
   expect([await cluster.identity(), await cluster.as(`${namespace}/nobody`).identity()]).toEqual([uid, uid]);
   expect(await (await kube(sandbox().contexts[1])).identity()).not.toBe(uid);
-  const { major, minor, gitVersion } = await cluster.version();
-  expect(gitVersion).toContain(`v${major}.${minor}.`);
+  expect((await cluster.version()).gitVersion).toMatch(/^v1\.\d+\./);
 });

@@ -267,9 +267,7 @@ test('a ServiceAccount or a user with groups is impersonated, also by a program 
     username: account('first'),
     groups: expect.not.arrayContaining(['a']),
   });
-  expect(
-    await nameOf(await connect({ kubeconfig: sandbox().kubeconfig, impersonate: `${namespace}/second` })),
-  ).toBe(account('second'));
+  expect(await nameOf((await kube()).as(`${namespace}/second`))).toBe(account('second'));
   const exported = join(scratchFolder({ config: asAccount.kubeconfigFor() }), 'config');
   expect(await kubectlIn(exported, ['auth', 'whoami'])).toContain(account('first'));
 });
@@ -282,11 +280,8 @@ test('kubeconfigs merge as for kubectl, and a change of the file makes a new con
     kubeconfigOf({ token: 'shadowed' }),
     sandbox().kubeconfig,
   ].join(delimiter);
-  const { current, contexts } = await listContexts(kubeconfig);
-  expect([current, contexts.map(({ name }) => name).sort()]).toEqual([
-    'here',
-    ['here', ...sandbox().contexts],
-  ]);
+  const { current, names } = await listContexts(kubeconfig);
+  expect([current, names.sort()]).toEqual(['here', ['here', ...sandbox().contexts]]);
 
   const connections = new Connections();
   const before = await connections.get({ kubeconfig });
@@ -312,5 +307,5 @@ test('a bad kubeconfig is named with its cause, and is never quoted', async () =
   await expect(connect({ kubeconfig: kubeconfigOf({ token: 1 }) })).rejects.toThrow(
     /users\[0\]\.user\.token/,
   );
-  expect(await listContexts(join(scratchFolder(), 'missing'))).toEqual({ contexts: [] });
+  expect(await listContexts(join(scratchFolder(), 'missing'))).toEqual({ names: [] });
 });

@@ -1,0 +1,68 @@
+import { at, type KubeObject, type ObjectRef } from '../../model/object.js';
+import { isApiError } from './api-error.js';
+import type { Resource } from './catalog.js';
+import type { Discovery } from './discovery.js';
+import type { ListQuery } from './paths.js';
+import { listRequest } from './reads.js';
+import type { ApiRequest, ApiResponse, CallOptions } from './requester.js';
+import type { Tuning } from './tuning.js';
+
+export interface Page {
+  items: KubeObject[];
+  resourceVersion: string;
+}
+
+type Build = (resource: Resource) => ApiRequest;
+
+/** Sends the requests whose path depends on how the cluster serves a kind. */
+export class KindRequests {
+  constructor(
+    private readonly discovery: Discovery,
+    private readonly transmit: (request: ApiRequest) => Promise<ApiResponse>,
+    readonly tuning: Tuning,
+  ) {}
+
+  /**
+   * A 404 that names no object is checked against discovery, and the request sent once more: the kind's CRD may have
+   * gone, or come back under another name or scope, or the answer may have been a gateway's.
+   */
+  async send(
+    { apiVersion, kind }: { apiVersion: string; kind: string },
+    build: Build,
+    anyVersion = false,
+  ): Promise<ApiResponse> {
+    const resolve = async () => build(await this.discovery.required(apiVersion, kind, anyVersion));
+    const request = await resolve();
+    try {
+      return await this.transmit(request);
+    } catch (error) {
+      if (!isApiError(error, 'kind-not-served')) throw error;
+      await this.discovery.refresh();
+      return this.transmit(await resolve());
+    }
+  }
+
+  /** Undefined when there is no such object, or no such kind at any version. */
+  ifPresent(ref: ObjectRef, build: Build): Promise<ApiResponse | undefined> {
+    return this.send(ref, build, true).catch((error: unknown) =>
+      isApiError(error, 'not-found', 'kind-not-served') ? undefined : Promise.reject(error),
+    );
+  }
+
+  async *pages(query: ListQuery, options: CallOptions): AsyncGenerator<Page> {
+    const { apiVersion, kind, pageSize = this.tuning.pageSize } = query;
+    let token: string | undefined;
+    do {
+      const { value } = await this.send(query, (resource) => ({
+        ...options,
+        ...listRequest(resource, query, pageSize, token),
+      }));
+      // The items of a built-in list do not say what they are.
+      const items = (at<KubeObject[]>(value, 'items') ?? []).map((item) =>
+        Object.assign(item, { apiVersion, kind }),
+      );
+      yield { items, resourceVersion: at(value, 'metadata', 'resourceVersion') ?? '' };
+      token = at(value, 'metadata', 'continue');
+    } while (token);
+  }
+}
