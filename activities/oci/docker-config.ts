@@ -2,8 +2,8 @@ import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { DOCKER_HUB, type ImageReference } from '../../model/image-reference.js';
+import { memoised } from '../../model/memoised.js';
 import { at, type Fields } from '../../model/object.js';
-import { memoised } from '../../model/preflight/memo.js';
 import {
   basicCredential,
   credentialsIn,

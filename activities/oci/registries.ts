@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { ImageReference } from '../../model/image-reference.js';
 import { isLoopback } from '../../model/loopback.js';
-import { memoised } from '../../model/preflight/memo.js';
+import { memoised } from '../../model/memoised.js';
 import {
   classifyRefusal,
   weightiest,

@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
 import { canonical } from '../../model/canonical.js';
+import { memoised } from '../../model/memoised.js';
 import { at, identity, listAt, type KubeObject, type ObjectRef } from '../../model/object.js';
 import type { Kind, Lookups, PodAnswer } from '../../model/preflight/lookups.js';
-import { memoised } from '../../model/preflight/memo.js';
 import type { Access, Rule } from '../../model/preflight/rbac.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import type { Cluster } from '../kubernetes/cluster.js';

@@ -1,5 +1,6 @@
 import { type Subject, subjectHealth } from '../../model/health/subject.js';
 import { type Health, healthy } from '../../model/health/verdict.js';
+import { memoised } from '../../model/memoised.js';
 import { at, groupKind, identity, type KubeObject, refTo } from '../../model/object.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import type { Cluster } from '../kubernetes/cluster.js';
@@ -19,12 +20,9 @@ export async function look(
     subjects.map(({ ref }) => ref),
     { signal },
   );
-  const classes = new Map<string, Promise<KubeObject | undefined>>();
-  const storageClass = (name: string) => {
-    if (!classes.has(name))
-      classes.set(name, cluster.get(refTo('storage.k8s.io/v1', 'StorageClass', name), { signal }));
-    return classes.get(name);
-  };
+  const storageClass = memoised((name: string) =>
+    cluster.get(refTo('storage.k8s.io/v1', 'StorageClass', name), { signal }),
+  );
   const judge = async (subject: Subject, live: KubeObject | undefined): Promise<Health> => {
     const health = subjectHealth(subject, live);
     if (!live && (await didComplete(cluster, subject, signal))) return COMPLETED;

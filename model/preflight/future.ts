@@ -1,9 +1,9 @@
+import { grouped } from '../grouped.js';
 import { FIELD_MANAGER } from '../names.js';
 import { at, groupKind, identity, type Fields, type KubeObject, type ObjectRef } from '../object.js';
 import type { Intent } from '../plan/plan.js';
 import { namespaceRef } from './check.js';
 import type { Kind, Lookups } from './lookups.js';
-import { grouped } from './memo.js';
 
 const shelf = (kind: Kind, namespace?: string): string => `${groupKind(kind)}/${namespace ?? ''}`;
 

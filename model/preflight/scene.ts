@@ -1,11 +1,11 @@
 import type { Bundle } from '../bundle.js';
+import { memoised } from '../memoised.js';
 import type { KubeObject } from '../object.js';
 import type { Intent } from '../plan/plan.js';
 import { dryRunByShape } from './admission/shapes.js';
 import { tryPod, type Trial } from './admission/trial.js';
 import { Future } from './future.js';
 import type { Lookups } from './lookups.js';
-import { memoised } from './memo.js';
 import { pullsOf, type Pull } from './registry/pulls.js';
 import { SecretSupply } from './secret-supply.js';
 import { workloadsOf, type Workload } from './workload.js';

@@ -1,11 +1,11 @@
 import type { Bundle } from '../bundle.js';
 import type { Declarations } from '../declarations.js';
 import { sortFindings, type Finding } from '../finding.js';
+import { grouped } from '../grouped.js';
 import { groupKind, identity, refTo, type KubeObject, type ObjectRef } from '../object.js';
 import { podTemplatesOf } from '../pod-template.js';
 import { displayAll, warn } from './check.js';
 import { demandsOf } from './demands.js';
-import { grouped } from './memo.js';
 import { secretCreatorsOf, type SecretCreators } from './secret-creators.js';
 import { supplierOf, type Supplier } from './secret-suppliers.js';
 import { applyWaivers } from './waivers.js';

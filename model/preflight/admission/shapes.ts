@@ -1,7 +1,7 @@
 import { canonical } from '../../canonical.js';
+import { memoised } from '../../memoised.js';
 import { at, listAt, type Fields, type KubeObject } from '../../object.js';
 import type { Lookups, PodAnswer } from '../lookups.js';
-import { memoised } from '../memo.js';
 import { isPoliced } from './policies.js';
 
 /** Finding out whether pods may share takes about this many requests, so fewer pods are simply tried. */

@@ -1,10 +1,10 @@
+import { grouped } from '../../grouped.js';
 import { display, groupOf, listAt, type KubeObject } from '../../object.js';
 import { LIMIT_RANGE, limitRangeViolations } from '../admission/limit-range.js';
 import { podSecurityViolations, standardOf } from '../admission/pod-security.js';
 import { podMatchersOf, POLICY_GROUP } from '../admission/policies.js';
 import { isWhole, type Trial } from '../admission/trial.js';
 import { block, displayAll, judge, namespaceRef, warn, type Check, type Remark } from '../check.js';
-import { grouped } from '../memo.js';
 import type { Scene } from '../scene.js';
 import type { Workload } from '../workload.js';
 

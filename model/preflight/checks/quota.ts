@@ -1,3 +1,5 @@
+import { grouped } from '../../grouped.js';
+import { memoised } from '../../memoised.js';
 import { display, type KubeObject } from '../../object.js';
 import type { Intent } from '../../plan/plan.js';
 import { formatQuantity } from '../../quantity.js';
@@ -12,7 +14,6 @@ import {
   type Check,
   type Remark,
 } from '../check.js';
-import { grouped, memoised } from '../memo.js';
 import { objectDemand } from '../quota/object-demand.js';
 import { podDemand, type Demand } from '../quota/pod-demand.js';
 import { podLoadOf, type PodLoad } from '../quota/pod-load.js';

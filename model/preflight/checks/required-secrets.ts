@@ -1,9 +1,9 @@
 import { sameValue } from '../../canonical.js';
+import { grouped } from '../../grouped.js';
 import { at, display, type KubeObject, type ObjectRef } from '../../object.js';
 import { listed, nearest } from '../../words.js';
 import { block, judgeEach, warn, type Check, type Remark, type Verdict } from '../check.js';
 import { keysOf } from '../demands.js';
-import { grouped } from '../memo.js';
 import type { Scene } from '../scene.js';
 import { declaredRef, type DeclaredSecret } from '../secret-supply.js';
 

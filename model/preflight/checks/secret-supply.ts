@@ -1,9 +1,9 @@
+import { grouped } from '../../grouped.js';
 import { ANNOTATIONS } from '../../names.js';
 import { display, identity, type ObjectRef } from '../../object.js';
 import { releaseKey } from '../../release/release.js';
 import { block, displayAll, judgeEach, warn, type Check, type Verdict } from '../check.js';
 import { demandsOf } from '../demands.js';
-import { grouped } from '../memo.js';
 import type { Scene } from '../scene.js';
 import { neededBy, SECRET_SUPPLY, SUPPLY_FIX } from '../secret-supply.js';
 import { comesTooLate, type Workload } from '../workload.js';

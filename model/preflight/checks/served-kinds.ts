@@ -1,9 +1,9 @@
+import { memoised } from '../../memoised.js';
 import { display, groupKind, groupOf, refTo, type KubeObject } from '../../object.js';
 import { listed, nearest } from '../../words.js';
 import { block, judgeEach, warn, type Check, type Remark } from '../check.js';
 import { CRD, defines, versionsOf } from '../definitions.js';
 import type { Kind } from '../lookups.js';
-import { memoised } from '../memo.js';
 import type { Scene } from '../scene.js';
 
 /** What there is to say of every object of one kind. */

@@ -1,3 +1,4 @@
+import { grouped } from '../../grouped.js';
 import { groupKind, refTo, type KubeObject } from '../../object.js';
 import type { Intent } from '../../plan/plan.js';
 import { amountsAt, sum, times, type Amounts } from '../amounts.js';
@@ -6,7 +7,6 @@ import { CLAIM, claimTemplatesOf, makesClaim } from '../claims.js';
 import { pluralOf } from '../definitions.js';
 import { settled } from '../future.js';
 import type { Kind } from '../lookups.js';
-import { grouped } from '../memo.js';
 import type { Scene } from '../scene.js';
 import { replicasOf } from '../workload.js';
 import type { Demand } from './pod-demand.js';

@@ -1,7 +1,7 @@
+import { grouped } from '../../grouped.js';
 import { at, groupKind, type Fields, type KubeObject } from '../../object.js';
 import { matchesSelector, type LabelSelector } from '../../selector.js';
 import { LIMIT_RANGE, withDefaults } from '../admission/limit-range.js';
-import { grouped } from '../memo.js';
 import { nodesFor } from '../nodes.js';
 import type { Scene } from '../scene.js';
 import { replicasOf, type Workload } from '../workload.js';
