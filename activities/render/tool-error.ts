@@ -9,6 +9,8 @@ const SHORTEST_HIDDEN = 6;
 const LONGEST_MESSAGE = 4000;
 const TRANSIENT =
   /connection (refused|reset|timed out|closed)|(could not|couldn't|failed to) (resolve|connect)|no such host|(?<![\w/-])(timeout|unreachable)(?![\w/-])|timed out|temporary failure|empty reply|hung up|\bEOF\b|(error:?|status code|status| :) (429|50[0234])\b/i;
+const NOT_ADMITTED =
+  /could not read (username|password)|authentication failed|permission denied \(|host key verification|unauthorized|credential not found/i;
 
 export function isTransient(stderr: string): boolean {
   return TRANSIENT.test(stderr);
@@ -17,9 +19,9 @@ export function isTransient(stderr: string): boolean {
 /** A failure to fetch. One of the network is retried; a wrong name, version or credential is not. */
 export function fetchError(place: string, stderr: string): WindlassError {
   const cause = withoutLogin(stderr).slice(0, LONGEST_MESSAGE);
-  return isTransient(cause)
-    ? new WindlassError('Unreachable', `${place}: ${cause}`)
-    : invalidInput({ place, cause });
+  if (isTransient(cause)) return new WindlassError('Unreachable', `${place}: ${cause}`);
+  const fix = 'set up access to this server for the user that runs the worker or, without one, the command';
+  return invalidInput({ place, cause, ...(NOT_ADMITTED.test(cause) && { fix }) });
 }
 
 /** A renderer's own error, with its file and line, less the values and the Secrets' contents that it quotes. */

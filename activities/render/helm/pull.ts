@@ -9,7 +9,7 @@ import { SOURCE_TOO_LARGE } from '../../../model/render/size.js';
 import type { ToolHost } from '../renderer.js';
 import { withScratch } from '../scratch.js';
 import { fetchError } from '../tool-error.js';
-import { networkEnv, runTool } from '../tool.js';
+import { networkEnv, runTool, type ToolResult } from '../tool.js';
 
 const CREDENTIALS = [
   'HOME',
@@ -27,8 +27,12 @@ export interface RemoteChart {
   version: string;
 }
 
+type Helm = (...args: string[]) => Promise<ToolResult>;
+
+const withoutSlash = (url: string): string => url.replace(/\/+$/, '');
+
 function chartAddress({ chart, repo }: Omit<RemoteChart, 'version'>): string {
-  return repo ? `${repo.replace(/\/+$/, '')}/${chart}` : chart;
+  return repo ? `${withoutSlash(repo)}/${chart}` : chart;
 }
 
 /** The archive of a chart in a repository or a registry. An exact version is fetched once, and then kept. */
@@ -54,22 +58,43 @@ function download(host: ToolHost, remote: RemoteChart): Promise<Uint8Array> {
   // Without a repository, Helm would take the name for a path on the worker.
   if (!/^(https?|oci):\/\//.test(address))
     throw invalidInput({ place, cause: 'expected an https:// or oci:// repository' });
-  const from = address.startsWith('oci://') ? ['--', address] : [`--repo=${remote.repo}`, '--', remote.chart];
-  const args = [
-    'pull',
-    `--version=${remote.version}`,
-    '--destination=pulled',
-    ...(LOOPBACK.test(address) ? ['--plain-http'] : []),
-    ...from,
-  ];
   return withScratch(2 * LIMITS.packedBytes, async (cwd) => {
     await mkdir(join(cwd, 'pulled'));
     const env = { ...networkEnv(...CREDENTIALS), HELM_CACHE_HOME: cwd, HELM_PLUGINS: join(cwd, 'none') };
-    const { ok, stderr } = await runTool(host, 'helm', args, { cwd, env, fetches: true });
+    const helm: Helm = (...args) => runTool(host, 'helm', args, { cwd, env, fetches: true });
+    const pull = ['pull', `--version=${remote.version}`, '--destination=pulled'];
+    const { ok, stderr } = await (address.startsWith('oci://')
+      ? fromRegistry(helm, pull, address)
+      : fromRepository(helm, pull, remote));
     const [name] = await readdir(join(cwd, 'pulled'));
     if (!ok || !name) throw fetchError(place, stderr.replace(/^Error: /m, ''));
     const file = join(cwd, 'pulled', name);
     if ((await stat(file)).size > LIMITS.packedBytes) throw invalidInput({ place, ...SOURCE_TOO_LARGE });
     return readFile(file);
   });
+}
+
+async function fromRegistry(helm: Helm, pull: string[], address: string): Promise<ToolResult> {
+  const secure = await helm(...pull, '--', address);
+  const isPlain = !secure.ok && LOOPBACK.test(address) && secure.stderr.includes('HTTP response to HTTPS');
+  return isPlain ? helm(...pull, '--plain-http', '--', address) : secure;
+}
+
+/** Helm uses the credentials and certificates of `helm repo add` only for a repository that is called by its name. */
+async function fromRepository(
+  helm: Helm,
+  pull: string[],
+  { chart, repo = '' }: RemoteChart,
+): Promise<ToolResult> {
+  const listing = await helm('repo', 'list', '--output=json');
+  const added = listing.ok ? (JSON.parse(listing.stdout.toString()) as { name: string; url: string }[]) : [];
+  const name = added.find(({ url }) => withoutSlash(url) === withoutSlash(repo))?.name;
+  // Given a URL, Helm opens the index of every repository that was added, and our cache holds none of them.
+  if (name === undefined)
+    return helm(...pull, '--repository-config=none.yaml', `--repo=${repo}`, '--', chart);
+  const update = await helm('repo', 'update', '--', name);
+  // Why an update failed is on standard output, and Helm 3 even exits with 0.
+  const failure = /Unable to get an update[^]*?:\n\s*(.*)/.exec(update.stdout.toString())?.[1];
+  if (failure || !update.ok) return { ...update, ok: false, stderr: failure ?? update.stderr };
+  return helm(...pull, '--', `${name}/${chart}`);
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { create } from 'tar';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { findTool } from '../../../sandbox/tools/find.js';
-import { listen, registryProgram, startRegistries } from '../../support/registry.js';
+import { BASIC, listen, registryProgram, startRegistries, USER } from '../../support/registry.js';
 import {
   chartFiles,
   configMapText as map,
@@ -14,7 +14,7 @@ import {
   type FileSet,
 } from '../../support/render.js';
 import { kube, scratchFolder, uniqueName } from '../../support/sandbox.js';
-import { clientFor, finished } from '../../support/windlass.js';
+import { clientFor, finished, windlass } from '../../support/windlass.js';
 
 const valuesOf = (object: any) => JSON.parse(object.data.values);
 const project = (helm: object, more: object = {}): FileSet => ({
@@ -40,6 +40,19 @@ function crd(kind: string, group: string): string {
     spec,
   });
 }
+
+/** Helm, and `windlass render`, as a user with a home of their own. Each render starts with an empty cache. */
+function newUser(more: Record<string, string> = {}) {
+  const home = scratchFolder();
+  const env = { HOME: home, XDG_CONFIG_HOME: home, XDG_CACHE_HOME: home, DOCKER_CONFIG: home, ...more };
+  return {
+    helm: async (...args: string[]) => execa(await findTool('helm'), args, { env }),
+    render: (files: FileSet) =>
+      windlass(['render'], { cwd: scratchFolder(files), env: { ...env, WINDLASS_HOME: scratchFolder() } }),
+  };
+}
+
+const LOGIN = [`--username=${USER.username}`, `--password=${USER.password}`];
 
 let homeBefore: string | undefined;
 beforeAll(() => {
@@ -167,6 +180,7 @@ test('clusters that are alike share one render, and so the password that it inve
 });
 
 describe('from a repository', () => {
+  let revoked = false;
   let repository: Awaited<ReturnType<typeof listen>>;
   beforeAll(async () => {
     const archives: Record<string, string> = {
@@ -179,7 +193,10 @@ describe('from a repository', () => {
       version,
       urls: [`db-${version}.tgz`],
     }));
-    repository = await listen(({ url = '' }, response) => {
+    repository = await listen(({ url: asked = '', headers }, response) => {
+      const url = asked.replace(/^\/private/, '');
+      if (url !== asked && (revoked || headers.authorization !== `Basic ${BASIC}`))
+        return response.writeHead(401).end();
       if (url === '/index.yaml') return response.end(JSON.stringify({ apiVersion: 'v1', entries: { db } }));
       return archives[url] ? response.end(readFileSync(archives[url])) : response.writeHead(503).end();
     });
@@ -200,6 +217,18 @@ describe('from a repository', () => {
     expect(
       await refusal(render(remote({ version: '1.0.0', repo: `http://${repository.host}/down` }))),
     ).toMatchObject({ type: 'Unreachable' });
+  });
+
+  test('"helm repo add" opens its own repository, and does not get in the way of another', async () => {
+    const [user, repo] = [newUser(), `http://${repository.host}/private`];
+    const [open, closed] = [remote({ version: '1.0.0' }), remote({ version: '1.1.0', repo })];
+    const denied = { exitCode: 2, stderr: expect.stringMatching(/401 Unauthorized\n.*fix: set up access/) };
+    expect(await user.render(closed)).toMatchObject(denied);
+    await user.helm('repo', 'add', 'ours', `${repo}/`, ...LOGIN);
+    expect(await user.render(closed)).toMatchObject({ stderr: '', stdout: expect.stringContaining('1.1.0') });
+    expect(await user.render(open)).toMatchObject({ stderr: '', stdout: expect.stringContaining('1.0.0') });
+    revoked = true;
+    expect(await user.render(closed)).toMatchObject(denied);
   });
 
   test('dependencies come from a neighbouring folder, from an archive that git ignores, and by the lock file', async () => {
@@ -253,6 +282,23 @@ test.skipIf(!registryProgram)(
     expect((await render(files)).names).toEqual(['db']);
   },
 );
+
+test.skipIf(!registryProgram)('a registry may ask for a login, or speak TLS on loopback', async () => {
+  const registries = await startRegistries();
+  const from = (host: string) => project({ name: 'db', chart: `oci://${host}/charts/db`, version: '1.2.3' });
+  const rendered = { stderr: '', stdout: expect.stringContaining('1.2.3') };
+  try {
+    const secure = await registries.serveTls();
+    const user = newUser({ SSL_CERT_FILE: secure.authority });
+    await user.helm('push', '--plain-http', packaged('db', '1.2.3'), `oci://${registries.open}/charts`);
+    expect(await user.render(from(secure.host))).toMatchObject(rendered);
+    expect((await user.render(from(registries.basic))).stderr).toContain('fix: set up access');
+    await user.helm('registry', 'login', '--plain-http', registries.basic, ...LOGIN);
+    expect(await user.render(from(registries.basic))).toMatchObject(rendered);
+  } finally {
+    await registries.stop();
+  }
+});
 
 describe('on a cluster', () => {
   async function deployer(files: FileSet) {
