@@ -2,20 +2,35 @@ import { posix } from 'node:path';
 import { CHART_FILE, isManifestEntry } from '../../model/render/file-names.js';
 import { KUSTOMIZATION_FILES } from '../../model/render/kustomization.js';
 import type { Piece } from '../../model/render/pieces.js';
-import type { Tree } from '../../store/pack/tree.js';
 import { piecesOf } from './pieces.js';
-import type { Renderer } from './renderer.js';
+import type { RenderContext, Renderer } from './renderer.js';
 
-export const renderManifests: Renderer<string[]> = async (paths, { tree }) => manifestsAt(paths, tree);
+export const renderManifests: Renderer<string[]> = async (paths, context) => manifestsAt(paths, context);
 
-export function* manifestsAt(paths: readonly string[], tree: Tree): Generator<Piece> {
+export function* manifestsAt(paths: readonly string[], context: RenderContext): Generator<Piece> {
+  const { tree } = context;
   for (const key of paths.map((path) => tree.resolve(path))) {
-    if (tree.files.has(key)) yield* piecesOf(tree.read(key), tree.show(key));
-    else yield* folderOfManifests(key, tree);
+    if (tree.files.has(key)) yield* fileOfManifests(key, context);
+    else yield* folderOfManifests(key, context);
   }
 }
 
-function* folderOfManifests(folder: string, tree: Tree): Generator<Piece> {
+/** A generator that fails often leaves an empty file, and the deploy would take its objects for removed. */
+function* fileOfManifests(key: string, { tree, warn }: RenderContext): Generator<Piece> {
+  const file = tree.show(key);
+  let isEmpty = true;
+  for (const piece of piecesOf(tree.read(key), file)) {
+    isEmpty = false;
+    yield piece;
+  }
+  if (isEmpty) {
+    const message = 'holds no objects, so a prune deletes any that it held before';
+    warn(file, message, 'check what writes the file, or remove it');
+  }
+}
+
+function* folderOfManifests(folder: string, context: RenderContext): Generator<Piece> {
+  const { tree } = context;
   const keys = [...tree.under(folder).keys()]
     .filter((path) =>
       path.split('/').every((name, index, all) => isManifestEntry(name, index < all.length - 1)),
@@ -38,6 +53,6 @@ function* folderOfManifests(folder: string, tree: Tree): Generator<Piece> {
   }
   const foreign = markers.map((key) => key.slice(0, key.lastIndexOf('/') + 1));
   for (const key of keys) {
-    if (!foreign.some((prefix) => key.startsWith(prefix))) yield* piecesOf(tree.read(key), tree.show(key));
+    if (!foreign.some((prefix) => key.startsWith(prefix))) yield* fileOfManifests(key, context);
   }
 }

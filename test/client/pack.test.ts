@@ -61,6 +61,19 @@ test('missing paths, an empty folder and an empty render are refused', async () 
   expect((await refusal(render(files, { paths: ['empty.yaml'] }))).message).toContain('is empty');
 });
 
+test('a manifest file without objects gives a warning, in a folder or named outright', async () => {
+  const files = { 'k8s/a.yaml': map('a'), 'k8s/cut.yaml': '', 'header.yaml': '# Generated.\n---\n' };
+  const { names, findings } = await render(files, { paths: ['k8s', 'header.yaml', '-'], manifests: '\n' });
+  expect(names).toEqual(['a']);
+  expect(findings).toMatchObject(
+    ['<stdin>', 'header.yaml', 'k8s/cut.yaml'].map((object) => ({
+      object,
+      severity: 'warn',
+      message: expect.stringContaining('holds no objects'),
+    })),
+  );
+});
+
 test('a second render of the same bytes is not marked by the first', async () => {
   const folder = scratchFolder({ 'a.yaml': map('a') });
   for (const namespace of ['one', 'two']) {

@@ -30,7 +30,7 @@ export const renderChart: Renderer<HelmSource> = async (source, context) => {
   }
 
   const parts: [Iterable<Piece>, Partial<Piece>][] = [
-    [manifestsAt(source.crds, context.tree), { chartPart: 'crds' }],
+    [manifestsAt(source.crds, context), { chartPart: 'crds' }],
   ];
   await withFiles(new Map([...files].map(([key, bytes]) => [`chart/${key}`, bytes])), async (folder) => {
     for (const same of variants) {
@@ -41,7 +41,7 @@ export const renderChart: Renderer<HelmSource> = async (source, context) => {
       ]);
     }
   });
-  parts.push([manifestsAt(source.manifests, context.tree), { chartPart: 'follows' }]);
+  parts.push([manifestsAt(source.manifests, context), { chartPart: 'follows' }]);
   return (function* () {
     for (const [pieces, marks] of parts)
       for (const piece of pieces) yield { ...piece, ...marks, group: name, namespace };
