@@ -38,26 +38,37 @@ complete -o default -F _windlass windlass
 
 function zsh(levels: Level[]): string {
   const cases = levels.map(
-    ({ path, words }) => `    ${path && `'${path} '`}*) compadd -- ${words.join(' ')} ;;`,
+    ({ path, words }) => `    ${path && `'${path} '`}*) offers=(${words.join(' ')}) ;;`,
   );
   return `_windlass() {
+  local -a offers
   case "\${words[2,CURRENT-1]} " in
 ${cases.join('\n')}
   esac
-  (( CURRENT > 2 )) && _files
+  [[ $PREFIX == -* ]] || offers=(\${offers:#-*})
+  compadd -a offers || _files
 }
 compdef _windlass windlass
 `;
 }
 
+/** Goes by position. Fish's own test for a subcommand would take the environment in `deploy dev` for a command. */
 function fish(levels: Level[]): string {
-  const lines = levels.flatMap(({ path, words }) => {
-    const seen = path.split(' ').map((name) => `__fish_seen_subcommand_from ${name}`);
-    const when = path ? seen.join('; and ') : '__fish_use_subcommand';
-    const offers = words.map((word) => (word.startsWith('--') ? `-l ${word.slice(2)}` : `-f -a ${word}`));
-    return offers.map((offer) => `complete -c windlass -n '${when}' ${offer}\n`);
-  });
-  return lines.join('');
+  const cases = levels.map(
+    ({ path, words }) => `    case '${path && `${path} `}*'; set offers ${words.join(' ')}`,
+  );
+  return `function __windlass_offers
+  set -l words (commandline -opc)
+  set -e words[1]
+  set -l offers
+  switch "$words "
+${cases.join('\n')}
+  end
+  string match -q -- '-*' (commandline -ct); or set offers (string match -v -- '-*' $offers)
+  string join -- \\n $offers
+end
+complete -c windlass -f -n 'count (__windlass_offers) >/dev/null' -a '(__windlass_offers)'
+`;
 }
 
 const SHELLS = { bash, zsh, fish };

@@ -14,6 +14,8 @@ import { bold, green } from '../terminal/style.js';
 
 type Flags = ReleaseFlags & RolloutFlags & { fix?: boolean };
 
+const FOR_REPAIR = ['deleteProtected', 'requireApproval', 'timeout', 'id', 'detach'];
+
 function printDrift(found: FullInspection, total: number): void {
   const lines = found.clusters.flatMap(({ cluster, drift = [], underWay }) => [
     ...(found.clusters.length > 1 ? [bold(`Cluster ${cluster}`)] : []),
@@ -28,13 +30,16 @@ export function define(command: Command): void {
   addReleaseFlags(command).option('--fix', 'apply the last good revision again');
   addRunFlags(command).action(async (environment: string | undefined, flags: Flags) => {
     const release = await locate(environment, flags);
-    const request = { ...(await rolloutOf(flags, release.options.approval)), repair: true, id: flags.id };
     if (flags.fix) {
+      const request = { ...(await rolloutOf(flags, release.options.approval)), repair: true, id: flags.id };
       return withSession({ detach: flags.detach }, async (session) =>
         conclude(session, await submitFromRecord(session, 'rollback', release, request), flags),
       );
     }
-    if (flags.detach) throw invalidInput({ place: '--detach', cause: 'needs --fix' });
+    const idle = command.options.find(
+      (option) => option.attributeName() in flags && FOR_REPAIR.includes(option.attributeName()),
+    );
+    if (idle) throw invalidInput({ place: `--${idle.name()}`, cause: 'needs --fix' });
     await withSession({ readOnly: true }, async (session) => {
       const { where } = release;
       const found = await inspect(session.link, { ...where, ...pinnedCluster(session, where), drift: true });

@@ -1,16 +1,12 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import type { KeyIds } from '../../worker/keys.js';
+import { wholeNumber } from '../flags/parsers.js';
 import { print } from '../terminal/output.js';
 
 const keys = () => import('../../worker/keys.js');
 
 function show({ current, next, previous }: KeyIds): void {
   print([`current   ${current}`, `next      ${next}`, ...previous.map((id) => `previous  ${id}`)].join('\n'));
-}
-
-function count(text: string): number {
-  if (!/^\d{1,3}$/.test(text)) throw new InvalidArgumentError('expected a whole number');
-  return Number(text);
 }
 
 export function define(command: Command): void {
@@ -21,7 +17,7 @@ export function define(command: Command): void {
   command
     .command('rotate <file>')
     .description('Make the next key the current one')
-    .option('--keep <count>', 'how many earlier keys stay for reading', count, 2)
+    .option('--keep <count>', 'how many earlier keys stay for reading', wholeNumber, 2)
     .action(async (file: string, { keep }: { keep: number }) =>
       show(await (await keys()).rotateKeys(file, keep)),
     );

@@ -30,7 +30,7 @@ export function define(command: Command): void {
         const release = name === undefined ? undefined : { name, namespace: namespace ?? 'default' };
         const runs = await listRuns(link, { release, open, limit });
         if (json) return printJson({ runs });
-        if (runs.length === 0) return note('No runs.');
+        if (runs.length === 0) return note(release ? `No runs of ${releaseKey(release)}.` : 'No runs.');
         const rows = runs.map((run) => [
           run.id,
           run.type,

@@ -5,6 +5,7 @@ import { CHECKS, scanRequest } from '../../model/scan/scan.js';
 import { counted } from '../../model/words.js';
 import { EXIT } from '../exit.js';
 import { listed } from '../flags/parsers.js';
+import { inFlagTerms } from '../flags/terms.js';
 import { pinnedCluster } from '../run/submit.js';
 import { withSession } from '../session.js';
 import { print, printJson } from '../terminal/output.js';
@@ -43,7 +44,9 @@ export function define(command: Command): void {
     .option('-n, --namespace <namespace>', 'look for drift only in the releases of this namespace')
     .option('--json', 'print the result as one JSON object')
     .action(async ({ context, check, namespace, json }: Flags) => {
-      const request = parseInput(scanRequest, { cluster: context, checks: check, namespace });
+      const request = await inFlagTerms(() =>
+        parseInput(scanRequest, { cluster: context, checks: check, namespace }),
+      );
       await withSession({ readOnly: true }, async (session) => {
         const result = await scan(session.link, { ...request, ...pinnedCluster(session, request) });
         if (json) printJson(result);

@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Link } from '../../client/link.js';
 import { readTenants } from '../../client/tenant-files.js';
 import { listTenants, type RollOptions, rollPool, type TenantFilter } from '../../client/tenant-fleet.js';
@@ -13,7 +13,7 @@ import type { ResourceName } from '../../model/resource/kind.js';
 import { PHASES } from '../../model/tenant/state.js';
 import type { TenantStatus } from '../../model/tenant/status.js';
 import { EXIT } from '../exit.js';
-import { positiveInteger, repeated } from '../flags/parsers.js';
+import { positiveInteger, repeated, wholeNumber } from '../flags/parsers.js';
 import { withSession } from '../session.js';
 import { attendTenants, tenantText } from '../tenant/attend.js';
 import { note, print, printJson } from '../terminal/output.js';
@@ -30,11 +30,6 @@ interface Flags {
 /** Tenants outlive any command, so none starts a worker of its own. */
 const linked = (work: (link: Link) => Promise<void>): Promise<void> =>
   withSession({ worker: false }, ({ link }) => work(link));
-
-function count(text: string): number {
-  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('Expected a whole number.');
-  return Number(text);
-}
 
 export function define(command: Command): void {
   const sub = (usage: string, summary: string): Command =>
@@ -82,7 +77,7 @@ export function define(command: Command): void {
     .action(sending(reconcileTenant));
   sub('roll <pool>', "Take a pool's new version to its tenants, in batches")
     .option('--batch <count>', 'how many tenants at once', positiveInteger, 5)
-    .option('--failure-budget <count>', 'how many may fail before the roll stops', count, 0)
+    .option('--failure-budget <count>', 'how many may fail before the roll stops', wholeNumber, 0)
     .action((pool: string, flags: Omit<RollOptions, 'pool'> & { json?: boolean }) =>
       linked((link) => roll(link, { ...flags, pool })),
     );

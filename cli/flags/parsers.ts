@@ -21,6 +21,11 @@ export function positiveInteger(value: string): number {
   return Number(value);
 }
 
+export function wholeNumber(value: string): number {
+  if (!/^\d{1,9}$/.test(value)) throw new InvalidArgumentError('Expected a whole number.');
+  return Number(value);
+}
+
 export function runId(value: string): string {
   if (!/^[^\p{Cc}]{1,255}$/u.test(value))
     throw new InvalidArgumentError('Expected 1 to 255 printable characters.');

@@ -31,7 +31,7 @@ export function addSourceFlags(command: Command): Command {
     .option('--git-path <path>', 'the project or the manifests inside it')
     .option('--target <group>', 'only this app or chart (repeatable)', listed)
     .option('--set <key=value>', 'set a value, as Helm does (repeatable)', repeated)
-    .option('--values <file>', 'read values from a file (repeatable)', repeated)
+    .option('--values <file>', 'read values from a file, or - for standard input (repeatable)', repeated)
     .option('--image-tag <tag>', "the tag of the project's own images (default: the short git commit)")
     .option('--image-digest <name=sha256:...>', "pin one of the project's images (repeatable)", pairs)
     .option('--resolve-digests', 'pin every tag to its digest before planning');
@@ -43,6 +43,10 @@ export async function sourceOf(environment: string | undefined, flags: SourceFla
       place: flags.gitRef === undefined ? '--git-path' : '--git-ref',
       cause: 'needs --git',
     });
+  }
+  if (flags.file?.includes('-') && flags.values?.includes('-')) {
+    const fix = 'put the manifests or the values in a file';
+    throw invalidInput({ place: '--values -', cause: 'standard input is taken by -f -', fix });
   }
   return {
     environment,

@@ -7,6 +7,7 @@ const FLAGS: Record<string, string> = {
   cluster: '--context',
   environment: 'ENV',
   targets: '--target',
+  checks: '--check',
   timeout: '--timeout',
   failureGrace: '--failure-grace',
   deleteProtected: '--delete-protected',

@@ -1,5 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { dirname, join, parse, resolve } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { invalidInput } from '../../model/failure.js';
 import type { Fields } from '../../model/object.js';
 import { mergeValues, parseSet, values } from '../../model/render/values.js';
@@ -15,7 +16,7 @@ const STANDARD_INPUT = '<stdin>';
 
 export interface PackOptions {
   cwd?: string;
-  /** In rising order of precedence: files, values, then `set` in Helm's syntax. */
+  /** In rising order of precedence: files ("-" is standard input), values, then `set` in Helm's syntax. */
   valuesFiles?: readonly string[];
   values?: Fields;
   set?: readonly string[];
@@ -86,8 +87,8 @@ async function withValues(
   const reader = await collectorFor(here, here, [parse(here).root], false);
   const layers: Fields[] = [];
   for (const file of valuesFiles) {
-    const bytes = file === '-' ? options.stdin : await reader.file(resolve(here, file));
-    if (bytes) layers.push(readSettings(bytes, file, values));
+    const bytes = file === '-' ? await buffer(process.stdin) : await reader.file(resolve(here, file));
+    if (bytes) layers.push(readSettings(bytes, file === '-' ? STANDARD_INPUT : file, values));
   }
   if (reader.problems.length > 0) throw invalidInput(...reader.problems);
   return encodePack({ ...pack, values: mergeValues(...layers, options.values), set: [...set] });

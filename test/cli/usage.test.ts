@@ -1,6 +1,7 @@
-import { execa } from 'execa';
+import { execa, execaSync } from 'execa';
 import { expect, test } from 'vitest';
 import { configMap, deployment, secret } from '../support/objects.js';
+import { chartFiles } from '../support/render.js';
 import { scratchFolder } from '../support/sandbox.js';
 import { windlass } from '../support/windlass.js';
 
@@ -24,7 +25,10 @@ test.each([
     /--namespace: expected lower-case.*\n.*--image-digest: expected sha256/,
   ],
   [`deploy ${app} --git-ref main`, /--git-ref: needs --git/],
+  ['deploy -f - --name app --values -', /--values -: standard input is taken/],
   ['rollback --name app --to 0', /Expected a whole number/],
+  ['drift --name app --require-approval', /--require-approval: needs --fix/],
+  ['scan --check drift', /--check: .*"Drift"/],
   ['destroy --name app', /no terminal to ask on\n.*--yes/],
   ['approve run --key gone', /--key: .*no such file/],
 ])('"windlass %s" exits 2 and names the mistake', async (line, message) => {
@@ -50,6 +54,17 @@ test('render needs no Temporal, reads standard input, and shows Secret values on
   expect(masked.stdout).toMatch(/kind: Secret[^]*password:/);
   expect(masked.stdout).not.toContain(btoa('hunter2'));
   expect(shown.stdout).toContain(`password: ${btoa('hunter2')}`);
+});
+
+test('values come from standard input, in their place among the files', async () => {
+  const files = { ...chartFiles('web'), 'first.yaml': '{a: first, b: first}', 'last.yaml': 'c: last' };
+  const line = 'render -f web --name app --values first.yaml --values - --values last.yaml --json';
+  const { stdout } = await windlass(line.split(' '), {
+    cwd: scratchFolder(files),
+    input: '{b: piped, c: piped}',
+  });
+  const [{ data }] = JSON.parse(stdout).clusters[0].objects;
+  expect(JSON.parse(data.values)).toEqual({ a: 'first', b: 'piped', c: 'last' });
 });
 
 test('the git and image flags reach the render', async () => {
@@ -91,3 +106,17 @@ test('bash completes commands and their flags', async () => {
   const { stdout } = await execa('bash', ['-c', [script, ...lines].join('\n')]);
   expect(stdout.split('\n')).toEqual(['[rollback]', '[--rollback-on-failure]', '[zsh]', '[]']);
 });
+
+const hasFish = !execaSync('fish', ['--version'], { reject: false }).failed;
+
+test.skipIf(!hasFish)(
+  'fish completes by position, so an environment is not taken for a command',
+  async () => {
+    const { stdout: script } = await windlass(['completion', 'fish']);
+    const lines = ['ro', 'dev --watc', 'deploy dev --watc', 'tenant list --ope', 'deploy -f ap'].map(
+      (line) => `echo (complete -C 'windlass ${line}' | cut -f 1)`,
+    );
+    const { stdout } = await execa('fish', ['--no-config', '-c', [script, ...lines].join('\n')], { cwd });
+    expect(stdout.split('\n')).toEqual(['rollback', '--watch', '', '', 'app.json']);
+  },
+);
