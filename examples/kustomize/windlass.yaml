@@ -1,14 +1,14 @@
 # yaml-language-server: $schema=../../schemas/project.json
 version: 1
-name: web
+name: site
 # Each change of a generated ConfigMap gives it a new name, and pruning removes the old one.
 prune: true
 environments:
   dev:
-    namespace: web-dev
+    namespace: site-dev
     sources:
       - kustomize: overlays/dev
   prod:
-    namespace: web
+    namespace: site
     sources:
       - kustomize: overlays/prod
