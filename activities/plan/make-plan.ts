@@ -78,7 +78,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     clusterId: clusterIdentity,
     digest: `sha256:${deps.artifacts.fingerprint(agreement)}`,
     epoch: head?.epoch ?? 0,
-    sawRecord: head !== undefined || previous?.sawRecord === true,
+    recordUid: seen.record?.secret.metadata.uid,
     sawLease: head?.lease !== undefined,
     createsNamespace: seen.comingNamespaces.has(release.namespace),
     steps: orderSteps(writes, { deletions, furtherJobs, served: ({ object }) => seen.served(object) }),

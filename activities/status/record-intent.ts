@@ -21,11 +21,15 @@ export async function recordIntent(deps: Dependencies, warrant: Warrant): Promis
   for (;;) {
     const { record, verdict } = await askForTurn(deps, cluster, plan);
     if (verdict.turn !== 'taken' || holds(record, plan)) return verdict;
-    const { lease, epoch = 0 } = record?.head ?? {};
-    // A plan made beside a run that was still writing has the same epoch as after it, but saw the lease.
-    if (epoch !== plan.epoch || (plan.sawLease && !lease)) return { turn: 'stale' };
+    if (isStale(plan, record)) return { turn: 'stale' };
     if (await takeEpoch(deps, cluster, plan, record)) return verdict;
   }
+}
+
+function isStale(plan: Plan, record?: ReleaseRecord): boolean {
+  const { lease, epoch = 0 } = record?.head ?? {};
+  // A plan made beside a run that was still writing has the same epoch as after it, but saw the lease.
+  return epoch !== plan.epoch || record?.secret.metadata.uid !== plan.recordUid || (plan.sawLease && !lease);
 }
 
 async function takeEpoch(

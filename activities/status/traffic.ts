@@ -2,7 +2,7 @@ import { WorkflowNotFoundError } from '@temporalio/client';
 import { milliseconds } from '../../model/duration.js';
 import { RUN_MESSAGES, RUN_TYPES } from '../../model/messages.js';
 import type { Plan } from '../../model/plan/plan.js';
-import { waitingMemo } from '../../model/release/one-writer.js';
+import { destroysMemo, waitingMemo } from '../../model/release/one-writer.js';
 import type { Claim, Lease } from '../../model/release/record.js';
 import { releaseKey } from '../../model/release/release.js';
 import { quoted } from '../../model/search-attributes.js';
@@ -40,9 +40,13 @@ export async function awaitingApproval(deps: Dependencies, plan: Plan): Promise<
 
 /** A destroy leaves no record to say that it came later, so Temporal is asked. */
 export async function laterDestroy(deps: Dependencies, plan: Plan): Promise<string | undefined> {
-  const since = quoted(new Date(plan.claim.startedAt).toISOString());
-  for await (const { workflowId } of runsOf(deps, plan, `WorkflowType = 'destroy' AND StartTime > ${since}`))
-    return workflowId;
+  if (plan.origin !== 'request') return undefined;
+  const later = `WorkflowType = 'destroy' AND StartTime > ${quoted(new Date(plan.claim.startedAt).toISOString())}`;
+  for await (const { workflowId, runId } of runsOf(deps, plan, later)) {
+    // A list may lag behind the memo; a description does not.
+    const run = await deps.temporal.workflow.getHandle(workflowId, runId).describe().catch(unlessMissing);
+    if (destroysMemo.safeParse(run?.memo?.destroys).data?.includes(plan.clusterId)) return workflowId;
+  }
   return undefined;
 }
 

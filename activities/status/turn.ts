@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Plan } from '../../model/plan/plan.js';
-import { rightOfWay, type Turn } from '../../model/release/one-writer.js';
+import { predatesMe, rightOfWay, type Turn } from '../../model/release/one-writer.js';
 import { authorize, type Warrant } from '../apply/authorize.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Cluster } from '../kubernetes/cluster.js';
@@ -19,10 +19,10 @@ export async function askForTurn(
     readRecord(cluster, plan.release),
     awaitingApproval(deps, plan),
   ]);
-  const destroy = !record && plan.sawRecord ? await laterDestroy(deps, plan) : undefined;
+  const { lease, landed = [] } = record?.head ?? {};
+  const destroy = predatesMe(plan.claim, landed) ? undefined : await laterDestroy(deps, plan);
   if (destroy) return { verdict: { turn: 'superseded', by: destroy } };
 
-  const { lease, landed = [] } = record?.head ?? {};
   const holder =
     lease && lease.runId !== plan.claim.runId && (await isAlive(deps, lease)) ? lease : undefined;
   const { verdict, supersedes } = rightOfWay(plan.claim, { landed, holder, awaitingApproval: waiting });

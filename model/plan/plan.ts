@@ -78,8 +78,8 @@ export interface Plan extends Omit<Bundle, 'items' | 'findings'> {
   verdict: 'blocked' | 'unchanged' | 'changes';
   /** Tells this cluster from every other, whatever it is called. */
   clusterId: string;
-  /** Whether this or an earlier plan of the run found a record. If there is none later, the release was destroyed. */
-  sawRecord: boolean;
+  /** Of the record that `epoch` was read in. A release that is destroyed and installed again counts from 1 again. */
+  recordUid?: string;
   /** Whether another run was writing while the plan was made. */
   sawLease: boolean;
   createsNamespace: boolean;

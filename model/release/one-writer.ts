@@ -24,6 +24,9 @@ export const waitingMemo = z.object({
   targets: z.array(z.string()).optional(),
 });
 
+/** The memo of a destroy that has taken its turn: the clusters in which it has. Its record will not be there to say so. */
+export const destroysMemo = z.array(z.string());
+
 export type Turn =
   | { turn: 'taken' }
   /** Another run has written since the plan was made. */
@@ -42,6 +45,11 @@ export interface Traffic {
 /** A newer request that has written some of what this one writes. */
 export function overtaker(me: Claim, landed: readonly Claim[]): Claim | undefined {
   return landed.find((claim) => isOlder(me, claim) && overlaps(me, claim));
+}
+
+/** Whether the record is known to be older than this request. If not, a newer destroy may have erased the one before. */
+export function predatesMe(me: Claim, landed: readonly Claim[]): boolean {
+  return landed.some((claim) => !isOlder(me, claim));
 }
 
 /** Whether a run may write now, and which older runs it asks to step aside. */

@@ -1,5 +1,6 @@
 import type { Grant } from '../../model/approval/tally.js';
 import type { Stage } from '../../model/request.js';
+import { listAsDestroying } from '../run/announce.js';
 import type { Run } from '../run/run.js';
 import type { Site } from '../run/site.js';
 import { rulesFor } from './approval.js';
@@ -29,6 +30,7 @@ export async function rollOutCluster(
       return;
     }
     site.outcome = 'running';
+    if (run.rendered.operation === 'destroy') listAsDestroying(run, site);
     const { outcome, lastGood } = await writeRevision(run, site, site.planned, grant);
     const undoable = outcome === 'failed' && lastGood !== undefined && run.rendered.operation === 'deploy';
     site.outcome =

@@ -6,11 +6,13 @@ import {
   uuid4,
   workflowInfo,
 } from '@temporalio/workflow';
+import { destroysMemo } from '../../model/release/one-writer.js';
 import { releaseKey } from '../../model/release/release.js';
 import type { RunStatus } from '../../model/status.js';
 import { setSearchAttributes } from '../boundary.js';
 import { activities } from '../profiles.js';
 import type { Run } from './run.js';
+import type { Site } from './site.js';
 
 type Event = 'awaiting-approval' | 'outcome';
 
@@ -21,6 +23,12 @@ export function list(run: Run, memo: Record<string, unknown> = {}): void {
     upsertMemo({ release, ...memo });
   if (run.traits.searchAttributes)
     setSearchAttributes({ WindlassRelease: release, WindlassPhase: run.outcome });
+}
+
+/** Lets older requests know, once the record is gone, that they may not install the release in this cluster again. */
+export function listAsDestroying(run: Run, site: Site): void {
+  const before = destroysMemo.safeParse(workflowInfo().memo?.destroys).data ?? [];
+  list(run, { destroys: [...before, site.planned.clusterId] });
 }
 
 /** Tells the worker's webhook, from a workflow of its own, so that the run neither waits for it nor fails with it. */

@@ -1,21 +1,28 @@
 import { describe, expect, test } from 'vitest';
 import { eventually } from '../../support/eventually.js';
 import { configMap, deployment, job } from '../../support/objects.js';
+import { startProxy } from '../../support/proxy.js';
 import { app, HOOK, newRelease, titlesOf } from '../../support/release.js';
-import { awaitingApproval, linkFor, statusWhen } from '../../support/windlass.js';
+import { sandbox } from '../../support/sandbox.js';
+import { awaitingApproval, finished, linkFor, statusWhen } from '../../support/windlass.js';
+import { startTestWorker } from '../../support/worker.js';
 import type { Run } from '../../../client/index.js';
 
 const reaches = (run: Run, phase: string) => statusWhen(run, ({ message }) => message.startsWith(phase));
 const doomed = [deployment('api', { behavior: 'never-ready' })];
 
-/** Other runs learn of a wait for approval through Temporal's lists, which lag a little. */
-async function listedAsWaiting(run: Run) {
-  const status = await awaitingApproval(run);
+/** Other runs learn of a wait for approval, and of a destroy, through Temporal's lists, which lag a little. */
+async function listedAs(id: string, phase: string) {
   const { temporal } = await linkFor();
   await eventually(async () => {
-    const query = `WorkflowId = '${run.id}' AND WindlassPhase = 'awaiting-approval'`;
+    const query = `WorkflowId = '${id}' AND WindlassPhase = '${phase}'`;
     expect((await temporal.workflow.count(query)).count).toBe(1);
   });
+}
+
+async function listedAsWaiting(run: Run) {
+  const status = await awaitingApproval(run);
+  await listedAs(run.id, 'awaiting-approval');
   return status;
 }
 
@@ -73,6 +80,49 @@ describe.concurrent('one writer for each release', () => {
     await listedAsWaiting(older);
     expect((await release.deploy(objects('current'))).outcome).toBe('unchanged');
     expect((await older.result()).outcome).toBe('superseded');
+  });
+
+  test('an older request does not install again what a newer destroy removed before its first plan', async () => {
+    const proxy = await startProxy();
+    const worker = await startTestWorker({ env: { KUBECONFIG: proxy.kubeconfig } });
+    try {
+      const [main, second] = sandbox().contexts;
+      const objects = [configMap('a', {}, app('a')), configMap('b', {}, app('b'))];
+      const [destroyed, begunAnew, elsewhere] = [newRelease(), newRelease(), newRelease()];
+      await Promise.all([
+        destroyed.install(objects),
+        begunAnew.install(objects),
+        elsewhere.install(objects, { cluster: second }),
+      ]);
+      const held = proxy.inject('hold', ({ path }) => path.endsWith('/secrets/windlass.app'), Infinity);
+      const older = await Promise.all([
+        destroyed.start(objects, { worker }),
+        begunAnew.start(objects, { worker, targets: ['a'] }),
+        elsewhere.start(objects, { worker, cluster: main }),
+      ]);
+      const destroys = await Promise.all([
+        finished(destroyed.startDestroy()),
+        finished(begunAnew.startDestroy()),
+        finished(elsewhere.startDestroy({ cluster: second })),
+      ]);
+      await begunAnew.install(objects, { targets: ['b'] });
+      await Promise.all(destroys.map(({ id }) => listedAs(id, 'succeeded')));
+      held.release();
+
+      expect(await Promise.all(older.map((run) => run.result()))).toMatchObject([
+        { outcome: 'superseded', message: `Superseded by ${destroys[0].id}` },
+        { outcome: 'superseded', message: `Superseded by ${destroys[1].id}` },
+        { outcome: 'succeeded' },
+      ]);
+      expect([await destroyed.members(), await begunAnew.members()]).toEqual([
+        [],
+        [`ConfigMap/${begunAnew.namespace}/b`],
+      ]);
+      await destroyed.install(objects);
+    } finally {
+      await worker.kill();
+      await proxy.close();
+    }
   });
 
   test('a running pre hook is not interrupted', async () => {

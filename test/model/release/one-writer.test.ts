@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rightOfWay, withLanded } from '../../../model/release/one-writer.js';
+import { predatesMe, rightOfWay, withLanded } from '../../../model/release/one-writer.js';
 
 const claim = (startedAt: number, ...targets: string[]) => ({
   id: `run-${startedAt}`,
@@ -43,4 +43,9 @@ test('the record remembers only the claims that still say something', () => {
     claim(4, 'a'),
   ]);
   expect(withLanded([claim(1), claim(2, 'a')], claim(4))).toEqual([claim(4)]);
+});
+
+test('a record predates a request only if a request that is no newer has landed in it', () => {
+  const landings = [[], [claim(6, 'a')], [claim(4, 'b'), claim(6, 'a')], [claim(5)]];
+  expect(landings.map((landed) => predatesMe(claim(5), landed))).toEqual([false, false, true, true]);
 });
