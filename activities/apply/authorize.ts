@@ -53,7 +53,7 @@ export async function ownPlan(deps: Dependencies, ref: ArtifactRef): Promise<Pla
   return plan;
 }
 
-/** To approve a deploy that rolls back on failure is to approve that rollback, which directly follows it. */
+/** To approve a deploy that rolls back on failure is to approve that rollback. */
 async function approvedPlan(deps: Dependencies, plan: Plan): Promise<Plan> {
   if (!plan.undoes) return plan;
   const failed = await ownPlan(deps, plan.undoes);
@@ -61,7 +61,7 @@ async function approvedPlan(deps: Dependencies, plan: Plan): Promise<Plan> {
     [failed.cluster, failed.release, failed.targets],
     [plan.cluster, plan.release, plan.targets],
   );
-  const follows = sameRelease && failed.options.rollbackOnFailure && plan.epoch === failed.epoch + 1;
+  const foreseen = sameRelease && failed.options.rollbackOnFailure;
   const modest = !plan.options.prune && !plan.options.adopt && plan.options.deleteProtected.length === 0;
-  return follows && modest && impactOf(failed).writes ? failed : plan;
+  return foreseen && modest && impactOf(failed).writes ? failed : plan;
 }

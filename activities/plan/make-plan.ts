@@ -8,10 +8,12 @@ import type { Plan, PlanSummary } from '../../model/plan/plan.js';
 import { ailing } from '../../model/plan/release-findings.js';
 import { needsRuntimeSecret } from '../../model/preflight/secret-supply.js';
 import { catchesUp } from '../../model/release/inventory.js';
-import { isSettled, lastGood } from '../../model/release/revisions.js';
+import { ageOf, isSettled, takesBack } from '../../model/release/revisions.js';
 import type { RolloutOptions } from '../../model/request.js';
+import { ownPlan } from '../apply/authorize.js';
 import type { Dependencies } from '../dependencies.js';
 import { abortSignal, callingRun } from '../lifecycle.js';
+import { editsDeleteHooks } from './delete-hooks.js';
 import { draftAll } from './drafts.js';
 import { examine } from './examine.js';
 import { excuseRefusals } from './objections.js';
@@ -39,6 +41,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
   const { options } = input;
   const bundle = await deps.artifacts.get<Bundle>('bundle', input.bundle);
   const previous = input.previous && (await deps.artifacts.get<Plan>('plan', input.previous));
+  const failed = input.undoes && (await ownPlan(deps, input.undoes));
   const cluster = await deps.clusters.open(bundle.cluster, bundle.release.namespace);
   const [seen, clusterIdentity] = await Promise.all([
     survey(cluster, bundle, abortSignal()),
@@ -72,7 +75,8 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     requestedBy: input.requestedBy,
     claim: {
       ...callingRun(),
-      startedAt: Math.min(input.startedAt, Date.now() + CLOCK_SKEW_MS),
+      // A rollback keeps its deploy's place in line, so that the deploy's approval can undo nothing newer.
+      startedAt: failed?.claim.startedAt ?? Math.min(input.startedAt, Date.now() + CLOCK_SKEW_MS),
       targets: bundle.targets,
     },
     clusterId: clusterIdentity,
@@ -83,7 +87,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     createsNamespace: seen.comingNamespaces.has(release.namespace),
     steps: orderSteps(writes, { deletions, furtherJobs, served: ({ object }) => seen.served(object) }),
     undoes:
-      bundle.operation === 'rollback' && bundle.restores === lastGood(head)?.number
+      bundle.operation === 'rollback' && failed && head && takesBack(head, failed, bundle.restores)
         ? input.undoes
         : undefined,
   };
@@ -96,13 +100,10 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     !impactOf(plan).writes &&
     isSettled(head) &&
     bundle.operation !== 'destroy' &&
-    !catchesUp(seen.inventory, plan);
+    !catchesUp(seen.inventory, plan) &&
+    !(await editsDeleteHooks(bundle, seen));
   if (findings.some(blocks)) plan.verdict = 'blocked';
   else if (idle) Object.assign(plan, { verdict: 'unchanged', steps: [] });
-  return summarize(
-    deps,
-    plan,
-    plan.verdict === 'unchanged' ? [...findings, ...ailing(plan)] : findings,
-    previous,
-  );
+  if (plan.verdict === 'unchanged') findings.push(...ailing(plan));
+  return { ...(await summarize(deps, plan, findings, previous)), age: ageOf(head, Date.now()) };
 }

@@ -1,6 +1,7 @@
 import type { Bundle, Item } from '../../model/bundle.js';
 import { groupKind, identity, type KubeObject, type ObjectRef, refTo } from '../../model/object.js';
 import { isAutoscaler } from '../../model/plan/autoscaling.js';
+import { secondRunOf } from '../../model/plan/hooks.js';
 import { inTargets } from '../../model/plan/removals.js';
 import type { InventoryEntry } from '../../model/release/record.js';
 import { isApiError } from '../kubernetes/api-error.js';
@@ -30,7 +31,7 @@ export interface Survey {
 export async function survey(cluster: Cluster, bundle: Bundle, signal: AbortSignal): Promise<Survey> {
   const [record, { items, served }] = await Promise.all([
     readRecord(cluster, bundle.release),
-    scopeItems(cluster, bundle.items),
+    scopeItems(cluster, bundle.items.flatMap(withSecondRun)),
   ]);
   const objects = items.map(({ object }) => object);
 
@@ -62,6 +63,11 @@ export async function survey(cluster: Cluster, bundle: Bundle, signal: AbortSign
     comingNamespaces: new Set(absent.map(({ metadata }) => metadata.name)),
     autoscalers: autoscalersOf(cluster, objects),
   };
+}
+
+function withSecondRun(item: Item): Item[] {
+  const object = secondRunOf(item.object);
+  return object ? [item, { ...item, object }] : [item];
 }
 
 /** A missing permission is a finding like any other, so one refusal must not hide the rest. */

@@ -9,7 +9,7 @@ import { isOurs, onlyFields } from '../../model/plan/managed-fields.js';
 import { isOwnedBy } from '../../model/plan/ownership.js';
 import { inTargets } from '../../model/plan/removals.js';
 import { type Release, releaseKey } from '../../model/release/release.js';
-import { lastGood, rollbackTarget } from '../../model/release/revisions.js';
+import { goodBefore, lastGood, rollbackTarget } from '../../model/release/revisions.js';
 import { DEFAULT_OPTIONS, stage } from '../../model/request.js';
 import { ownPlan } from '../apply/authorize.js';
 import type { Dependencies } from '../dependencies.js';
@@ -49,21 +49,17 @@ export async function recallBundle(
   };
 }
 
-/** The last good revision of the release that a failed plan of this run wrote, within that plan's targets. */
+/** The good revision from which a failed plan of this run set out, within that plan's targets. */
 export async function recallForUndo(
   deps: Dependencies,
   input: { plan: ArtifactRef },
 ): Promise<RenderedCluster> {
-  const { release, cluster: name, targets } = await ownPlan(deps, input.plan);
+  const { release, cluster: name, targets, claim } = await ownPlan(deps, input.plan);
   const { cluster, record } = await open(deps, { release, cluster: name });
   if (!record) throw new WindlassError('NotFound', `release ${releaseKey(release)} has been destroyed`);
-  return storeBundle(deps, cluster, record, {
-    release,
-    cluster: name,
-    targets,
-    operation: 'rollback',
-    to: lastGood(record.head)?.number,
-  });
+  const to = goodBefore(record.head, claim.runId)?.number;
+  if (!to) throw new WindlassError('NotFound', 'the revision to roll back to is no longer kept');
+  return storeBundle(deps, cluster, record, { release, cluster: name, targets, operation: 'rollback', to });
 }
 
 async function open(

@@ -7,7 +7,7 @@ import type { Plan, Receipt } from '../../model/plan/plan.js';
 import { inTargets, isHome } from '../../model/plan/removals.js';
 import { finalInventory, inDoubt } from '../../model/release/inventory.js';
 import type { Head, KeptRevision, Revision, Stored } from '../../model/release/record.js';
-import { lastGood, nextRevision, trimmed } from '../../model/release/revisions.js';
+import { disowned, goodBefore, lastGood, nextRevision, trimmed } from '../../model/release/revisions.js';
 import { authorize, type Warrant } from '../apply/authorize.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Cluster } from '../kubernetes/cluster.js';
@@ -33,8 +33,8 @@ export interface RevisionInput extends Warrant {
 export interface Recorded {
   /** Left out after a destroy, which leaves no record. */
   revision?: number;
-  /** The revision to which a failure can be rolled back. */
-  lastGood?: number;
+  /** The revision to which this one can be rolled back. */
+  goodBefore?: number;
 }
 
 /** Records how a run ended and what the release now owns, and gives the lease back, all in one swap. */
@@ -77,7 +77,11 @@ async function append(deps: Dependencies, cluster: Cluster, ending: Ending): Pro
       if (!record || !holds(record, plan)) throw fenced(plan, record);
       head = await close(deps, cluster, record, ending);
     }
-    if (head) return { revision: head.revisions.find(isOurs)?.number, lastGood: lastGood(head)?.number };
+    if (!head) continue;
+    return {
+      revision: head.revisions.find(isOurs)?.number,
+      goodBefore: goodBefore(head, plan.claim.runId)?.number,
+    };
   }
 }
 
@@ -128,7 +132,8 @@ async function close(
   };
   // A run that writes nothing asks nobody, so it may not shorten the history either.
   const keep = Math.max(plan.options.keepRevisions, impactOf(plan).writes ? 0 : record.head.revisions.length);
-  const revisions = trimmed([...record.head.revisions, revision], keep);
+  const earlier = plan.undoes ? disowned(record.head.revisions, claim.runId) : record.head.revisions;
+  const revisions = trimmed([...earlier, revision], keep);
   const head: Head = { ...record.head, lease: undefined, inventory, revisions };
   if (!(await swapHead(cluster, record, head, entries))) return undefined;
   await sweepReplaced(cluster, release, record.head, head);

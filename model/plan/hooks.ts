@@ -11,6 +11,9 @@ const ARGO = {
   deletion: 'argocd.argoproj.io/hook-delete-policy',
 };
 
+/** The first that an object has decides. A chart that serves both tools says more in Helm's words. */
+const HOOK_KEYS = [ANNOTATIONS.hook, HELM.hook, ARGO.hook];
+
 const OUR_PHASES: Record<string, Hook['phase']> = { pre: 'pre', post: 'post', delete: 'delete' };
 const ARGO_PHASES: Record<string, Hook['phase']> = {
   PreSync: 'pre',
@@ -48,7 +51,7 @@ export function runsToEnd(object: KubeObject): boolean {
 }
 
 export function isHook(object: KubeObject): boolean {
-  return [ANNOTATIONS.hook, ARGO.hook, HELM.hook].some((annotation) => words(object, annotation).length > 0);
+  return HOOK_KEYS.some((annotation) => words(object, annotation).length > 0);
 }
 
 export function waveOf(object: KubeObject): number {
@@ -60,10 +63,9 @@ export function hookFor(object: KubeObject, operation: Operation, upgrade: boole
   const ours = words(object, ANNOTATIONS.hook).map((word) => OUR_PHASES[word]);
   const helm = words(object, HELM.hook).map((word) => helmPhases(upgrade)[word]);
   const argo = words(object, ARGO.hook).map((word) => ARGO_PHASES[word]);
-  // A chart that serves both tools says more in Helm's words, which tell an install from an upgrade.
   const phases = [ours, helm, argo].find((given) => given.length > 0) ?? [];
   const wanted = PHASES_OF[operation] ?? [];
-  const phase = phases.find((candidate) => candidate && wanted.includes(candidate));
+  const phase = wanted.find((candidate) => phases.includes(candidate));
   if (!phase) return undefined;
 
   const policies = [...words(object, HELM.deletion), ...words(object, ARGO.deletion)].map((policy) =>
@@ -79,6 +81,40 @@ export function hookFor(object: KubeObject, operation: Operation, upgrade: boole
       ? []
       : (['succeeded', 'failed'] as const).filter((end) => policies.includes(`hook${end}`)),
   };
+}
+
+/** Words that ask for one hook both before and after the same event. */
+const TWICE = [
+  [ANNOTATIONS.hook, 'pre', 'post'],
+  [HELM.hook, 'pre-install', 'post-install'],
+  [HELM.hook, 'pre-upgrade', 'post-upgrade'],
+  [HELM.hook, 'pre-delete', 'post-delete'],
+  [ARGO.hook, 'PreSync', 'PostSync'],
+  [ARGO.hook, 'Sync', 'PostSync'],
+  [ARGO.hook, 'PreDelete', 'PostDelete'],
+] as const;
+const SECOND_RUN = '-post';
+const LONGEST_JOB_NAME = 63;
+
+/**
+ * A Job is the only proof that it ran, so a hook that runs both before and after is two objects: itself, in its
+ * earliest phase, and this copy.
+ */
+export function secondRunOf(object: KubeObject): KubeObject | undefined {
+  if (!runsToEnd(object)) return undefined;
+  const key = HOOK_KEYS.find((annotation) => words(object, annotation).length > 0);
+  const given = key ? words(object, key) : [];
+  const later = TWICE.filter(
+    ([annotation, first, second]) => annotation === key && given.includes(first) && given.includes(second),
+  ).map(([, , second]) => second);
+  if (!key || later.length === 0) return undefined;
+  const { name, annotations } = object.metadata;
+  const metadata = {
+    ...object.metadata,
+    name: name.slice(0, LONGEST_JOB_NAME - SECOND_RUN.length) + SECOND_RUN,
+    annotations: { ...annotations, [key]: later.join() },
+  };
+  return { ...object, metadata };
 }
 
 /** A slip in one of our own annotations, which would otherwise pass for "no hook" or "wave 0". */

@@ -99,6 +99,8 @@ export interface PlanSummary extends Pick<Report, 'findings' | 'changes'> {
   digest: string;
   verdict: Plan['verdict'];
   clusterId: string;
+  /** Milliseconds since the release's last revision was recorded. */
+  age?: number;
   /** Whether any object is written, and whether any is deleted or replaced. */
   writes: boolean;
   destructive: boolean;

@@ -1,4 +1,5 @@
 import { WindlassError } from '../failure.js';
+import type { Plan } from '../plan/plan.js';
 import { listed } from '../words.js';
 import type { Head, KeptRevision } from './record.js';
 
@@ -15,6 +16,12 @@ export function lastGood(head: History | undefined): KeptRevision | undefined {
 
 export function nextRevision(head: History | undefined): number {
   return (head?.revisions.at(-1)?.number ?? 0) + 1;
+}
+
+/** For how many milliseconds the last revision has stood. Another worker's clock may be ahead. */
+export function ageOf(head: History | undefined, now: number): number | undefined {
+  const last = head?.revisions.at(-1);
+  return last && Math.max(0, now - Date.parse(last.at));
 }
 
 /** Whether the last run that wrote also finished its work. If not, even an unchanged bundle has work to do. */
@@ -37,6 +44,30 @@ export function rollbackTarget(head: Head, to?: number): KeptRevision {
   const numbers = good.map(({ number }) => String(number));
   const kept = good.length > 0 ? `the good ones are ${listed(numbers, 20)}` : 'it has none';
   throw new WindlassError('NotFound', `the release has ${wanted} to roll back to: ${kept}`);
+}
+
+/**
+ * Where a run's own deploy is rolled back to. That need not be the last good revision: a run with other targets may
+ * have written since, and the deploy itself counts as good if it failed only the check after its soak.
+ */
+export function goodBefore({ revisions }: History, runId: string): KeptRevision | undefined {
+  const own = revisions.findIndex((revision) => revision.runId === runId);
+  return own < 0 ? undefined : lastGood({ revisions: revisions.slice(0, own) });
+}
+
+/** Whether restoring this revision takes back the deploy that `failed` planned, and its run has done nothing since. */
+export function takesBack(head: History, failed: Pick<Plan, 'claim' | 'epoch'>, restores?: number): boolean {
+  const { runId } = failed.claim;
+  const own = head.revisions.filter((revision) => revision.runId === runId);
+  const before = goodBefore(head, runId);
+  return own.length === 1 && own[0]?.epoch === failed.epoch + 1 && !!before && before.number === restores;
+}
+
+/** A deploy that its own run rolled back is nothing to return to, though it was healthy when it was recorded. */
+export function disowned(revisions: KeptRevision[], runId: string): KeptRevision[] {
+  return revisions.map((revision) =>
+    revision.runId === runId ? { ...revision, outcome: 'failed' } : revision,
+  );
 }
 
 /** The newest `keep` revisions, and the last good one however many failures followed it. */

@@ -7,7 +7,7 @@ import { rulesFor } from './approval.js';
 import { plan } from './plan.js';
 import { writeRevision } from './revision.js';
 import { takeTurn } from './turn.js';
-import { undo } from './undo.js';
+import { afterFailure } from './undo.js';
 
 /** Brings one cluster to its outcome, or leaves it unwritten when its plan has moved from the approved one. */
 export async function rollOutCluster(
@@ -31,10 +31,9 @@ export async function rollOutCluster(
     }
     site.outcome = 'running';
     if (run.rendered.operation === 'destroy') listAsDestroying(run, site);
-    const { outcome, lastGood } = await writeRevision(run, site, site.planned, grant);
-    const undoable = outcome === 'failed' && lastGood !== undefined && run.rendered.operation === 'deploy';
-    site.outcome =
-      undoable && run.rendered.options.rollbackOnFailure ? await undo(run, site, lastGood, grant) : outcome;
+    const { outcome, goodBefore } = await writeRevision(run, site, site.planned, grant);
+    if (goodBefore) site.retreat = { to: goodBefore, grant };
+    site.outcome = outcome === 'failed' ? await afterFailure(run, site) : outcome;
   } catch (error) {
     site.outcome = run.interruption(error, site);
   }

@@ -10,6 +10,7 @@ import { ask, grantFor, rulesFor } from './approval.js';
 import { rollOutCluster } from './cluster.js';
 import { conclusion } from './conclusion.js';
 import { planAll } from './plan.js';
+import { afterFailure } from './undo.js';
 
 const sitesOf = (run: Run, stage?: Stage): Site[] =>
   run.sites.filter(({ cluster }) => stage?.clusters.includes(cluster));
@@ -35,12 +36,7 @@ export async function rollOutStage(run: Run, stage: Stage): Promise<void> {
         }),
       );
     }
-    if (stage.soak && sites.every(isGood) && sites.some(({ outcome }) => outcome === 'succeeded')) {
-      const soak = milliseconds(stage.soak);
-      await run.phase('soak', `Soak for ${stage.soak}`, (summary) =>
-        run.yieldingly(() => sleep(soak, { summary })),
-      );
-    }
+    if (stage.soak && sites.every(isGood)) await soak(run, sites, stage.soak);
     if (sites.every(isGood) && (stage.soak || stage !== stages.at(-1))) await confirm(run, sites);
   } catch (error) {
     if (error instanceof Ending || isCancellation(error)) throw error;
@@ -61,6 +57,18 @@ async function approval(run: Run, stage: Stage, sites: Site[]): Promise<Grant | 
   }
 }
 
+/** An unchanged stage soaks for what is left since it was last written: to start a run again is no way round a soak. */
+async function soak(run: Run, sites: Site[], duration: string): Promise<void> {
+  const whole = milliseconds(duration);
+  const changed = sites.some(({ outcome }) => outcome === 'succeeded');
+  const soaked = changed ? 0 : Math.min(...sites.map(({ planned }) => planned.age ?? 0));
+  const guardsMore = run.sites.some((site) => isPending(site) && site.planned.verdict === 'changes');
+  if (soaked >= whole || !(changed || guardsMore)) return;
+  await run.phase('soak', `Soak for ${changed ? '' : 'the rest of '}${duration}`, (summary) =>
+    run.yieldingly(() => sleep(whole - soaked, { summary })),
+  );
+}
+
 /** A stage opens only on the previous stage's result for this very release. */
 async function confirm(run: Run, sites: Site[]): Promise<void> {
   await Promise.all(
@@ -72,7 +80,8 @@ async function confirm(run: Run, sites: Site[]): Promise<void> {
       );
       site.results.push(result);
       run.supersededBy ??= overtakenBy;
-      if (overtakenBy || site.hasFailures) site.outcome = overtakenBy ? 'superseded' : 'failed';
+      if (overtakenBy) site.outcome = 'superseded';
+      else if (site.hasFailures) site.outcome = await afterFailure(run, site);
     }),
   );
   if (!sites.every(isGood)) throw conclusion(run);

@@ -10,13 +10,18 @@ import { makePlan } from './plan.js';
 import { writeRevision } from './revision.js';
 import { takeTurn } from './turn.js';
 
-/** Rolls a failed deploy back to the last good revision, through the same steps. If that fails, says what remains. */
-export async function undo(
-  run: Run,
-  site: Site,
-  to: number,
-  grant?: Grant,
-): Promise<ClusterStatus['outcome']> {
+type Failed = Extract<ClusterStatus['outcome'], 'failed' | 'rolled-back'>;
+
+/** Rolls a cluster back if the deploy asked for that, has written there, and has a good revision to return to. */
+export async function afterFailure(run: Run, site: Site): Promise<Failed> {
+  const { operation, options } = run.rendered;
+  if (operation !== 'deploy' || !options.rollbackOnFailure || !site.retreat) return 'failed';
+  site.outcome = 'running';
+  return undo(run, site, site.retreat.to, site.retreat.grant);
+}
+
+/** Goes back through the same steps as a deploy. If that fails, says what remains. */
+async function undo(run: Run, site: Site, to: number, grant?: Grant): Promise<Failed> {
   const failed = site.revision;
   let remains = `the cluster is as the failed revision ${failed} left it`;
   try {

@@ -2,7 +2,7 @@ import { afterAll, expect, test } from 'vitest';
 import { configMap, deployment, job } from '../../support/objects.js';
 import { type Seen, startProxy } from '../../support/proxy.js';
 import { HOOK, newRelease } from '../../support/release.js';
-import { finished, statusWhen } from '../../support/windlass.js';
+import { awaitingApproval, finished, statusWhen } from '../../support/windlass.js';
 import { startTestWorker, type TestWorker } from '../../support/worker.js';
 
 const workers: TestWorker[] = [];
@@ -59,6 +59,37 @@ test.concurrent(
       spec: { ttlSecondsAfterFinished: 3600 },
     });
     for (const release of [applying, migrating, waiting, cancelled]) await release.expectExactInventory();
+    await proxy.close();
+  },
+);
+
+test.concurrent(
+  'an approved deploy still rolls back when its worker dies just after the rollback took the lease',
+  async () => {
+    const proxy = await startProxy();
+    const config = { policy: { approval: {} } };
+    const worker = await hire({ config, env: { KUBECONFIG: proxy.kubeconfig } });
+    const release = newRelease({ worker, rollbackOnFailure: true });
+    const approved = async (objects: object[]) => {
+      const run = await release.start(objects);
+      await run.approve({ planDigest: (await awaitingApproval(run)).planDigest });
+      return run;
+    };
+    await (await approved([configMap('a', { key: 'good' })])).result();
+
+    const headIn = ({ body }: Seen) => JSON.parse(atob(JSON.parse(body).data.head));
+    const intent = proxy.inject(
+      'hold-reply',
+      (seen) => writing(release.namespace, 'secrets/windlass.app')(seen) && headIn(seen).lease?.epoch === 3,
+      1,
+    );
+    const run = await approved([configMap('a', { key: 'bad' }), job('j', { behavior: 'crash' })]);
+    await intent.hit;
+    await worker.kill();
+    await hire({ config, taskQueue: worker.taskQueue, home: worker.home });
+    expect((await run.result()).outcome).toBe('rolled-back');
+    expect((await release.get('ConfigMap', 'a')).data.key).toBe('good');
+    await release.expectExactInventory();
     await proxy.close();
   },
 );

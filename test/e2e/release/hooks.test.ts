@@ -111,6 +111,43 @@ describe.concurrent('hooks and waves', () => {
     ]);
   });
 
+  test('a hook that names a pre and a post phase runs in both', async () => {
+    const release = newRelease();
+    const annotations = { 'helm.sh/hook': 'post-install,pre-install,post-upgrade' };
+    const objects = (key: string) => [
+      job('notify', { annotations }),
+      configMap('settings', {}, { annotations }),
+      job('work', { image: `w:${key}` }),
+    ];
+    const first = await release.install(objects('1'));
+    expect(steps(first)).toEqual([
+      'Run 2 pre hooks',
+      'Apply 1 object',
+      'Wait for 1 object',
+      'Run 1 post hook',
+    ]);
+    expect(release.actions(first)).toContain('create Job/notify-post');
+    expect((await release.deploy(objects('1'))).outcome).toBe('unchanged');
+    expect(release.actions(await release.install(objects('2')))).toEqual([
+      'replace ConfigMap/settings',
+      'replace Job/notify',
+      'replace Job/work',
+    ]);
+    await release.expectExactInventory();
+  });
+
+  test('a destroy runs the delete hooks of the last deploy, though that changed nothing else', async () => {
+    const release = newRelease();
+    const farewell = (name: string) => job(name, { annotations: { 'windlass.dev/hook': 'delete' } });
+    const planned = async () => release.actions(await finished(release.startDestroy({ planOnly: true })));
+    await release.install([configMap('a'), farewell('first')]);
+    expect(steps(await release.install([configMap('a'), farewell('second')]))).toEqual([]);
+    expect((await release.deploy([configMap('a'), farewell('second')])).outcome).toBe('unchanged');
+    expect(await planned()).toEqual(['create Job/second', 'delete ConfigMap/a']);
+    await release.install([configMap('a')]);
+    expect(await planned()).toEqual(['delete ConfigMap/a']);
+  });
+
   test('a hook with a generated name is no change by itself, and each run clears the one before', async () => {
     const release = newRelease();
     const generated = {

@@ -5,10 +5,10 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { DEFAULT_OPTIONS } from '../../../model/request.js';
 import { refTo } from '../../../model/object.js';
 import { eventually } from '../../support/eventually.js';
-import { configMap, job, secret } from '../../support/objects.js';
-import { blocksOf, newRelease } from '../../support/release.js';
+import { configMap, deployment, job, secret } from '../../support/objects.js';
+import { app, blocksOf, newRelease } from '../../support/release.js';
 import { freshNamespace, kube, sandbox, uniqueName } from '../../support/sandbox.js';
-import { awaitingApproval, clientFor, finished, linkFor } from '../../support/windlass.js';
+import { awaitingApproval, clientFor, finished, linkFor, statusWhen } from '../../support/windlass.js';
 import { startTestWorker, type TestWorker } from '../../support/worker.js';
 
 const [ana, eve] = [sshpk.generatePrivateKey('ed25519'), sshpk.generatePrivateKey('ed25519')];
@@ -86,6 +86,35 @@ describe.concurrent("the worker's policy", () => {
       (await approved(release.start([configMap('a', { key: '2' }), broken], { rollbackOnFailure: true })))
         .outcome,
     ).toBe('rolled-back');
+  });
+
+  test('lets it do so after a run with other targets has written in between', async () => {
+    const release = guarded();
+    const objects = (key: string) => [configMap('a', { key }, app('a')), configMap('b', { key }, app('b'))];
+    await approved(release.start(objects('1')));
+    const run = await release.start([...objects('2'), deployment('added', app('a'))], {
+      targets: ['a'],
+      rollbackOnFailure: true,
+      stages: [{ clusters: [sandbox().contexts[0]] }, { clusters: [sandbox().contexts[1]] }],
+    });
+    await run.approve({ planDigest: (await awaitingApproval(run)).planDigest, by: 'ana', key });
+    const { planDigest } = await statusWhen(
+      run,
+      ({ outcome, clusters }) => outcome === 'awaiting-approval' && clusters[0].outcome === 'succeeded',
+    );
+    await approved(release.start(objects('3'), { targets: ['b'] }));
+    await release.patch('Deployment', 'added', {
+      spec: { template: { metadata: { annotations: { 'sandbox.windlass.dev/behavior': 'never-ready' } } } },
+    });
+    await run.approve({ planDigest: planDigest!, by: 'ana', key });
+
+    expect((await run.result()).outcome).toBe('rolled-back');
+    const left = await release.list('ConfigMap', 'app.kubernetes.io/name');
+    expect([left.map(({ data }) => data), await release.get('Deployment', 'added')]).toEqual([
+      [{ key: '1' }, { key: '3' }],
+      undefined,
+    ]);
+    await release.expectExactInventory();
   });
 
   test('cannot be got round by asking for a registry', async () => {

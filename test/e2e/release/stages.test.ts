@@ -127,6 +127,37 @@ describe.concurrent('several clusters', () => {
     expect(outcomes(await run.result())).toEqual(['failed', 'not-started']);
   });
 
+  test('a cluster that fails only its later check is rolled back, and that revision is not one to return to', async () => {
+    const release = newRelease();
+    await release.install([deployment('api', { image: 'a:1' })], inTurn());
+    const run = await release.start([deployment('api', { image: 'a:2' }), deployment('added')], {
+      ...inTurn({}, { approval: {} }),
+      rollbackOnFailure: true,
+    });
+    const { planDigest } = await awaitingApproval(run);
+    await release.patch('Deployment', 'added', {
+      spec: { template: { metadata: { annotations: { 'sandbox.windlass.dev/behavior': 'never-ready' } } } },
+    });
+    await run.approve({ planDigest });
+    const status = await run.result();
+    expect([status.outcome, outcomes(status)]).toEqual(['rolled-back', ['rolled-back', 'not-started']]);
+    expect((await release.get('Deployment', 'api')).spec.template.spec.containers[0].image).toBe('a:1');
+    expect(await release.members()).toEqual([`Deployment/${release.namespace}/api`]);
+    expect(await release.revisions()).toEqual(['deploy succeeded', 'deploy failed', 'rollback succeeded']);
+  });
+
+  test('a run that is started again waits out the rest of a soak, unless that is over or guards nothing', async () => {
+    const release = newRelease();
+    await release.install([configMap('a')], { cluster: main });
+    const again = await release.start([configMap('a')], inTurn({ soak: '1h' }));
+    await statusWhen(again, ({ message }) => message === 'Soak for the rest of 1h');
+    await again.cancel();
+    expect(outcomes(await again.result())).toEqual(['unchanged', 'not-started']);
+    const soaked = await release.install([configMap('a')], inTurn({ soak: '1ms' }));
+    expect(titlesOf(soaked).filter((title) => title.startsWith('Soak'))).toEqual([]);
+    expect((await release.deploy([configMap('a')], inTurn({ soak: '1h' }))).outcome).toBe('unchanged');
+  });
+
   test('a stage does not open once the one before runs something newer', async () => {
     const release = newRelease();
     const run = await release.start([configMap('a', { key: '1' })], inTurn({}, { approval: {} }));

@@ -1,10 +1,12 @@
 import { expect, test } from 'vitest';
-import { rollbackTarget, trimmed } from '../../../model/release/revisions.js';
+import { rollbackTarget, takesBack, trimmed } from '../../../model/release/revisions.js';
 import { DEFAULT_OPTIONS } from '../../../model/request.js';
 
 const history = (text: string): any => ({
   revisions: text.split(' ').map((word, index) => ({
     number: index + 1,
+    epoch: index + 1,
+    runId: `run-${index + 1}`,
     operation: word === 'failed' ? 'deploy' : word,
     outcome: word === 'failed' ? 'failed' : 'succeeded',
   })),
@@ -22,6 +24,24 @@ test.each([
 
 test('after a run that never ended, a rollback goes to the last good revision', () => {
   expect(rollbackTarget({ ...history('deploy deploy'), lease: {} }).number).toBe(2);
+});
+
+test.each([
+  ['the good revision before it', 'deploy deploy failed', 2, true],
+  ['the same, after another run has written', 'deploy deploy failed deploy', 2, true],
+  ['an earlier revision', 'deploy deploy failed', 1, false],
+  ['a later revision', 'deploy deploy failed deploy', 4, false],
+  ['anything, when there was no good revision', 'failed failed failed', undefined, false],
+  ['anything, when it left no revision', 'deploy deploy', 2, false],
+])('the third deploy is taken back by %s (%s, to %s): %s', (_, text, restores, expected) => {
+  const failed: any = { claim: { runId: 'run-3' }, epoch: 2 };
+  expect(takesBack(history(text), failed, restores)).toBe(expected);
+});
+
+test('a run takes its deploy back only once', () => {
+  const head = history('deploy failed rollback');
+  head.revisions[2].runId = 'run-2';
+  expect(takesBack(head, { claim: { runId: 'run-2' }, epoch: 1 } as any, 1)).toBe(false);
 });
 
 test('ten revisions are kept, and the last good one however many failures follow it', () => {
