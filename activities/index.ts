@@ -5,7 +5,7 @@ import { asActivities } from './lifecycle.js';
 import { lookAtRegistry, recallRegistry } from './registry/look.js';
 import { readRegistrySettings } from './registry/settings.js';
 import { makePlan } from './plan/make-plan.js';
-import { confirmStage, readHistory, routeClusters } from './status/inspect.js';
+import { confirmStage, readHistory, readLastWrite, routeClusters } from './status/inspect.js';
 import { recall, recallForUndo } from './status/recall.js';
 import { recordIntent } from './status/record-intent.js';
 import { recordRevision } from './status/record-revision.js';
@@ -37,6 +37,7 @@ const functions = {
   recordRevision,
   confirmStage,
   readHistory,
+  readLastWrite,
   render,
   notify,
   writeBack,

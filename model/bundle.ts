@@ -19,6 +19,8 @@ export interface Item {
   group?: string;
   /** Set on what a chart brings: CRDs that go first, its own output, or manifests that follow once that is ready. */
   chartPart?: 'crds' | 'chart' | 'follows';
+  /** Its chart was rendered as an upgrade. */
+  upgrade?: boolean;
 }
 
 /** Why the pipeline runs. Only `deploy` brings new bytes; the others start from the release record. */
@@ -33,6 +35,8 @@ export interface Bundle {
   items: Item[];
   /** The groups that were selected. All, if left out. */
   targets?: string[];
+  /** The identities of the objects that the source has outside those groups. One may just have left its old group. */
+  untargeted?: string[];
   declarations: Declarations;
   /** What the render has to say, such as a chart that could not see the cluster. */
   findings: Finding[];

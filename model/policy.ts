@@ -17,6 +17,10 @@ export const policy = z.strictObject({
         .optional()
         .describe("Each approver's SSH Ed25519 public key. With keys, only signed approvals count."),
     })
+    .refine(({ required, keys }) => !keys || Object.keys(keys).length >= required, {
+      path: ['required'],
+      message: 'expected at most as many as there are keys',
+    })
     .optional()
     .describe('The least approval that any change needs.'),
   namespaces: z

@@ -42,7 +42,12 @@ export async function renderOffline({
     findTool,
     signal,
     runId: 'render',
-    facts: async (cluster) => ({ cluster, apiVersions: [], upgrade: false, access: () => undefined }),
+    facts: async (cluster) => ({
+      cluster,
+      apiVersions: [],
+      hasChart: async () => false,
+      access: () => undefined,
+    }),
   };
   const pack =
     'pack' in source

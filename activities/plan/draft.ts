@@ -2,7 +2,13 @@ import type { Bundle, Item } from '../../model/bundle.js';
 import { gates, healthOf } from '../../model/health/health.js';
 import { ANNOTATIONS } from '../../model/names.js';
 import { at, identity, type KubeObject } from '../../model/object.js';
-import { holdsReplicas, isAutoscaled, REPLICAS, withSpec } from '../../model/plan/autoscaling.js';
+import {
+  holdsReplicas,
+  isAutoscaled,
+  REPLICAS,
+  replicasDiffer,
+  withSpec,
+} from '../../model/plan/autoscaling.js';
 import { diffManifest, diffObjects } from '../../model/plan/diff.js';
 import { isJob } from '../../model/plan/hooks.js';
 import { jobAction } from '../../model/plan/jobs.js';
@@ -69,6 +75,7 @@ export async function compare(draft: Draft, bundle: Bundle, seen: Survey): Promi
   else if (isJob(write.object)) write.action = jobAction(write, live, entry) ?? 'update';
   else if (!live) write.action = 'create';
   else if (entry?.rendered !== write.rendered || entry.live !== liveHash(live)) write.action = 'update';
+  else if (replicasDiffer(write.object, live)) write.action = 'update';
   if (write.adopts && write.action === 'unchanged') write.action = 'update';
 
   if (write.action === 'update' && live) await compareWithLive(draft, live, bundle, seen);

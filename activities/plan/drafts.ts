@@ -1,12 +1,14 @@
-import type { Bundle } from '../../model/bundle.js';
+import type { Bundle, Item } from '../../model/bundle.js';
 import { identity } from '../../model/object.js';
-import { hookFor, isHook, isJob } from '../../model/plan/hooks.js';
-import type { Removal } from '../../model/plan/plan.js';
+import { hookFor, isHelmHook, isHook, isJob, isSpent } from '../../model/plan/hooks.js';
+import type { Hook, Removal } from '../../model/plan/plan.js';
 import { removalOf } from '../../model/plan/removals.js';
+import type { InventoryEntry } from '../../model/release/record.js';
 import { isSettled, lastGood } from '../../model/release/revisions.js';
 import type { RolloutOptions } from '../../model/request.js';
 import { inParallel } from '../in-parallel.js';
 import { compare, type Draft, sketch } from './draft.js';
+import { renderedHash } from './hashes.js';
 import type { Survey } from './survey.js';
 
 /** Decides, for every object of the bundle and of the inventory, what this run does with it. */
@@ -16,51 +18,74 @@ export async function draftAll(
   seen: Survey,
 ): Promise<{ drafts: Draft[]; removals: Removal[] }> {
   const { operation } = bundle;
-  const head = seen.record?.head;
+  const hookOf = await hooksOf(bundle, seen);
   const drafts = seen.items.flatMap((item) => {
-    const hook = isHook(item.object)
-      ? hookFor(item.object, operation, lastGood(head) !== undefined)
-      : undefined;
+    const hook = hookOf(item);
     // Going back never runs a Job or a hook again.
     const passedOver = isHook(item.object) ? !hook : isJob(item.object) && operation !== 'deploy';
     return passedOver ? [] : [sketch(item, bundle, seen, hook)];
   });
   const hooks = drafts.filter(({ write }) => write.hook);
   const ordinary = drafts.filter(({ write }) => !write.hook);
-  await inParallel(ordinary, (draft) => compare(draft, bundle, seen));
 
   const dropped = operation === 'suspend' ? [] : seen.dropped;
-  const removalsOf = (hook: boolean, prune: boolean): Removal[] =>
-    dropped
-      .filter((entry) => Boolean(entry.hook) === hook)
-      .map((entry) =>
-        removalOf(entry, seen.live.get(identity(entry.ref)), { ...bundle, options: { ...options, prune } }),
-      );
-  const removals = removalsOf(false, options.prune);
+  const removal = (entry: InventoryEntry): Removal =>
+    removalOf(entry, seen.live.get(identity(entry.ref)), { ...bundle, options });
+  const isSpentHook = ({ ref, hook }: InventoryEntry): boolean => {
+    const live = seen.live.get(identity(ref));
+    return hook === true && (!live || isSpent(live));
+  };
+  const removals = dropped.filter((entry) => !isSpentHook(entry)).map(removal);
+  const deleted = new Set(
+    removals.filter(({ action }) => action === 'delete').map(({ ref }) => identity(ref)),
+  );
+
+  // An autoscaler that this run deletes has no more say in anyone's replicas.
+  const autoscalers: Survey['autoscalers'] = async (namespace) =>
+    (await seen.autoscalers(namespace)).filter((autoscaler) => !deleted.has(identity(autoscaler)));
+  await inParallel(ordinary, (draft) => compare(draft, bundle, { ...seen, autoscalers }));
 
   const changes =
-    !isSettled(head) ||
+    !isSettled(seen.record?.head, bundle.targets) ||
     operation === 'destroy' ||
     ordinary.some(({ write }) => write.action !== 'unchanged') ||
-    removals.some(({ action }) => action === 'delete') ||
+    deleted.size > 0 ||
     hooksChanged(hooks, seen);
   if (!changes) return { drafts, removals };
   await inParallel(hooks, (draft) => compare(draft, bundle, seen));
   // Hooks with generated names would pile up for ever, so each run clears those of the runs before.
-  const oldHooks = removalsOf(true, operation === 'deploy').filter(({ action }) => action !== 'leftover');
-  return { drafts, removals: [...removals, ...oldHooks] };
+  const spent = dropped.filter(isSpentHook).map(removal);
+  return { drafts, removals: [...removals, ...spent.filter(({ action }) => action !== 'leftover')] };
+}
+
+/** Helm tells an install from an upgrade chart by chart, and a release may gain a chart at any time. */
+async function hooksOf({ operation }: Bundle, seen: Survey): Promise<(item: Item) => Hook | undefined> {
+  const installed = lastGood(seen.record?.head) !== undefined;
+  const inDoubt = seen.items.some(
+    ({ object, chartPart, upgrade }) => chartPart && !upgrade && isHelmHook(object),
+  );
+  // Another run may have installed the chart since this one rendered it.
+  const charts = new Set(inDoubt ? (await seen.stored()).map(({ group }) => group) : []);
+  return ({ object, chartPart, group, upgrade }) =>
+    hookFor(object, operation, chartPart ? upgrade === true || charts.has(group) : installed);
 }
 
 /** An edited hook is a change. One that never ran, as an upgrade hook after an install, is none by itself. */
 function hooksChanged(hooks: Draft[], seen: Survey): boolean {
   const ran = [...seen.inventory.values()].filter(({ hook }) => hook);
   const hashes = new Set(ran.map(({ rendered }) => rendered));
-  return hooks.some(({ write: { object, rendered } }) => {
-    if (hashes.has(rendered)) return false;
+  // A chart may give its install hook and its upgrade hook one name.
+  const asTheyRan = new Set(
+    seen.items
+      .filter(({ object }) => isHook(object) && hashes.has(renderedHash(object)))
+      .map(({ object }) => identity(object)),
+  );
+  return hooks.some(({ write: { object } }) => {
+    if (asTheyRan.has(identity(object))) return false;
     const { generateName } = object.metadata;
     const ranBefore =
       seen.inventory.has(identity(object)) ||
       (generateName && ran.some(({ ref }) => ref.metadata.name.startsWith(generateName)));
-    return Boolean(ranBefore) || !object.metadata.annotations?.['helm.sh/hook'];
+    return Boolean(ranBefore) || !isHelmHook(object);
   });
 }

@@ -1,7 +1,7 @@
 import { approvalRule } from '../../model/approval/rule.js';
 import { rulesThatApply } from '../../model/approval/tally.js';
 import type { Finding } from '../../model/finding.js';
-import { display, identity } from '../../model/object.js';
+import { display, identity, type ObjectRef } from '../../model/object.js';
 import { impactOf } from '../../model/plan/changes.js';
 import { isJob } from '../../model/plan/hooks.js';
 import { waveNumbers } from '../../model/plan/order.js';
@@ -38,9 +38,14 @@ export async function examine(
   const checked = !plan.options.skipPreflight && plan.operation !== 'suspend' && plan.operation !== 'destroy';
   const found = objections(drafts, plan, checked);
 
-  const pruned = plan.removals.filter(({ action, note }) => action === 'delete' && !note).length;
+  // What a rollback deletes because it came after the revision is no prune.
+  const predates = (ref: ObjectRef): boolean =>
+    (seen.inventory.get(identity(ref))?.since ?? 0) <= (plan.restores ?? Infinity);
+  const pruned = plan.removals.filter(
+    ({ ref, action, note }) => action === 'delete' && !note && predates(ref),
+  ).length;
   const size = [...seen.inventory.values()].filter(({ hook }) => !hook).length;
-  if (plan.operation === 'deploy' && !plan.options.allowMassPrune && isMassPrune(pruned, size)) {
+  if (plan.operation !== 'destroy' && !plan.options.allowMassPrune && isMassPrune(pruned, size)) {
     const asked = asksApproval || rulesThatApply([policy.approval], [impactOf(plan)]).length > 0;
     // The workflow's word that it will ask is not enough: with a rule in the plan, the writers insist on it.
     if (asked) plan.rules.push(approvalRule.parse({ timeout: '3650d' }));

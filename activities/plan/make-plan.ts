@@ -13,10 +13,10 @@ import type { RolloutOptions } from '../../model/request.js';
 import { ownPlan } from '../apply/authorize.js';
 import type { Dependencies } from '../dependencies.js';
 import { abortSignal, callingRun } from '../lifecycle.js';
-import { editsDeleteHooks } from './delete-hooks.js';
 import { draftAll } from './drafts.js';
 import { examine } from './examine.js';
 import { excuseRefusals } from './objections.js';
+import { outdatesRevision } from './outdated.js';
 import { summarize } from './summary.js';
 import { survey } from './survey.js';
 
@@ -50,7 +50,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
   const { drafts, removals } = await draftAll(bundle, options, seen);
   excuseRefusals(drafts);
 
-  const { items: _, findings: rendered, ...origin } = bundle;
+  const { items: _, untargeted: __, findings: rendered, ...origin } = bundle;
   const writes = drafts.map(({ write }) => write);
   const { declarations, release } = bundle;
   const patient = needsRuntimeSecret({
@@ -98,10 +98,10 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
   ]);
   const idle =
     !impactOf(plan).writes &&
-    isSettled(head) &&
+    isSettled(head, bundle.targets) &&
     bundle.operation !== 'destroy' &&
     !catchesUp(seen.inventory, plan) &&
-    !(await editsDeleteHooks(bundle, seen));
+    !(await outdatesRevision(bundle, seen));
   if (findings.some(blocks)) plan.verdict = 'blocked';
   else if (idle) Object.assign(plan, { verdict: 'unchanged', steps: [] });
   if (plan.verdict === 'unchanged') findings.push(...ailing(plan));

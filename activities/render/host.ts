@@ -2,9 +2,10 @@ import { at } from '../../model/object.js';
 import { WindlassError } from '../../model/failure.js';
 import type { Origin } from '../../model/policy.js';
 import type { Release } from '../../model/release/release.js';
-import { lastGood } from '../../model/release/revisions.js';
 import type { Dependencies } from '../dependencies.js';
-import { readRecord } from '../status/record.js';
+import { isApiError } from '../kubernetes/api-error.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+import { lastGoodItems, readRecord } from '../status/record.js';
 import type { ClusterFacts, RenderHost } from './renderer.js';
 
 export interface Occasion {
@@ -22,12 +23,15 @@ export function workerHost(deps: Dependencies, { runId, origin, signal }: Occasi
       cluster.discovery.all(),
       readRecord(cluster, release),
     ]);
+    const stored = lastGoodItems(cluster, record);
     const served = resources.flatMap(({ apiVersion, kind }) => [apiVersion, `${apiVersion}/${kind}`]);
     return {
       cluster: name,
       kubeVersion: version.gitVersion,
       apiVersions: [...new Set(served)].sort(),
-      upgrade: record !== undefined && lastGood(record.head) !== undefined,
+      hasChart: async (chart) =>
+        (await stored()).some(({ group, chartPart }) => chartPart && group === chart.name) ||
+        (chart.adopting && (await helmHas(cluster, chart))),
       access: () =>
         checkedAccess(
           cluster.kubeconfigFor(release.namespace),
@@ -43,6 +47,20 @@ export function workerHost(deps: Dependencies, { runId, origin, signal }: Occasi
     runId,
     facts,
   };
+}
+
+/** To adopt a chart that Helm has installed is to upgrade it: its install hooks have had their turn. */
+async function helmHas(cluster: Cluster, { name, namespace }: Release): Promise<boolean> {
+  const labelSelector = `owner=helm,name=${name},status in (deployed,superseded)`;
+  try {
+    return (
+      (await cluster.list({ apiVersion: 'v1', kind: 'Secret', namespace, labelSelector, metadataOnly: true }))
+        .length > 0
+    );
+  } catch (error) {
+    if (isApiError(error, 'forbidden')) return false;
+    throw error;
+  }
 }
 
 /** With the worker's own credentials, a chart could copy any Secret into a namespace that its author may read. */

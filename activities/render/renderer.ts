@@ -19,11 +19,16 @@ export interface ClusterFacts {
   cluster: string;
   kubeVersion?: string;
   apiVersions: string[];
-  upgrade: boolean;
+  /** Whether this chart is installed there already, so that it is now upgraded. */
+  hasChart(chart: Release & { adopting: boolean }): Promise<boolean>;
   /** Set when these are the facts of another cluster, as this worker cannot reach the right one. */
   borrowedFrom?: string;
   /** A kubeconfig for `lookup`. Undefined in a render without a cluster; throws where the policy forbids it. */
   access(): string | undefined;
+}
+
+export interface ChartFacts extends ClusterFacts {
+  upgrade: boolean;
 }
 
 /** Where a render runs: in a worker, or in the CLI without any cluster. */

@@ -62,14 +62,14 @@ export async function renderBundles(
     const fix = "put a chart's values under the chart's name; plain manifests and kustomizations take none";
     context.warn('values', `has keys that no source reads: ${listed(unread)}`, fix);
   }
-  return [...shares].map(([cluster, items]) => {
+  return [...shares].map(([cluster, selection]) => {
     const findings = warnings.map((warning) => ({ ...warning, cluster }));
     return {
       release,
       cluster,
       origin: 'request',
       operation: 'deploy',
-      items,
+      ...selection,
       targets,
       declarations,
       findings,

@@ -1,6 +1,7 @@
 import type { ClusterRoute } from '../../model/bundle.js';
 import { isJob } from '../../model/plan/hooks.js';
 import type { StepResult } from '../../model/plan/plan.js';
+import { type LastWrite, lastWriteOf } from '../../model/release/last-write.js';
 import { overtaker } from '../../model/release/one-writer.js';
 import { type Inspection, revision } from '../../model/release/record.js';
 import type { Release } from '../../model/release/release.js';
@@ -30,6 +31,15 @@ export async function readHistory(
   const { lease, revisions } = record.head;
   const underWay = lease && (await isAlive(deps, lease)) ? lease.id : undefined;
   return { cluster: input.cluster, revisions: revisions.map((kept) => revision.parse(kept)), underWay };
+}
+
+export async function readLastWrite(
+  deps: Dependencies,
+  input: { release: Release; cluster: string },
+): Promise<LastWrite | undefined> {
+  const cluster = await deps.clusters.open(input.cluster, input.release.namespace);
+  const record = await readRecord(cluster, input.release);
+  return record && lastWriteOf(input.cluster, record.head);
 }
 
 /** Whether a cluster still runs what this run gave it, and is still healthy. The next stage opens on nothing else. */

@@ -2,14 +2,15 @@ import type { ArtifactRef } from '../../model/artifact.js';
 import type { Bundle, Item, Rendered, RenderedCluster } from '../../model/bundle.js';
 import { declarations } from '../../model/declarations.js';
 import { WindlassError } from '../../model/failure.js';
+import type { Finding } from '../../model/finding.js';
 import { groupKind, identity, type KubeObject, refOf } from '../../model/object.js';
 import { withSpec } from '../../model/plan/autoscaling.js';
 import { hookFor } from '../../model/plan/hooks.js';
 import { isOurs, onlyFields } from '../../model/plan/managed-fields.js';
 import { isOwnedBy } from '../../model/plan/ownership.js';
-import { inTargets } from '../../model/plan/removals.js';
 import { type Release, releaseKey } from '../../model/release/release.js';
 import { goodBefore, lastGood, rollbackTarget } from '../../model/release/revisions.js';
+import { selected } from '../../model/render/targets.js';
 import { DEFAULT_OPTIONS, stage } from '../../model/request.js';
 import { ownPlan } from '../apply/authorize.js';
 import type { Dependencies } from '../dependencies.js';
@@ -20,10 +21,17 @@ export interface Recall extends Pick<Bundle, 'release' | 'cluster' | 'targets'> 
   operation: 'rollback' | 'repair' | 'suspend' | 'destroy';
   to?: number;
   skipHooks?: boolean;
+  /** What the run has to say before it has a plan. */
+  findings?: Finding[];
+}
+
+export interface Recalled extends RenderedCluster {
+  /** The run that made the revision to be restored. */
+  madeBy?: string;
 }
 
 /** The activity behind `rollback` and `destroy`. Undefined for a cluster that has no such release. */
-export async function recall(deps: Dependencies, input: Recall): Promise<RenderedCluster | undefined> {
+export async function recall(deps: Dependencies, input: Recall): Promise<Recalled | undefined> {
   const found = await open(deps, input);
   const origin = found.record?.head.origin ?? 'request';
   if (origin !== 'request') throw managedElsewhere(input.release, origin);
@@ -81,8 +89,8 @@ async function storeBundle(
   cluster: Cluster,
   record: ReleaseRecord,
   input: Recall,
-): Promise<RenderedCluster> {
-  const { release, operation, targets } = input;
+): Promise<Recalled> {
+  const { release, operation, targets, findings = [] } = input;
   const contents = await contentsOf(cluster, record, input);
   const bundle: Bundle = {
     release,
@@ -91,15 +99,16 @@ async function storeBundle(
     cluster: input.cluster,
     origin: record.head.origin,
     declarations: declarations.parse({}),
-    findings: [],
+    findings: findings.map((found) => ({ ...found, cluster: input.cluster })),
     provenance: {},
     ...contents,
-    items: contents.items.filter((item) => inTargets(item, targets)),
+    ...selected(contents.items, targets),
   };
   return {
     ...deps.clusters.route(input.cluster),
     bundle: await deps.artifacts.put('bundle', bundle),
     objects: bundle.items.length,
+    madeBy: record.head.revisions.find(({ number }) => number === bundle.restores)?.runId,
   };
 }
 

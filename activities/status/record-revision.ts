@@ -3,12 +3,14 @@ import type { Bundle } from '../../model/bundle.js';
 import { identity, type KubeObject } from '../../model/object.js';
 import { impactOf } from '../../model/plan/changes.js';
 import { endOf } from '../../model/plan/jobs.js';
-import type { Plan, Receipt } from '../../model/plan/plan.js';
+import type { Plan, Receipt, StepResult } from '../../model/plan/plan.js';
+import { notTakenBack } from '../../model/plan/release-findings.js';
 import { inTargets, isHome } from '../../model/plan/removals.js';
 import { finalInventory, inDoubt } from '../../model/release/inventory.js';
 import type { Head, KeptRevision, Revision, Stored } from '../../model/release/record.js';
 import { disowned, goodBefore, lastGood, nextRevision, trimmed } from '../../model/release/revisions.js';
-import { authorize, type Warrant } from '../apply/authorize.js';
+import { authorize, ownPlan, type Warrant } from '../apply/authorize.js';
+import { resultOf } from '../apply/writer.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { scopeItems } from '../plan/scope.js';
@@ -35,6 +37,8 @@ export interface Recorded {
   revision?: number;
   /** The revision to which this one can be rolled back. */
   goodBefore?: number;
+  /** After a rollback on failure: what it has had to leave. */
+  remains?: StepResult;
 }
 
 /** Records how a run ended and what the release now owns, and gives the lease back, all in one swap. */
@@ -52,7 +56,9 @@ export async function recordRevision(deps: Dependencies, input: RevisionInput): 
       ? await erase(cluster, plan)
       : await append(deps, cluster, ending);
   await releaseJobs(cluster, plan, live, succeeded);
-  return recorded;
+  if (!plan.undoes || !succeeded) return recorded;
+  const warnings = notTakenBack(await ownPlan(deps, plan.undoes), plan);
+  return { ...recorded, remains: await resultOf(deps, { plan, warnings, receipt: {}, failures: [] }) };
 }
 
 async function erase(cluster: Cluster, plan: Plan): Promise<Recorded> {

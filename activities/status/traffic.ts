@@ -58,10 +58,14 @@ async function* runsOf(deps: Dependencies, plan: Plan, filter: string) {
   }
 }
 
-export async function askToStepAside({ temporal }: Dependencies, older: Claim, me: Claim): Promise<void> {
+export async function askToStepAside(
+  { temporal }: Dependencies,
+  older: Claim,
+  { claim, clusterId }: Plan,
+): Promise<void> {
   await temporal.workflow
     .getHandle(older.id, older.runId)
-    .signal(RUN_MESSAGES.supersede, { by: me.id })
+    .signal(RUN_MESSAGES.supersede, { by: claim.id, clusterId })
     .catch(unlessMissing);
 }
 

@@ -27,7 +27,7 @@ export async function askForTurn(
     lease && lease.runId !== plan.claim.runId && (await isAlive(deps, lease)) ? lease : undefined;
   const { verdict, supersedes } = rightOfWay(plan.claim, { landed, holder, awaitingApproval: waiting });
   for (const older of supersedes.filter(({ runId }) => !asked.has(runId))) {
-    await askToStepAside(deps, older, plan.claim);
+    await askToStepAside(deps, older, plan);
     asked.add(older.runId);
   }
   return { record, verdict };

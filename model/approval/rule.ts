@@ -2,16 +2,21 @@ import { z } from 'zod';
 import { duration } from '../duration.js';
 
 /** Who must agree to a plan. A request, a stage and the worker's policy may each bring a rule; all must be met. */
-export const approvalRule = z.strictObject({
-  required: z.int().min(1).max(20).default(1).describe('How many distinct approvers must agree.'),
-  approvers: z.array(z.string().min(1)).min(1).optional().describe('Who may approve. Anyone, if left out.'),
-  allowSelf: z.boolean().default(true).describe('Whether the one who asked for the run may approve it.'),
-  when: z
-    .enum(['always', 'destructive'])
-    .default('always')
-    .describe('With "destructive", ask only when something would be deleted or replaced.'),
-  timeout: duration.default('24h').describe('How long to wait before the run expires.'),
-});
+export const approvalRule = z
+  .strictObject({
+    required: z.int().min(1).max(20).default(1).describe('How many distinct approvers must agree.'),
+    approvers: z.array(z.string().min(1)).min(1).optional().describe('Who may approve. Anyone, if left out.'),
+    allowSelf: z.boolean().default(true).describe('Whether the one who asked for the run may approve it.'),
+    when: z
+      .enum(['always', 'destructive'])
+      .default('always')
+      .describe('With "destructive", ask only when something would be deleted or replaced.'),
+    timeout: duration.default('24h').describe('How long to wait before the run expires.'),
+  })
+  .refine(({ required, approvers }) => !approvers || new Set(approvers).size >= required, {
+    path: ['required'],
+    message: 'expected at most as many as there are approvers',
+  });
 
 export interface ApprovalRule extends z.infer<typeof approvalRule> {
   /** From the worker's policy only: each approver's SSH Ed25519 public key. Votes must then be signed. */

@@ -13,6 +13,12 @@ export function holdsReplicas(live: KubeObject): boolean {
   return (live.metadata.managedFields ?? []).some((entry) => isOurs(entry) && owns(entry, REPLICAS));
 }
 
+/** The record's hashes cannot vouch for such a workload: the autoscaler that excused the difference may have gone. */
+export function replicasDiffer(manifest: KubeObject, live: KubeObject): boolean {
+  const wanted = at(manifest, ...REPLICAS);
+  return typeof wanted === 'number' && wanted !== at(live, ...REPLICAS);
+}
+
 /** Whether `replicas` is left to an autoscaler. One never lifts a workload from a zero that we set, so that is ours. */
 export function isAutoscaled(live: KubeObject, autoscalers: readonly KubeObject[]): boolean {
   if (at(live, ...REPLICAS) === 0 && holdsReplicas(live)) return false;

@@ -44,7 +44,10 @@ export function impactOf({ writes, removals }: Planned): { writes: boolean; dest
 /** For each object, all that an approver agrees to. It holds Secret values, so it leaves only as a keyed hash. */
 export function termsOf({ writes, removals }: Planned): Map<string, string> {
   const written = writes.map(({ object, rendered, action, adopts, diff }): [string, string] => [
-    `${object.apiVersion} ${display(object)}`,
+    // A generated name differs in every run, and is nothing that an approver agrees to.
+    object.metadata.generateName
+      ? `${rendered} ${display({ ...object, metadata: { ...object.metadata, name: object.metadata.generateName } })}`
+      : `${object.apiVersion} ${display(object)}`,
     canonical([
       rendered,
       action,

@@ -54,6 +54,19 @@ export function isHook(object: KubeObject): boolean {
   return HOOK_KEYS.some((annotation) => words(object, annotation).length > 0);
 }
 
+/** Whether a hook has served its purpose once it has run. Any other, such as a Secret, may still be in use. */
+export function isSpent(hook: KubeObject): boolean {
+  return runsToEnd(hook) || hook.metadata.generateName !== undefined;
+}
+
+export function helmEvents(object: KubeObject): string[] {
+  return words(object, HELM.hook);
+}
+
+export function isHelmHook(object: KubeObject): boolean {
+  return helmEvents(object).length > 0;
+}
+
 export function waveOf(object: KubeObject): number {
   return Number(words(object, ANNOTATIONS.wave)[0] ?? words(object, ARGO.wave)[0] ?? 0) || 0;
 }

@@ -67,7 +67,7 @@ export type Step =
   | { kind: 'prune'; title: string };
 
 /** Made by a worker for one run and one cluster, and kept in the artifact store. Writing activities trust only this. */
-export interface Plan extends Omit<Bundle, 'items' | 'findings'> {
+export interface Plan extends Omit<Bundle, 'items' | 'untargeted' | 'findings'> {
   claim: Claim;
   requestedBy?: string;
   options: RolloutOptions;

@@ -1,5 +1,5 @@
 import type { Finding } from '../finding.js';
-import { display, type ObjectRef } from '../object.js';
+import { display, identity, type ObjectRef } from '../object.js';
 import type { Head } from '../release/record.js';
 import { releaseKey } from '../release/release.js';
 import type { Plan } from './plan.js';
@@ -59,6 +59,23 @@ export function departing({ cluster }: Subject, ref: ObjectRef): Finding {
     message: 'is being deleted, and will go in spite of this run',
     fix: 'deploy again once it is gone',
   };
+}
+
+/** What a failed deploy set out to write, and its rollback neither restores nor deletes. */
+export function notTakenBack(failed: Subject, back: Pick<Plan, 'removals' | 'restores'>): Finding[] {
+  const written = new Set(
+    failed.writes.filter(({ action }) => action !== 'unchanged').map(({ object }) => identity(object)),
+  );
+  return back.removals
+    .filter(({ ref, action }) => (action === 'leftover' || action === 'keep') && written.has(identity(ref)))
+    .map(({ ref }) => ({
+      check: 'rollback',
+      severity: 'warn',
+      cluster: failed.cluster,
+      object: display(ref),
+      message: `is not in revision ${back.restores}, and stays as the failed deploy left it`,
+      fix: 'mend it with a deploy, or delete it',
+    }));
 }
 
 export function unreadable(plan: Subject, ref: ObjectRef): Finding {

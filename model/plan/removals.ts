@@ -3,7 +3,7 @@ import { matchesGlob } from '../glob.js';
 import { display, groupKind, type KubeObject, type ObjectRef, refOf } from '../object.js';
 import type { InventoryEntry } from '../release/record.js';
 import type { RolloutOptions } from '../request.js';
-import { waveOf } from './hooks.js';
+import { isHelmHook, isSpent, waveOf } from './hooks.js';
 import { isOwnedBy } from './ownership.js';
 import type { Removal } from './plan.js';
 import { isProtected } from './protected.js';
@@ -24,13 +24,17 @@ export function removalOf(entry: InventoryEntry, live: KubeObject | undefined, r
   if (entry.uid && entry.uid !== live.metadata.uid) return { ref: entry.ref, action: 'forget' };
 
   const found = { ref: refOf(live), uid: live.metadata.uid, wave: waveOf(live) };
-  if (!isDue(entry, rules)) return { ...found, action: 'leftover' };
+  if (!isDue(entry, live, rules)) return { ...found, action: 'leftover' };
   const named = rules.options.deleteProtected.some((pattern) => matchesGlob(pattern, display(live)));
   if (isProtected(live) && !named)
     return { ...found, action: 'keep', note: 'protected: name it to delete it' };
   if (isHome(live, rules.release) && rules.operation !== 'destroy')
     return { ...found, action: 'keep', note: "holds the release's record" };
-  return { ...found, action: 'delete', note: entry.hook ? 'hook of an earlier run' : undefined };
+  return {
+    ...found,
+    action: 'delete',
+    note: entry.hook && isSpent(live) ? 'hook of an earlier run' : undefined,
+  };
 }
 
 /** The namespace of the record. A destroy deletes it, if it is named, only after the record. */
@@ -38,15 +42,20 @@ export function isHome(ref: ObjectRef, { namespace }: Bundle['release']): boolea
   return groupKind(ref) === 'Namespace' && ref.metadata.name === namespace;
 }
 
-function isDue(entry: InventoryEntry, { operation, restores = 0, options }: RemovalRules): boolean {
+function isDue(
+  entry: InventoryEntry,
+  live: KubeObject,
+  { operation, restores = 0, options }: RemovalRules,
+): boolean {
   switch (operation) {
     case 'destroy':
       return true;
     case 'deploy':
-      return options.prune;
+      // Helm never removes what a hook has made: a chart may render its password only when it is installed.
+      return entry.hook ? isSpent(live) || (options.prune && !isHelmHook(live)) : options.prune;
     case 'rollback':
       // A failed migration stays, to be looked at.
-      return options.prune || (entry.since > restores && !entry.hook);
+      return !entry.hook && (options.prune || entry.since > restores);
     case 'repair':
     case 'suspend':
       return false;

@@ -1,5 +1,5 @@
 import { identity, type KubeObject, type ObjectRef, refOf } from '../object.js';
-import { isJob } from '../plan/hooks.js';
+import { isJob, runsToEnd } from '../plan/hooks.js';
 import { isOwnedBy } from '../plan/ownership.js';
 import type { Plan, Receipt, Removal, Write } from '../plan/plan.js';
 import type { InventoryEntry } from './record.js';
@@ -93,7 +93,8 @@ export function finalInventory(
     if (entry) entries.set(key, entry);
     else entries.delete(key);
   }
-  for (const removal of plan.removals) if (isGone(removal, after)) entries.delete(identity(removal.ref));
+  for (const removal of plan.removals)
+    if (isGone(removal, plan.release, after)) entries.delete(identity(removal.ref));
   return [...entries.values()];
 }
 
@@ -113,15 +114,19 @@ function entryAfter(
   const live = after.live.get(identity(write.object));
   if (live && isOwnedBy(live, release)) {
     const finished = applied && after.finished(live);
-    return { ...entry, uid: live.metadata.uid, finished: finished || undefined };
+    // With its hash on record, a migration that failed would pass for one that needs no other try.
+    const unproven = write.hook && runsToEnd(live) && !finished && !after.succeeded;
+    const rendered = unproven ? undefined : entry.rendered;
+    return { ...entry, rendered, uid: live.metadata.uid, finished: finished || undefined };
   }
   // A Job that nobody waits for keeps its TTL, and a cleaner may take any other. To forget it would run it again.
   const ranAndWent = applied && !live && isJob(write.object) && (after.succeeded || !write.gates);
   return ranAndWent ? { ...entry, finished: true } : undefined;
 }
 
-function isGone({ ref, action, uid }: Removal, after: Aftermath): boolean {
+function isGone({ ref, action, uid }: Removal, release: Planned['release'], after: Aftermath): boolean {
   if (action !== 'delete') return action === 'forget';
-  const metadata = after.live.get(identity(ref))?.metadata;
-  return metadata?.uid !== uid || (after.succeeded && metadata?.deletionTimestamp !== undefined);
+  const live = after.live.get(identity(ref));
+  if (!live || live.metadata.uid !== uid || !isOwnedBy(live, release)) return true;
+  return after.succeeded && live.metadata.deletionTimestamp !== undefined;
 }

@@ -14,8 +14,8 @@ function overlaps(a: Claim, b: Claim): boolean {
   return !a.targets || !b.targets || a.targets.some((target) => b.targets?.includes(target));
 }
 
-/** The argument of the `supersede` signal: the newer run's workflow id. */
-export const supersession = z.object({ by: z.string().min(1).max(1000) });
+/** The argument of the `supersede` signal: the newer run's workflow id, and the cluster that it is about to write. */
+export const supersession = z.object({ by: z.string().min(1).max(1000), clusterId: z.string() });
 
 /** The memo of a run that waits for approval. It holds no lease, so this is how newer runs learn of it. */
 export const waitingMemo = z.object({

@@ -1,5 +1,6 @@
 import { WindlassError } from '../failure.js';
 import type { Plan } from '../plan/plan.js';
+import { inTargets } from '../plan/removals.js';
 import { listed } from '../words.js';
 import type { Head, KeptRevision } from './record.js';
 
@@ -24,10 +25,18 @@ export function ageOf(head: History | undefined, now: number): number | undefine
   return last && Math.max(0, now - Date.parse(last.at));
 }
 
-/** Whether the last run that wrote also finished its work. If not, even an unchanged bundle has work to do. */
-export function isSettled(head: Head | undefined): boolean {
-  const last = head?.revisions.at(-1);
-  return last !== undefined && isGood(last) && !head?.lease;
+/**
+ * Whether the last run that wrote each of these groups also finished its work. If not, even an unchanged bundle has
+ * work to do.
+ */
+export function isSettled(head: Head | undefined, targets?: readonly string[]): boolean {
+  if (!head || head.lease || head.revisions.length === 0) return false;
+  // Undefined stands for all that no run has targeted by name.
+  const groups = targets ?? [undefined, ...head.revisions.flatMap((revision) => revision.targets ?? [])];
+  return groups.every((group) => {
+    const last = head.revisions.findLast((revision) => inTargets({ group }, revision.targets));
+    return !last || isGood(last);
+  });
 }
 
 /** Revision `to`, or else the last good one before what the cluster runs now. */

@@ -6,14 +6,18 @@ import { listed } from '../words.js';
 import { withoutRepeats, type Items } from './items.js';
 import type { Job } from './job.js';
 import { reaches, routeOf } from './route.js';
-import { checkTargets, isTargeted } from './targets.js';
+import { checkTargets, selected, type Selection } from './targets.js';
 
 const MOST_PROBLEMS = 200;
 
 type Rules = Pick<Job, 'apps' | 'declaredClusters' | 'targets' | 'sources'>;
 
 /** Gives each cluster the objects that are targeted and routed to it, or throws with every mistake in the render. */
-export function distribute(rendered: Items, clusters: readonly string[], rules: Rules): Map<string, Item[]> {
+export function distribute(
+  rendered: Items,
+  clusters: readonly string[],
+  rules: Rules,
+): Map<string, Selection> {
   const problems = [
     ...rendered.problems,
     ...strayRoutes(rendered.items, [...rules.declaredClusters, ...clusters], rules),
@@ -25,7 +29,7 @@ export function distribute(rendered: Items, clusters: readonly string[], rules: 
       ),
     );
     for (const problem of share.problems) problems.push(problem);
-    return [cluster, share.items.filter(({ group }) => isTargeted(group, rules.targets))] as const;
+    return [cluster, selected(share.items, rules.targets)] as const;
   });
   const distinct = new Map(problems.map((problem) => [`${problem.place} ${problem.cause}`, problem]));
   if (distinct.size > 0) throw invalidInput(...[...distinct.values()].slice(0, MOST_PROBLEMS));
@@ -35,7 +39,7 @@ export function distribute(rendered: Items, clusters: readonly string[], rules: 
     ...Object.keys(rules.apps).filter((app) => rules.apps[app]?.external),
   ];
   checkTargets(rules.targets ?? [], [...named, ...rendered.items.map(({ group }) => group)]);
-  if (shares.every(([, items]) => items.length === 0))
+  if (shares.every(([, { items }]) => items.length === 0))
     throw invalidInput(emptiness(rendered, clusters, rules));
   return new Map(shares);
 }

@@ -4,6 +4,7 @@ import type { Problem } from '../failure.js';
 import { sha256Hex } from '../hash.js';
 import { LABELS } from '../names.js';
 import { display, groupKind, identity, type KubeObject } from '../object.js';
+import { helmEvents } from '../plan/hooks.js';
 import type { Piece } from './pieces.js';
 import { clusterScopedKinds } from './scope.js';
 import { dropServerFields } from './server-fields.js';
@@ -70,13 +71,17 @@ function foldStringData(secret: KubeObject): void {
   else delete secret.data;
 }
 
-/** One object may be given once. Only a CRD that several charts bring, the same in each, may repeat. */
+/**
+ * One object may be given once. Only a CRD that several charts bring, the same in each, may repeat, and a Helm hook
+ * that is given once for each event.
+ */
 export function withoutRepeats(all: readonly Item[]): Items {
   const first = new Map<string, Item>();
   const problems: Problem[] = [];
   for (const item of all) {
-    const earlier = first.get(identity(item.object));
-    if (!earlier) first.set(identity(item.object), item);
+    const key = [identity(item.object), ...helmEvents(item.object)].join();
+    const earlier = first.get(key);
+    if (!earlier) first.set(key, item);
     else if (item.chartPart !== 'crds' || !sameValue(item.object, earlier.object)) {
       const cause = `${display(item.object)} is given twice; the first is at ${earlier.place}`;
       problems.push({ place: item.place, cause, fix: 'remove or rename one of them' });

@@ -1,9 +1,22 @@
+import type { Bundle, Item } from '../bundle.js';
 import { invalidInput } from '../failure.js';
+import { identity } from '../object.js';
 import { listed, nearest } from '../words.js';
+
+export type Selection = Pick<Bundle, 'items' | 'untargeted'>;
 
 /** Nothing is kept implicitly: an object without a group belongs to no target. */
 export function isTargeted(group: string | undefined, targets: readonly string[] | undefined): boolean {
   return targets === undefined || (group !== undefined && targets.includes(group));
+}
+
+/** The objects that a run writes, and the identities of those that it leaves alone. */
+export function selected(all: readonly Item[], targets: readonly string[] | undefined): Selection {
+  const others = all.filter(({ group }) => !isTargeted(group, targets));
+  return {
+    items: all.filter(({ group }) => isTargeted(group, targets)),
+    untargeted: targets && others.map(({ object }) => identity(object)),
+  };
 }
 
 export function checkTargets(targets: readonly string[], groups: readonly (string | undefined)[]): void {

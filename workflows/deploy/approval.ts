@@ -60,7 +60,7 @@ export async function ask(run: Run, sites: Site[], rules: ApprovalRule[]): Promi
       async (summary) => {
         await announce(run, 'awaiting-approval');
         const decided = (): boolean => ballots.missing === 0 || ballots.rejection !== undefined;
-        if (await run.yieldingly(() => condition(decided, timeout, { summary }))) return;
+        if (await run.yieldingly(run.sites, () => condition(decided, timeout, { summary }))) return;
         throw new Ending('expired', `Not approved within ${formatDuration(timeout)}`);
       },
     );

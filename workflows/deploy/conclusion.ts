@@ -16,7 +16,7 @@ export function conclusion(run: Run): Ending {
   const worst = overallOutcome(run.sites.map((site) => site.outcome));
   // "Blocked" promises that nothing was written.
   const outcome = worst === 'blocked' && run.hasWritten ? 'failed' : worst;
-  const say = ({ outcome, revision }: Site): string => {
+  const say = ({ outcome, revision, supersededBy }: Site): string => {
     const as = revision === undefined ? '' : ` (revision ${revision})`;
     switch (outcome) {
       case 'succeeded':
@@ -26,7 +26,7 @@ export function conclusion(run: Run): Ending {
       case 'rolled-back':
         return `Failed, and rolled back${as}`;
       case 'superseded':
-        return `Superseded by ${run.supersededBy ?? 'a newer run'}${as}`;
+        return `Superseded by ${supersededBy ?? 'a newer run'}${as}`;
       default:
         return `${outcome.charAt(0).toUpperCase()}${outcome.slice(1).replace('-', ' ')}${as}`;
     }

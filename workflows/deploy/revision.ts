@@ -39,6 +39,7 @@ export async function writeRevision(
     ),
   );
   site.revision = recorded.revision;
+  if (recorded.remains) site.results.push(recorded.remains);
   return { ...recorded, outcome };
 }
 
@@ -58,7 +59,7 @@ function take(
         activities('write', summary, site.remote).runHooks(input),
       );
     case 'wait':
-      return run.yieldingly(() => activities('wait', summary, site.remote).awaitStep(input));
+      return run.yieldingly([site], () => activities('wait', summary, site.remote).awaitStep(input));
     case 'prune':
       return activities('write', summary, site.remote).pruneStep(input);
   }

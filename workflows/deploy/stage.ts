@@ -65,7 +65,7 @@ async function soak(run: Run, sites: Site[], duration: string): Promise<void> {
   const guardsMore = run.sites.some((site) => isPending(site) && site.planned.verdict === 'changes');
   if (soaked >= whole || !(changed || guardsMore)) return;
   await run.phase('soak', `Soak for ${changed ? '' : 'the rest of '}${duration}`, (summary) =>
-    run.yieldingly(() => sleep(whole - soaked, { summary })),
+    run.yieldingly(run.sites, () => sleep(whole - soaked, { summary })),
   );
 }
 
@@ -79,7 +79,7 @@ async function confirm(run: Run, sites: Site[]): Promise<void> {
         (summary) => activities('read', summary, site.remote).confirmStage({ plan: site.planned.plan }),
       );
       site.results.push(result);
-      run.supersededBy ??= overtakenBy;
+      site.supersededBy ??= overtakenBy;
       if (overtakenBy) site.outcome = 'superseded';
       else if (site.hasFailures) site.outcome = await afterFailure(run, site);
     }),

@@ -10,7 +10,7 @@ export async function takeTurn(run: Run, site: Site, { plan }: PlanSummary, gran
   run.checkCancelled();
   // Once the lease may have been taken, the run must learn of it, to give it back.
   let turn = await run.phase('intent', run.title('Record the intent', site), (summary) =>
-    run.yieldingly(() =>
+    run.yieldingly([site], () =>
       CancellationScope.nonCancellable(() =>
         activities('write', summary, site.nearby).recordIntent({ plan, grant }),
       ),
@@ -18,10 +18,10 @@ export async function takeTurn(run: Run, site: Site, { plan }: PlanSummary, gran
   );
   if (turn.turn === 'queued') {
     turn = await run.phase('queue', run.title(`Queue behind ${turn.behind}`, site), (summary) =>
-      run.yieldingly(() => activities('wait', summary, site.remote).awaitTurn({ plan, grant })),
+      run.yieldingly([site], () => activities('wait', summary, site.remote).awaitTurn({ plan, grant })),
     );
   }
   if (turn.turn !== 'superseded') return turn.turn === 'taken';
-  run.supersededBy ??= turn.by;
+  site.supersededBy ??= turn.by;
   throw new Ending('superseded', `Superseded by ${turn.by}`);
 }

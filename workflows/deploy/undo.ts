@@ -47,7 +47,7 @@ async function undo(run: Run, site: Site, to: number, grant?: Grant): Promise<Fa
     }
   } catch (error) {
     if (run.interruption(error, site) === 'superseded')
-      remains = `${run.supersededBy} has taken the release over`;
+      remains = `${site.supersededBy ?? 'a newer run'} has taken the release over`;
   }
   run.failures.push({
     cluster: site.cluster,

@@ -48,13 +48,11 @@ export class Run {
   approval?: Omit<NonNullable<RunStatus['approval']>, 'missing' | 'approvals'>;
   traits = { searchAttributes: false, notifies: false };
   sites: Site[] = [];
-  /** The newer run that has asked this one to step aside. */
-  supersededBy?: string;
   readonly failures: Failure[] = [];
   readonly ballots = new BallotBox();
   private settled?: Rendered;
   private readonly phases: RunStatus['phases'] = [];
-  private readonly yielding = new Set<CancellationScope>();
+  private readonly yielding = new Map<CancellationScope, Site[]>();
 
   constructor(readonly request: { requestedBy?: string; planOnly?: boolean }) {
     setHandler(defineQuery<RunStatus>(RUN_MESSAGES.status), () => this.status(), {
@@ -98,18 +96,19 @@ export class Run {
     }
   }
 
-  /** Waiting that a newer run may cut short. */
-  async yieldingly<T>(wait: () => Promise<T>): Promise<T> {
+  /** Waiting that a newer run in any of these clusters may cut short. */
+  async yieldingly<T>(sites: Site[], wait: () => Promise<T>): Promise<T> {
+    const successor = (): string | undefined => sites.find(({ supersededBy }) => supersededBy)?.supersededBy;
     const scope = new CancellationScope();
-    this.yielding.add(scope);
+    this.yielding.set(scope, sites);
     try {
-      if (!this.supersededBy) return await scope.run(wait);
+      if (!successor()) return await scope.run(wait);
     } catch (error) {
-      if (!this.supersededBy || !isCancellation(error)) throw error;
+      if (!successor() || !isCancellation(error)) throw error;
     } finally {
       this.yielding.delete(scope);
     }
-    throw new Ending('superseded', `Superseded by ${this.supersededBy}`);
+    throw new Ending('superseded', `Superseded by ${successor()}`);
   }
 
   /** A safe point: between two writes, a cancelled run stops. */
@@ -170,7 +169,10 @@ export class Run {
   }
 
   private stepAside(input: unknown): void {
-    this.supersededBy ??= supersession.safeParse(input).data?.by;
-    if (this.supersededBy) for (const scope of this.yielding) scope.cancel();
+    const { data } = supersession.safeParse(input);
+    const site = data && this.sites.find(({ plan }) => plan?.clusterId === data.clusterId);
+    if (!site) return;
+    site.supersededBy ??= data.by;
+    for (const [scope, sites] of this.yielding) if (sites.includes(site)) scope.cancel();
   }
 }

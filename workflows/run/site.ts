@@ -17,6 +17,8 @@ export class Site {
   approvedDigest?: string;
   /** That approval, when it was given for all stages at once. */
   rolloutGrant?: Grant;
+  /** The newer run that has asked this one to step aside here, or has written here. */
+  supersededBy?: string;
   /** How this run's revision can be taken back: to which revision, and on which approval. */
   retreat?: { to: number; grant?: Grant };
   readonly results: StepResult[] = [];

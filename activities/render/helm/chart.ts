@@ -6,7 +6,7 @@ import type { Files } from '../../../store/pack/tree.js';
 import { valuesIn } from '../load.js';
 import { manifestsAt } from '../manifests.js';
 import { piecesOf } from '../pieces.js';
-import type { ClusterFacts, RenderContext, Renderer } from '../renderer.js';
+import type { ChartFacts, RenderContext, Renderer } from '../renderer.js';
 import { withFiles } from '../scratch.js';
 import { assembleChart } from './assemble.js';
 import { checkSchemas } from './schemas.js';
@@ -14,7 +14,13 @@ import { helmTemplate, type ChartCall } from './template.js';
 
 export const renderChart: Renderer<HelmSource> = async (source, context) => {
   const { name, namespace = context.job.release.namespace } = source;
-  const clusters = await context.clustersOf(name);
+  const chart = { name, namespace, adopting: context.job.options.adopt };
+  const clusters = await Promise.all(
+    (await context.clustersOf(name)).map(async (facts) => ({
+      ...facts,
+      upgrade: await facts.hasChart(chart),
+    })),
+  );
   if (clusters.length === 0) return [];
   const files = await assembleChart(source, context);
   checkSchemas(files, name);
@@ -34,11 +40,10 @@ export const renderChart: Renderer<HelmSource> = async (source, context) => {
   ];
   await withFiles(new Map([...files].map(([key, bytes]) => [`chart/${key}`, bytes])), async (folder) => {
     for (const same of variants) {
-      const output = await helmTemplate(context, { ...call, folder }, same[0] as ClusterFacts);
-      parts.push([
-        byTemplate(output.toString()),
-        variants.length > 1 ? { renderedFor: same.map(({ cluster }) => cluster) } : {},
-      ]);
+      const facts = same[0] as ChartFacts;
+      const output = await helmTemplate(context, { ...call, folder }, facts);
+      const renderedFor = variants.length > 1 ? same.map(({ cluster }) => cluster) : undefined;
+      parts.push([byTemplate(output.toString()), { renderedFor, upgrade: facts.upgrade || undefined }]);
     }
   });
   parts.push([manifestsAt(source.manifests, context), { chartPart: 'follows' }]);
@@ -70,8 +75,8 @@ function usesLookup(files: Files): boolean {
 }
 
 /** Clusters that a chart cannot tell apart share one render, and with it any password that the chart invents. */
-function alike(clusters: readonly ClusterFacts[], apart: boolean): ClusterFacts[][] {
-  const groups = new Map<string, ClusterFacts[]>();
+function alike(clusters: readonly ChartFacts[], apart: boolean): ChartFacts[][] {
+  const groups = new Map<string, ChartFacts[]>();
   for (const facts of clusters) {
     const key = apart ? facts.cluster : JSON.stringify([facts.kubeVersion, facts.upgrade, facts.apiVersions]);
     groups.set(key, [...(groups.get(key) ?? []), facts]);

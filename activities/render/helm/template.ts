@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { WindlassError } from '../../../model/failure.js';
 import type { Fields } from '../../../model/object.js';
-import type { ClusterFacts, RenderContext } from '../renderer.js';
+import type { ChartFacts, ClusterFacts, RenderContext } from '../renderer.js';
 import { isTransient, toolError } from '../tool-error.js';
 import { networkEnv, runTool, type ToolResult } from '../tool.js';
 
@@ -25,7 +25,7 @@ export interface ChartCall {
 export async function helmTemplate(
   context: RenderContext,
   call: ChartCall,
-  facts: ClusterFacts,
+  facts: ChartFacts,
 ): Promise<Buffer> {
   const { name, folder } = call;
   const place = `chart ${name}`;

@@ -65,4 +65,35 @@ describe.concurrent('a hook', () => {
     expect((await run.result()).outcome).toBe('succeeded');
     expect(await release.members()).toEqual(changes.map(({ object }) => object));
   });
+
+  test('that failed is tried again, though the run rolled back and nothing else differs', async () => {
+    const release = newRelease({ rollbackOnFailure: true });
+    await release.install([configMap('a'), job('migrate', { annotations: HOOK.pre })]);
+    const broken = [configMap('a'), job('migrate', { annotations: HOOK.pre, behavior: 'crash' })];
+    expect((await release.deploy(broken)).outcome).toBe('rolled-back');
+    expect((await release.deploy(broken)).outcome).toBe('rolled-back');
+  });
+
+  test('that is no Job goes only with a prune, once it has left the source', async () => {
+    const release = newRelease();
+    await release.install([configMap('a'), configMap('settings', {}, { annotations: HOOK.pre })]);
+    const objects = [configMap('a', { key: '2' })];
+    expect(release.actions(await release.install(objects))).toContain('leftover ConfigMap/settings');
+    const run = await release.start(objects, { prune: true, approval: { when: 'destructive' } });
+    await run.approve({ planDigest: (await awaitingApproval(run)).planDigest });
+    expect(release.actions(await run.result())).toContain('delete ConfigMap/settings');
+  });
+
+  test('with a generated name gives every run the same digest, and is no change once its policy has deleted it', async () => {
+    const release = newRelease();
+    const { annotations } = argo('PreSync', 'HookSucceeded');
+    const objects = [
+      configMap('a'),
+      { ...job('migrate'), metadata: { generateName: 'migrate-', annotations } },
+    ];
+    const { planDigest } = await release.deploy(objects, { planOnly: true });
+    expect((await release.install(objects)).planDigest).toBe(planDigest);
+    expect((await release.deploy(objects)).outcome).toBe('unchanged');
+    expect((await release.deploy(objects)).outcome).toBe('unchanged');
+  });
 });

@@ -110,6 +110,26 @@ describe.concurrent('ownership', () => {
     expect((await release.get('Deployment', 'api')).spec.replicas).toBe(3);
   });
 
+  test.each(['pruned', 'deleted by hand'])(
+    'replicas are ours again once the autoscaler is %s',
+    async (how) => {
+      const release = newRelease({ prune: true });
+      const spec = {
+        scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'api' },
+        maxReplicas: 5,
+      };
+      const autoscaler = {
+        ...refTo('autoscaling/v2', 'HorizontalPodAutoscaler', 'api', release.namespace),
+        spec,
+      };
+      await release.install([deployment('api', { replicas: 1 }), autoscaler]);
+      await release.deploy([deployment('api', { replicas: 2 }), autoscaler]);
+      if (how !== 'pruned') await (await kube()).delete(autoscaler);
+      await release.install([deployment('api', { replicas: 2 })]);
+      expect((await release.get('Deployment', 'api')).spec.replicas).toBe(2);
+    },
+  );
+
   test('the strategy can go from RollingUpdate to Recreate, and back', async () => {
     const release = newRelease();
     await release.install([deployment('api', { replicas: 0 })]);

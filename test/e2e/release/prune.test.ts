@@ -133,6 +133,7 @@ describe.concurrent('prune', () => {
       ['delete ConfigMap/old', 'unchanged ConfigMap/a'],
     ]);
     expect(await release.get('ConfigMap', 'old')).toBeDefined();
+    await release.expectExactInventory();
   });
 
   test('of more than half of a release needs approval or the flag', async () => {

@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { configMap, deployment } from '../../support/objects.js';
-import { newRelease } from '../../support/release.js';
+import { configMap, deployment, job } from '../../support/objects.js';
+import { blocksOf, newRelease } from '../../support/release.js';
+import { kube } from '../../support/sandbox.js';
+import { finished } from '../../support/windlass.js';
 
 describe.concurrent('revisions', () => {
   test('ten are kept by default', { timeout: 400_000 }, async () => {
@@ -30,5 +32,38 @@ describe.concurrent('revisions', () => {
     ]);
     expect(await release.revisions()).toEqual(['deploy succeeded', 'deploy failed', 'rollback failed']);
     await release.expectExactInventory();
+  });
+
+  test('a deploy that only drops an object leaves one, so that no rollback brings the object back', async () => {
+    const release = newRelease();
+    await release.install([configMap('a'), configMap('dropped')]);
+    await (await kube()).delete(configMap('dropped', {}, { namespace: release.namespace }));
+    await release.install([configMap('a')]);
+    await release.deploy([configMap('a'), job('j', { behavior: 'crash' })], { rollbackOnFailure: true });
+    expect(await release.members()).toEqual([`ConfigMap/${release.namespace}/a`]);
+  });
+
+  test('a rollback on failure names what its revision does not hold, and so cannot restore', async () => {
+    const release = newRelease();
+    await release.install([configMap('a'), configMap('leftover'), configMap('untouched')]);
+    await release.install([configMap('a')]);
+    const broken = [configMap('a'), configMap('leftover', { key: 'bad' }), job('j', { behavior: 'crash' })];
+    const { outcome, findings } = await release.deploy(broken, { rollbackOnFailure: true });
+    const warnings = findings.filter(({ check }) => check === 'rollback');
+    expect([outcome, warnings.map(({ object, message }) => `${object} ${message}`)]).toEqual([
+      'rolled-back',
+      [
+        `ConfigMap/${release.namespace}/leftover is not in revision 2, and stays as the failed deploy left it`,
+      ],
+    ]);
+  });
+
+  test('a rollback prunes no more than half without being told to, but removes all that came later', async () => {
+    const release = newRelease({ prune: false });
+    const maps = Array.from({ length: 10 }, (_, n) => configMap(`m${n}`));
+    for (const objects of [maps.slice(9), maps, maps.slice(9)]) await release.install(objects);
+    const plan = (to: number) => finished(release.startRollback({ to, prune: true, planOnly: true }));
+    expect([blocksOf(await plan(3)), (await plan(1)).counts.changes.delete]).toEqual([['mass-prune'], 9]);
+    expect((await plan(1)).outcome).toBe('planned');
   });
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { configMap, job } from '../../support/objects.js';
+import { configMap, deployment, job } from '../../support/objects.js';
 import { app, HOOK, newRelease } from '../../support/release.js';
 import { scratchFolder } from '../../support/sandbox.js';
 import { windlass } from '../../support/windlass.js';
@@ -41,5 +41,24 @@ describe.concurrent('--target', () => {
       stderr: expect.stringContaining('--target wbe: unknown target; the known ones are: api, cache, web'),
     });
     expect(await release.record()).toBeUndefined();
+  });
+
+  test('prunes no object that has only moved to another group', async () => {
+    const release = newRelease({ prune: true });
+    const objects = (group: string) => [configMap('a', {}, app('a')), configMap('moved', {}, app(group))];
+    await release.install([...objects('a'), configMap('gone', {}, app('a'))]);
+    expect(release.actions(await release.install(objects('b'), { targets: ['a'] }))).toEqual([
+      'delete ConfigMap/gone',
+      'unchanged ConfigMap/a',
+    ]);
+  });
+
+  test('that succeeds does not make good what failed outside it', async () => {
+    const release = newRelease();
+    const objects = [configMap('a', {}, app('a')), deployment('b', { ...app('b'), behavior: 'crash' })];
+    const outcomes = [];
+    for (const targets of [undefined, ['a'], ['a'], undefined])
+      outcomes.push((await release.deploy(objects, { targets })).outcome);
+    expect(outcomes).toEqual(['failed', 'succeeded', 'unchanged', 'failed']);
   });
 });

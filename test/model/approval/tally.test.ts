@@ -3,6 +3,7 @@ import sshpk from 'sshpk';
 import { expect, test } from 'vitest';
 import { approvalRule, signedText } from '../../../model/approval/rule.js';
 import { combinedDigest, missingApprovals } from '../../../model/approval/tally.js';
+import { policy } from '../../../model/policy.js';
 
 const { publicKey, privateKey } = generateKeyPairSync('ed25519');
 const ssh = sshpk.parseKey(publicKey.export({ type: 'spki', format: 'pem' }), 'pem').toString('ssh');
@@ -49,4 +50,11 @@ test('a lenient rule does not weaken a strict one', () => {
 test("the digest of several clusters depends on each one's, and not on their order", () => {
   expect(combinedDigest(['a', 'b'])).toBe(combinedDigest(['b', 'a']));
   expect(combinedDigest(['a', 'b'])).not.toBe(combinedDigest(['a', 'c']));
+});
+
+test('a quorum that its approvers or keys could never reach is refused', () => {
+  const problem = (approval: object) => policy.safeParse({ approval }).error?.issues[0].message;
+  expect(problem({ required: 2, approvers: ['ana', 'ana'] })).toContain('as there are approvers');
+  expect(problem({ required: 2, keys: { ana: ssh } })).toContain('as there are keys');
+  expect(problem({ required: 2, approvers: ['ana', 'bo'] })).toBeUndefined();
 });

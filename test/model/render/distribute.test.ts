@@ -25,7 +25,7 @@ function shares(
     ...rules,
   });
   return Object.fromEntries(
-    [...result].map(([cluster, share]) => [cluster, share.map(({ object }) => object.metadata.name)]),
+    [...result].map(([cluster, share]) => [cluster, share.items.map(({ object }) => object.metadata.name)]),
   );
 }
 

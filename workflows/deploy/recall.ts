@@ -1,0 +1,74 @@
+import { ApplicationFailure } from '@temporalio/workflow';
+import type { Recall, Recalled } from '../../activities/status/recall.js';
+import type { ClusterRoute, Rendered } from '../../model/bundle.js';
+import type { Finding } from '../../model/finding.js';
+import { unreached } from '../../model/release/last-write.js';
+import { type Release, releaseKey } from '../../model/release/release.js';
+import { type DestroyRequest, type InspectRequest, settleOptions, stage } from '../../model/request.js';
+import { listed } from '../../model/words.js';
+import { activities } from '../profiles.js';
+import type { Run } from '../run/run.js';
+
+/** In place of a render: takes each cluster's bundle from its release record. */
+export function recall(
+  run: Run,
+  request: DestroyRequest,
+  what: Pick<Recall, 'operation' | 'to' | 'skipHooks'>,
+): Promise<Rendered> {
+  const release = { name: request.name, namespace: request.namespace };
+  return run.phase('recall', 'Read the release record', async (summary) => {
+    const all = await findClusters(request);
+    const oneStepBack = what.operation === 'rollback' && what.to === undefined && all.length > 1;
+    const spared = oneStepBack ? await findUnreached(release, all) : [];
+    const routes = all.filter((route) => !spared.some(({ cluster }) => cluster === route.cluster));
+    const clusters = await inEach(release, routes, async ({ cluster, taskQueue }) => {
+      const input = { release, cluster, findings: spared, ...what };
+      const found = await activities('read', summary, { taskQueue }).recall(input);
+      // The worker that answered takes the cluster for a local one.
+      return found && { ...found, taskQueue };
+    });
+    if (what.to !== undefined) checkSameRevision(what.to, clusters);
+    const stages = request.stages ?? [stage.parse({ clusters: clusters.map(({ cluster }) => cluster) })];
+    return { release, operation: what.operation, options: settleOptions(request), stages, clusters };
+  });
+}
+
+export function findClusters({ stages, cluster }: InspectRequest): Promise<ClusterRoute[]> {
+  const names = stages ? [...new Set(stages.flatMap(({ clusters }) => clusters))] : [cluster];
+  return activities('read', 'Find the clusters', { quick: true }).routeClusters(names);
+}
+
+/** The answers of the clusters that have the release. A rollout may have stopped before it reached them all. */
+export async function inEach<T>(
+  release: Release,
+  routes: ClusterRoute[],
+  read: (route: ClusterRoute) => Promise<T | undefined>,
+): Promise<T[]> {
+  const found = (await Promise.all(routes.map(read))).filter((answer) => answer !== undefined);
+  if (found.length > 0) return found;
+  const where = routes.map(({ cluster }) => cluster).join(', ');
+  throw ApplicationFailure.nonRetryable(
+    `there is no release ${releaseKey(release)} in ${where}: check the name and the namespace`,
+    'NotFound',
+  );
+}
+
+async function findUnreached(release: Release, routes: ClusterRoute[]): Promise<Finding[]> {
+  const writes = await inEach(release, routes, ({ cluster, taskQueue }) =>
+    activities('read', `Find the last run in ${cluster}`, { taskQueue, quick: true }).readLastWrite({
+      release,
+      cluster,
+    }),
+  );
+  return unreached(release, writes);
+}
+
+/** Each cluster counts its own revisions, so one number may name different releases. */
+function checkSameRevision(to: number, clusters: Recalled[]): void {
+  if (new Set(clusters.map(({ madeBy }) => madeBy)).size === 1) return;
+  const where = listed(clusters.map(({ cluster }) => cluster));
+  throw ApplicationFailure.nonRetryable(
+    `revision ${to} is not of one run in ${where}: see "windlass history", and roll back one cluster at a time, with --context`,
+    'InvalidInput',
+  );
+}
