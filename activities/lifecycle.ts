@@ -6,6 +6,8 @@ const HEARTBEAT_MS = 500;
 const LONGEST_MESSAGE = 8000;
 const MOST_PROBLEMS = 200;
 
+const progress = new WeakMap<Context, unknown>();
+
 type Activity = (deps: Dependencies, input: never) => unknown;
 
 /**
@@ -19,7 +21,7 @@ export function asActivities(
   const wrap = (activity: Activity) => async (input: never) => {
     const context = Context.current();
     const beats = context.info.heartbeatTimeoutMs
-      ? setInterval(() => context.heartbeat(), HEARTBEAT_MS)
+      ? setInterval(() => context.heartbeat(progress.get(context)), HEARTBEAT_MS)
       : undefined;
     try {
       return await activity(deps, input);
@@ -41,6 +43,11 @@ function asFailure({ type, message, retryable, problems }: WindlassError): Appli
     nonRetryable: !retryable,
     details: [problems.slice(0, MOST_PROBLEMS)],
   });
+}
+
+/** Goes out with each heartbeat from now on, and the Temporal UI shows it under the pending activity. */
+export function showProgress(details: unknown): void {
+  progress.set(Context.current(), details);
 }
 
 /** Aborts when the activity is cancelled or has timed out. Pass it to all I/O. */

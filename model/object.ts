@@ -117,3 +117,11 @@ export interface Condition {
 export function conditionOf(object: KubeObject, type: string): Condition | undefined {
   return listAt<Condition>(object, 'status', 'conditions').find((condition) => condition.type === type);
 }
+
+/** Other groups under k8s.io, such as gateway.networking.k8s.io, are made of CRDs. */
+const BUILT_IN_GROUP =
+  /^([a-z]*|(admissionregistration|apiextensions|apiregistration|(flowcontrol|internal)\.apiserver|authentication|(rbac\.)?authorization|certificates|coordination|discovery|events|networking|node|resource|scheduling|storage|storagemigration)\.k8s\.io)$/;
+
+export function isBuiltIn({ apiVersion }: ObjectRef): boolean {
+  return BUILT_IN_GROUP.test(groupOf(apiVersion));
+}

@@ -2,6 +2,7 @@ import { milliseconds } from '../../model/duration.js';
 import type { Finding } from '../../model/finding.js';
 import { type ObjectRef, refOf } from '../../model/object.js';
 import type { Write } from '../../model/plan/plan.js';
+import { showProgress } from '../lifecycle.js';
 import { awaitHealth } from '../wait/await-health.js';
 import type { Writer } from './writer.js';
 
@@ -18,6 +19,7 @@ export async function awaitWrites(
   const result = await awaitHealth(cluster, subjects, {
     deadline,
     signal,
+    onProgress: showProgress,
     graceMs: milliseconds(plan.options.failureGrace),
   });
   failures.push(...result.failures);

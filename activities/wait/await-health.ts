@@ -12,8 +12,8 @@ import { Vigil } from './vigil.js';
 export interface WaitProgress {
   healthy: number;
   total: number;
-  /** The first few objects that are not healthy. */
-  waiting: { object: string; message: string }[];
+  /** The first few objects that are not healthy. Only their names: what they say of themselves may quote a Secret. */
+  waiting: string[];
 }
 
 export interface WaitOptions {
@@ -94,10 +94,7 @@ async function watchUntilSettled(cluster: Cluster, all: Watched[], options: Wait
       const early = Date.now() < watchPodsAt;
       const culprits = early ? undefined : troubles.culprits(pending);
       const suspects = pending.flatMap((entry) => suspectsOf(entry, culprits?.get(entry) ?? []));
-      const waiting = pending.slice(0, SHOWN).map((entry) => ({
-        object: display(entry.ref),
-        message: culprits?.get(entry)?.[0]?.message ?? entry.health.message,
-      }));
+      const waiting = pending.slice(0, SHOWN).map(({ ref }) => display(ref));
       const progress = { healthy: all.length - pending.length, total: all.length, waiting };
       if (shown !== (shown = JSON.stringify(progress))) onProgress?.(progress);
       const due = suspects.reduce((soonest, suspect) => Math.min(soonest, dueAt(suspect)), Infinity);

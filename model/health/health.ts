@@ -1,5 +1,5 @@
 import { ANNOTATIONS } from '../names.js';
-import { groupKind, groupOf, type KubeObject, type ObjectRef } from '../object.js';
+import { groupKind, isBuiltIn, type KubeObject, type ObjectRef } from '../object.js';
 import { addressHealth, needsAddress } from './address.js';
 import { apiServiceHealth } from './api-service.js';
 import { claimHealth } from './claim.js';
@@ -28,14 +28,10 @@ const RULES: Record<string, Rule> = {
   'Ingress.extensions': addressHealth,
 };
 
-/** Other groups under k8s.io, such as gateway.networking.k8s.io, are made of CRDs. */
-const BUILT_IN_GROUP =
-  /^([a-z]*|(admissionregistration|apiextensions|apiregistration|(flowcontrol|internal)\.apiserver|authentication|(rbac\.)?authorization|certificates|coordination|discovery|events|networking|node|resource|scheduling|storage|storagemigration)\.k8s\.io)$/;
-
 function ruleFor(ref: ObjectRef): Rule | undefined {
   const key = groupKind(ref);
   if (Object.hasOwn(RULES, key)) return RULES[key];
-  return BUILT_IN_GROUP.test(groupOf(ref.apiVersion)) ? undefined : customHealth;
+  return isBuiltIn(ref) ? undefined : customHealth;
 }
 
 /** `wait` is `skip` or a condition, and by default the object's annotation. A claim is judged with its class. */

@@ -1,4 +1,4 @@
-import { groupKind, groupOf, type ObjectRef } from '../object.js';
+import { groupKind, groupOf, isBuiltIn, type ObjectRef } from '../object.js';
 import { counted } from '../words.js';
 import { runsToEnd, waveOf } from './hooks.js';
 import type { Hook, Removal, Step, Write } from './plan.js';
@@ -37,16 +37,14 @@ const KINDS: Partial<Record<Tier, string[]>> = {
   webhooks: ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration', 'APIService'],
 };
 
-const BUILT_IN_GROUP = /^([a-z]*|[a-z]+\.k8s\.io|(rbac\.authorization|flowcontrol\.apiserver)\.k8s\.io)$/;
 const SUPPLIES_SECRETS =
   /^(cert-manager\.io|external-secrets\.io|bitnami\.com|secrets-store\.csi\.x-k8s\.io)$/;
 
 /** `served` is false for a kind that the cluster does not know yet. */
-export function tierOf(object: ObjectRef, served = true): number {
+function tierOf(object: ObjectRef, served = true): number {
   const group = groupOf(object.apiVersion);
   let tier: Tier = served && SUPPLIES_SECRETS.test(group) ? 'bindings' : 'custom';
-  if (BUILT_IN_GROUP.test(group))
-    tier = TIERS.find((each) => KINDS[each]?.includes(object.kind)) ?? 'workloads';
+  if (isBuiltIn(object)) tier = TIERS.find((each) => KINDS[each]?.includes(object.kind)) ?? 'workloads';
   return TIERS.indexOf(tier);
 }
 

@@ -251,7 +251,7 @@ test.concurrent(
     expect(progress[0]).toMatchObject({
       healthy: 0,
       total: 5,
-      waiting: { 0: { object: `Job/${own}/a`, message: 'is suspended' } },
+      waiting: held.map(({ metadata }) => `Job/${own}/${metadata.name}`),
     });
     expect(progress.at(-1)).toEqual({ healthy: 5, total: 5, waiting: [] });
     await eventually(() => expect(proxy.openWatches()).toBe(0));

@@ -152,6 +152,22 @@ describe.concurrent('one writer for each release', () => {
     await release.expectExactInventory();
   });
 
+  test('Temporal shows what a run is waiting for', async () => {
+    const release = newRelease();
+    const run = await release.start(doomed);
+    const handle = (await linkFor()).temporal.workflow.getHandle(run.id);
+    await eventually(async () => {
+      const [payload] =
+        (await handle.describe()).raw.pendingActivities?.[0]?.heartbeatDetails?.payloads ?? [];
+      expect(JSON.parse(Buffer.from(payload?.data ?? []).toString())).toEqual({
+        healthy: 0,
+        total: 1,
+        waiting: [`Deployment/${release.namespace}/api`],
+      });
+    });
+    await run.cancel();
+  });
+
   test('a cancel records what was applied', async () => {
     const release = newRelease();
     const run = await release.start([

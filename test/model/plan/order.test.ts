@@ -96,3 +96,8 @@ test('deletions go in the reverse order, by wave and then by kind, with namespac
   const groups = deletionOrder(removals.map(([ref, wave]) => ({ ref, wave, action: 'delete' })));
   expect(groups.map(([{ ref }]) => ref.metadata.name)).toEqual(['late', 'api', 'settings', 'early', 'shop']);
 });
+
+test('a VerticalPodAutoscaler follows its workload, as any custom resource does', () => {
+  const objects = [refTo('autoscaling.k8s.io/v1', 'VerticalPodAutoscaler', 'sizer'), deployment('api')];
+  expect(printed(objects)).toEqual(['apply api | sizer', 'wait api']);
+});
