@@ -17,7 +17,7 @@ function toHealthy(
   secrets: Record<string, object> = {},
 ): Scenario {
   return {
-    rounds: 3,
+    rounds: 9,
     async run(stage, { rounds }) {
       const { cluster } = stage;
       const workload = corpusWorkload(stage, path);
