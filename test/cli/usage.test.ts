@@ -109,14 +109,12 @@ test('bash completes commands and their flags', async () => {
 
 const hasFish = !execaSync('fish', ['--version'], { reject: false }).failed;
 
-test.skipIf(!hasFish)(
-  'fish completes by position, so an environment is not taken for a command',
-  async () => {
-    const { stdout: script } = await windlass(['completion', 'fish']);
-    const lines = ['ro', 'dev --watc', 'deploy dev --watc', 'tenant list --ope', 'deploy -f ap'].map(
-      (line) => `echo (complete -C 'windlass ${line}' | cut -f 1)`,
-    );
-    const { stdout } = await execa('fish', ['--no-config', '-c', [script, ...lines].join('\n')], { cwd });
-    expect(stdout.split('\n')).toEqual(['rollback', '--watch', '', '', 'app.json']);
-  },
-);
+test('fish completes by position, so an environment is not taken for a command', async ({ skip }) => {
+  skip(!hasFish, 'fish is not installed');
+  const { stdout: script } = await windlass(['completion', 'fish']);
+  const lines = ['ro', 'dev --watc', 'deploy dev --watc', 'tenant list --ope', 'deploy -f ap'].map(
+    (line) => `echo (complete -C 'windlass ${line}' | cut -f 1)`,
+  );
+  const { stdout } = await execa('fish', ['--no-config', '-c', [script, ...lines].join('\n')], { cwd });
+  expect(stdout.split('\n')).toEqual(['rollback', '--watch', '', '', 'app.json']);
+});
