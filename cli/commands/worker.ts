@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { interrupted } from '../interrupt.js';
 
 interface Flags {
   config?: string;
@@ -18,12 +19,10 @@ export function define(command: Command): void {
       ]);
       const config = await loadConfig(file);
       const { startWorker } = await import('../../worker/worker.js');
-      // Listens once, so a second signal of the same kind ends the process at once.
       // A parent that started the worker with an IPC channel takes it along when it dies.
-      const told = new Promise((stop) =>
-        ['SIGTERM', 'SIGINT', 'disconnect'].map((event) => process.once(event, stop)),
-      );
+      const orphaned = new Promise((stop) => process.once('disconnect', stop));
+      const told = interrupted();
       const worker = await startWorker({ config, findTool, taskQueue, watch });
-      await Promise.race([told, worker.failed]).finally(worker.stop);
+      await Promise.race([told, orphaned, worker.failed]).finally(worker.stop);
     });
 }

@@ -1,13 +1,14 @@
 import { createHmac } from 'node:crypto';
-import { existsSync, mkdirSync, utimesSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { type IncomingHttpHeaders, createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { parse } from 'yaml';
 import { listen } from '../../sandbox/process/ports.js';
 import { eventually } from '../support/eventually.js';
 import { configMap, deployment } from '../support/objects.js';
-import { freshNamespace, kube, scratchFolder, uniqueName } from '../support/sandbox.js';
+import { freshNamespace, kube, sandbox, scratchFolder, uniqueName } from '../support/sandbox.js';
 import { awaitingApproval, deploy, finished, linkFor, startDeploy, windlass } from '../support/windlass.js';
 import { type TestWorker, logged, startTestWorker } from '../support/worker.js';
 
@@ -207,4 +208,33 @@ test('on SIGTERM a worker turns unready, ends its activities within the grace, a
   const { waiting } = await stuckDeploy(hasty);
   expect(await hasty.stop()).toBe(0);
   await eventually(async () => expect((await waiting())?.attempt).toBeGreaterThan(1));
+});
+
+test('SIGTERM while a credential plugin runs is still a graceful stop', async () => {
+  const folder = scratchFolder();
+  const [kubeconfig, started, released] = ['kubeconfig', 'started', 'released'].map((name) =>
+    join(folder, name),
+  );
+  const held = `touch ${started}; while [ -d ${folder} ] && [ ! -e ${released} ]; do sleep 0.1; done; exit 1`;
+  const exec = { apiVersion: 'client.authentication.k8s.io/v1', command: 'sh', args: ['-c', held] };
+  const config = parse(readFileSync(sandbox().kubeconfig, 'utf8'));
+  for (const entry of config.users) entry.user = { exec };
+  writeFileSync(kubeconfig, JSON.stringify(config));
+  const busy = await startTestWorker({ env: { KUBECONFIG: kubeconfig } });
+  onTestFinished(busy.kill);
+  const workflowId = uniqueName('held');
+  const handle = await (
+    await linkFor()
+  ).temporal.workflow.start('inspectRelease', {
+    ...{ workflowId, taskQueue: busy.taskQueue },
+    args: [{ name: workflowId, namespace: 'default' }],
+  });
+  onTestFinished(async () => void (await Promise.allSettled([handle.terminate()])));
+  await eventually(() => expect(existsSync(started)).toBe(true));
+
+  let exitCode: number | null | undefined;
+  const exited = busy.stop().then((code) => (exitCode = code));
+  await eventually(() => expect(exitCode !== undefined || busy.logs().includes('STOPPING')).toBe(true));
+  writeFileSync(released, '');
+  expect(await exited).toBe(0);
 });
