@@ -8,37 +8,71 @@ import { TENANT } from '../model/tenant/kind.js';
 import { tenantSpec } from '../model/tenant/spec.js';
 import { readDocuments } from '../store/documents/read.js';
 
-const manifest = z.object({
+/** What `kubectl get` prints beside the fields that count here. */
+const OTHER_METADATA = [
+  ...[
+    'annotations',
+    'finalizers',
+    'ownerReferences',
+    'managedFields',
+    'uid',
+    'resourceVersion',
+    'generation',
+  ],
+  ...['creationTimestamp', 'deletionTimestamp', 'deletionGracePeriodSeconds', 'generateName', 'selfLink'],
+];
+const unread = z.unknown().optional();
+
+/** Strict, since a misspelled or misindented `spec` would otherwise reset a tenant to the defaults. */
+const manifest = z.strictObject({
   apiVersion: z.literal(TENANT.apiVersion),
   kind: z.literal(TENANT.kind),
-  metadata: z.object({
+  metadata: z.strictObject({
+    ...Object.fromEntries(OTHER_METADATA.map((field) => [field, unread])),
     name: namespaceName,
     namespace: namespaceName.optional(),
     labels: z.record(z.string(), z.string()).optional(),
   }),
   spec: tenantSpec.optional(),
+  status: unread,
 });
 
+/** Of another kind, only that is reported, and not each of its fields. */
+const kindOnly = z.object({ apiVersion: manifest.shape.apiVersion, kind: manifest.shape.kind });
+
+async function bytesOf(path: string): Promise<Buffer> {
+  return (path === '-' ? buffer(process.stdin) : readFile(path)).catch((error: NodeJS.ErrnoException) => {
+    throw invalidInput(
+      error.code === 'EISDIR'
+        ? { place: path, cause: 'is a folder', fix: 'name each file with -f' }
+        : { place: path, cause: messageOf(error) },
+    );
+  });
+}
+
 /** Every file is checked before any tenant is changed. */
-export async function readTenants(paths: string[], namespace: string): Promise<TenantOptions[]> {
+export async function readTenants(paths: string[], defaultNamespace: string): Promise<TenantOptions[]> {
   const tenants: TenantOptions[] = [];
   const problems: Problem[] = [];
+  const places = new Map<string, string>();
   for (const path of paths) {
-    const bytes = await (path === '-' ? buffer(process.stdin) : readFile(path)).catch((error: unknown) => {
-      throw invalidInput({ place: path, cause: messageOf(error) });
-    });
-    const read = readDocuments(bytes, path);
+    const read = readDocuments(await bytesOf(path), path);
     problems.push(...read.problems);
     for (const { value, line } of read.documents) {
+      const place = `${path}:${line}`;
       const { data, error } = manifest.safeParse(value);
-      if (data) tenants.push({ namespace, ...data.metadata, spec: (value as TenantOptions).spec });
-      else
-        problems.push(
-          ...problemsOf(error, 'document').map((each) => ({
-            ...each,
-            place: `${path}:${line}: ${each.place}`,
-          })),
-        );
+      if (error) {
+        const found = problemsOf(kindOnly.safeParse(value).error ?? error, 'document');
+        problems.push(...found.map((each) => ({ ...each, place: `${place}: ${each.place}` })));
+        continue;
+      }
+      const { name, namespace = defaultNamespace, labels } = data.metadata;
+      const key = `${namespace}/${name}`;
+      const first = places.get(key);
+      if (first)
+        problems.push({ place, cause: `the tenant ${key} is also at ${first}`, fix: 'keep only one' });
+      else places.set(key, place);
+      tenants.push({ namespace, name, labels, spec: (value as TenantOptions).spec });
     }
   }
   if (problems.length > 0) throw invalidInput(...problems);
