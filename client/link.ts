@@ -1,7 +1,7 @@
 import { Client } from '@temporalio/client';
 import { invalidInput } from '../model/failure.js';
 import { type Environment, windlassHome } from '../store/home.js';
-import { dataConverterFor } from '../store/payloads.js';
+import { dataConverterFor, keylessConverter } from '../store/payloads.js';
 import { temporalSettings } from '../store/temporal.js';
 import { type Uploads, openUploads } from '../store/uploads.js';
 import { openConnection } from './connection.js';
@@ -23,7 +23,7 @@ export async function openLink(options: ConnectOptions): Promise<Link> {
     throw invalidInput({ place: 'TEMPORAL_ADDRESS', cause: 'no Temporal address is configured', fix });
   }
   const uploads = openUploads({ env });
-  const dataConverter = dataConverterFor(env);
+  const dataConverter = dataConverterFor(env) ?? keylessConverter;
   const connection = await openConnection({ ...configured.connection, address }, settings.patienceMs);
   const namespace = options.namespace ?? configured.namespace;
   return { ...settings, uploads, temporal: new Client({ connection, namespace, dataConverter }) };

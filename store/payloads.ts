@@ -4,6 +4,7 @@ import {
   type LoadedDataConverter,
   type Payload,
   type PayloadCodec,
+  defaultFailureConverter,
   defaultPayloadConverter,
 } from '@temporalio/common';
 import { WindlassError, invalidInput, messageOf } from '../model/failure.js';
@@ -24,6 +25,28 @@ export function dataConverterFor(env: Environment = process.env): LoadedDataConv
   const payloadCodecs = [encryptingCodec(current, others)];
   return { payloadConverter: defaultPayloadConverter, failureConverter, payloadCodecs };
 }
+
+const label = (payload: Payload, name: string) => Buffer.from(payload.metadata?.[name] ?? []).toString();
+
+/** For a caller with no payload key. It changes no payload, and says what is missing when it meets an encrypted one. */
+export const keylessConverter: LoadedDataConverter = {
+  payloadConverter: defaultPayloadConverter,
+  failureConverter: defaultFailureConverter,
+  payloadCodecs: [
+    {
+      encode: async (payloads) => payloads,
+      async decode(payloads) {
+        if (payloads.every((each) => label(each, 'encoding') !== ENCODING)) return payloads;
+        const fix =
+          "fix: set WINDLASS_PAYLOAD_KEYS, or WINDLASS_PAYLOAD_KEYS_FILE, to the workers' payload keys";
+        throw new WindlassError(
+          'Unreadable',
+          `Temporal's answer is encrypted, and no payload key is set\n  ${fix}`,
+        );
+      },
+    },
+  ],
+};
 
 interface PayloadKey {
   id: string;
@@ -54,7 +77,6 @@ function payloadKeys({ WINDLASS_PAYLOAD_KEYS: inline, WINDLASS_PAYLOAD_KEYS_FILE
 function encryptingCodec(current: PayloadKey, others: PayloadKey[]): PayloadCodec {
   const metadata = { encoding: Buffer.from(ENCODING), [KEY_ID]: Buffer.from(current.id) };
   const message = async () => (await import('@temporalio/proto')).default.temporal.api.common.v1.Payload;
-  const label = (payload: Payload, name: string) => Buffer.from(payload.metadata?.[name] ?? []).toString();
 
   function open(payload: Payload): Buffer {
     const id = label(payload, KEY_ID);

@@ -10,7 +10,7 @@ import { eventually } from '../support/eventually.js';
 import { configMap, secret } from '../support/objects.js';
 import { freshNamespace, kubectl, sandbox, scratchFolder, uniqueName } from '../support/sandbox.js';
 import { type TemporalFront, startTemporalFront } from '../support/temporal-front.js';
-import { linkFor, windlass } from '../support/windlass.js';
+import { clientFor, deploy, linkFor, windlass } from '../support/windlass.js';
 import {
   type TestWorker,
   type WorkerAddress,
@@ -97,6 +97,18 @@ test('a worker that may not register search attributes prints the command, and t
   expect(JSON.parse(run.stdout).outcome).toBe('succeeded');
 });
 
+test("without the search attributes, a release's runs are still listed, with their outcomes", async () => {
+  const [name, other] = await Promise.all([freshNamespace(), freshNamespace()]);
+  const [wanted] = await Promise.all(
+    [name, other].map((each) => deploy([configMap('settings')], { name: each, worker })),
+  );
+  const client = await clientFor(worker);
+  const release = { name, namespace: name };
+  await eventually(async () =>
+    expect(await client.list({ release })).toMatchObject([{ id: wanted.id, release, outcome: 'succeeded' }]),
+  );
+});
+
 test('without encryption, an inline Secret is refused', async () => {
   const name = uniqueName('plain');
   const { result } = await runDirectly(
@@ -140,6 +152,14 @@ test('with encryption, an inline Secret deploys, and only the codec endpoint can
   ]);
   const [input] = JSON.parse(shown.stdout).events[0].workflowExecutionStartedEventAttributes.input.payloads;
   expect(atob(input.data)).toContain('hunter2');
+});
+
+test('a caller without the payload key is told to set it', async () => {
+  const { id } = await deploy([configMap('settings')], { name: await freshNamespace(), worker });
+  expect(await windlass(['status', id], { worker, env: { WINDLASS_PAYLOAD_KEYS: '' } })).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringMatching(/no payload key is set\s+fix: set WINDLASS_PAYLOAD_KEYS[^\n]*$/),
+  });
 });
 
 test('the failure messages of workflows and of activities are encrypted too', async () => {
