@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { WindlassError, messageOf } from '../../model/failure.js';
+import { WindlassError, invalidInput, messageOf } from '../../model/failure.js';
 import type { Environment } from '../home.js';
 import { awsCredentials, awsRegion } from './s3-credentials.js';
 import { xmlTexts } from './xml.js';
@@ -55,7 +55,11 @@ export function s3Requests(location: string, bucket: string, env: Environment): 
 }
 
 function bucketUrl(bucket: string, region: string, env: Environment): string {
-  const endpoint = env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL;
+  const place = env.AWS_ENDPOINT_URL_S3 ? 'AWS_ENDPOINT_URL_S3' : 'AWS_ENDPOINT_URL';
+  const endpoint = env[place];
+  if (endpoint && !(/^https?:\/\//i.test(endpoint) && URL.canParse(endpoint))) {
+    throw invalidInput({ place, cause: 'is not an http or https URL', fix: 'write it as https://HOST:PORT' });
+  }
   if (endpoint) return `${endpoint.replace(/\/$/, '')}/${bucket}`;
   // Amazon's wildcard certificate does not cover a bucket whose name has dots.
   const host = `s3.${region}.amazonaws.com`;

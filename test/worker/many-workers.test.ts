@@ -110,6 +110,9 @@ test('wrong credentials, a dead endpoint and a missing key file each say what is
     type: 'Unreachable',
     message: expect.stringContaining('ECONNREFUSED'),
   });
+  expect(() => read({ AWS_ENDPOINT_URL_S3: 'localhost:9000' })).toThrow(
+    'AWS_ENDPOINT_URL_S3: is not an http',
+  );
   expect(() => read({ AWS_ACCESS_KEY_ID: '' })).toThrow('S3 needs credentials');
   await expect(openArtifacts({ location, env: s3.worker, home: scratchFolder() })).rejects.toThrow(
     'windlass keys create',
