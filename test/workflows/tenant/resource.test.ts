@@ -11,7 +11,7 @@ let p: Platform;
 let second: TestWorker;
 beforeAll(async () => {
   // The first worker starts before the CRD exists.
-  p = await startPlatform({ keyspaces: 5, args: ['--watch'] });
+  p = await startPlatform({ keyspaces: 7, args: ['--watch'] });
   const crds = (await windlass(['crds'], { worker: p.worker })).stdout as string;
   await kubectl('apply', '--server-side', '-f', join(scratchFolder({ 'crds.yaml': crds }), 'crds.yaml'));
   second = await p.startWorker();
@@ -86,6 +86,18 @@ test('a resource with an invalid spec or name says so, and can be deleted', asyn
     await p.cluster.delete(ref(name));
     await gone(name);
   }
+});
+
+test('a resource waits for an earlier tenant of its name to be deleted, and then starts clean', async () => {
+  await p.apply('heir', { poolSelector: 'light' });
+  const earlier = await p.until('heir', { phase: 'Running' });
+  await create('heir');
+  await shows('heir', { phase: 'Pending', reason: 'WaitingForPredecessor' });
+
+  await p.tenants.delete({ ...p.named('heir'), force: true });
+  const { metadata } = await shows('heir', { phase: 'Running' });
+  const { keyspace } = await p.until('heir', { uid: metadata.uid });
+  expect(keyspace).not.toEqual(earlier.keyspace);
 });
 
 test('what was created, changed, deleted or torn out while no worker ran is caught up with', async () => {
