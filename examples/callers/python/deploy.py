@@ -1,6 +1,6 @@
 """Starts a deploy, approves its plan and reads the result, with Temporal's Python SDK.
 
-Usage: python deploy.py NAMESPACE
+Usage: pip install -r requirements.txt && python deploy.py NAMESPACE
 """
 
 import asyncio
