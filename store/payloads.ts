@@ -34,8 +34,8 @@ export const keylessConverter: LoadedDataConverter = {
   failureConverter: defaultFailureConverter,
   payloadCodecs: [
     {
-      encode: async (payloads) => payloads,
-      async decode(payloads) {
+      encode: async (payloads: Payload[]): Promise<Payload[]> => payloads,
+      async decode(payloads: Payload[]): Promise<Payload[]> {
         if (payloads.every((each) => label(each, 'encoding') !== ENCODING)) return payloads;
         const fix =
           "fix: set WINDLASS_PAYLOAD_KEYS, or WINDLASS_PAYLOAD_KEYS_FILE, to the workers' payload keys";
