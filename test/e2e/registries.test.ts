@@ -89,6 +89,42 @@ async function newRegistry(context = main) {
   return { cluster, namespace, name, ref, child, get, reaches, apply, pod };
 }
 
+/** Has the API server refuse this operation on objects of the kind whose name holds `name`, except in a dry run. */
+async function refuse(operation: 'CREATE' | 'DELETE', kind: 'ConfigMap' | 'Secret', name: string) {
+  const cluster = await kube(main);
+  const { namespace } = homes[main];
+  const policy = refTo('admissionregistration.k8s.io/v1', 'ValidatingAdmissionPolicy', name);
+  const binding = { ...policy, kind: `${policy.kind}Binding` };
+  const matchConstraints = {
+    namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
+    resourceRules: [
+      {
+        apiGroups: [''],
+        apiVersions: ['v1'],
+        operations: [operation],
+        resources: [`${kind.toLowerCase()}s`],
+      },
+    ],
+  };
+  const expression = `request.dryRun || !request.name.contains('${name}')`;
+  await cluster.create({
+    ...policy,
+    spec: { matchConstraints, validations: [{ expression, message: 'frozen by the test' }] },
+  });
+  await cluster.create({ ...binding, spec: { policyName: name, validationActions: ['Deny'] } });
+  const probe = async () =>
+    cluster.delete(await cluster.create(refTo('v1', kind, uniqueName(name), namespace)));
+  await eventually(() => expect(probe()).rejects.toThrow('frozen by the test'));
+
+  /** Lifts the refusal, and has the registry try again before its backoff ends. */
+  return async () => {
+    await cluster.delete(binding);
+    await cluster.delete(policy);
+    await eventually(probe);
+    await (await linkFor()).temporal.workflow.getHandle(`registry:${namespace}:${name}`).signal('observe');
+  };
+}
+
 const conditions = (ready: string, template = 'ValidPodTemplateSpec') => [
   { type: 'Ready', reason: ready },
   { type: 'PodTemplateValid', reason: template },
@@ -185,6 +221,36 @@ describe.concurrent('an MCP registry', () => {
       message: expect.stringContaining('absent'),
       conditions: conditions('PreflightFailed'),
     });
+  });
+
+  test('shows a write that the cluster refuses, and becomes Ready once it is allowed', async () => {
+    const { name, reaches, apply } = await newRegistry();
+    const allow = await refuse('CREATE', 'ConfigMap', name);
+    await apply({});
+    await reaches({
+      phase: 'Failed',
+      message: expect.stringContaining('frozen by the test'),
+      conditions: conditions('ApplyFailed'),
+    });
+    await allow();
+    await reaches({ phase: 'Ready' });
+  });
+
+  test('shows a deletion that the cluster refuses, and keeps its finalizer until it is allowed', async () => {
+    const { cluster, name, ref, child, get, reaches, apply } = await newRegistry();
+    await apply({});
+    await reaches({ phase: 'Ready' });
+    // Its only Secret is its release record.
+    const allow = await refuse('DELETE', 'Secret', name);
+    await cluster.delete(ref);
+    await reaches({
+      phase: 'Terminating',
+      message: expect.stringContaining('frozen by the test'),
+      conditions: conditions('DeleteFailed'),
+    });
+    await allow();
+    await eventually(async () => expect(await get()).toBeUndefined());
+    expect(await get(child('ConfigMap', 'registry-server-config'))).toBeUndefined();
   });
 
   test('is not Ready on an old pod while its rollout is broken', async () => {
