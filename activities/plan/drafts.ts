@@ -3,6 +3,7 @@ import { identity } from '../../model/object.js';
 import { hookFor, isHelmHook, isHook, isJob, isSpent } from '../../model/plan/hooks.js';
 import type { Hook, Removal } from '../../model/plan/plan.js';
 import { removalOf } from '../../model/plan/removals.js';
+import { installedCharts } from '../../model/release/inventory.js';
 import type { InventoryEntry } from '../../model/release/record.js';
 import { isSettled, lastGood } from '../../model/release/revisions.js';
 import type { RolloutOptions } from '../../model/request.js';
@@ -18,7 +19,7 @@ export async function draftAll(
   seen: Survey,
 ): Promise<{ drafts: Draft[]; removals: Removal[] }> {
   const { operation } = bundle;
-  const hookOf = await hooksOf(bundle, seen);
+  const hookOf = hooksOf(bundle, seen);
   const drafts = seen.items.flatMap((item) => {
     const hook = hookOf(item);
     // Going back never runs a Job or a hook again.
@@ -59,13 +60,10 @@ export async function draftAll(
 }
 
 /** Helm tells an install from an upgrade chart by chart, and a release may gain a chart at any time. */
-async function hooksOf({ operation }: Bundle, seen: Survey): Promise<(item: Item) => Hook | undefined> {
+function hooksOf({ operation }: Bundle, seen: Survey): (item: Item) => Hook | undefined {
   const installed = lastGood(seen.record?.head) !== undefined;
-  const inDoubt = seen.items.some(
-    ({ object, chartPart, upgrade }) => chartPart && !upgrade && isHelmHook(object),
-  );
   // Another run may have installed the chart since this one rendered it.
-  const charts = new Set(inDoubt ? (await seen.stored()).map(({ group }) => group) : []);
+  const charts = installedCharts(seen.inventory.values());
   return ({ object, chartPart, group, upgrade }) =>
     hookFor(object, operation, chartPart ? upgrade === true || charts.has(group) : installed);
 }

@@ -100,10 +100,10 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     !impactOf(plan).writes &&
     isSettled(head, bundle.targets) &&
     bundle.operation !== 'destroy' &&
-    !catchesUp(seen.inventory, plan) &&
-    !(await outdatesRevision(bundle, seen));
+    !catchesUp(seen.inventory, plan);
+  if (idle && (await outdatesRevision(bundle, seen))) plan.clerical = true;
   if (findings.some(blocks)) plan.verdict = 'blocked';
-  else if (idle) Object.assign(plan, { verdict: 'unchanged', steps: [] });
+  else if (idle && !plan.clerical) Object.assign(plan, { verdict: 'unchanged', steps: [] });
   if (plan.verdict === 'unchanged') findings.push(...ailing(plan));
   return { ...(await summarize(deps, plan, findings, previous)), age: ageOf(head, Date.now()) };
 }

@@ -2,11 +2,11 @@ import type { Bundle, Item } from '../../model/bundle.js';
 import { groupKind, identity, type KubeObject, type ObjectRef, refTo } from '../../model/object.js';
 import { isAutoscaler } from '../../model/plan/autoscaling.js';
 import { secondRunOf } from '../../model/plan/hooks.js';
-import { inTargets } from '../../model/plan/removals.js';
+import { reachOf } from '../../model/plan/removals.js';
 import type { InventoryEntry } from '../../model/release/record.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import type { Cluster } from '../kubernetes/cluster.js';
-import { lastGoodItems, readInventory, readRecord, type ReleaseRecord } from '../status/record.js';
+import { readInventory, readRecord, type ReleaseRecord } from '../status/record.js';
 import { scopeItems } from './scope.js';
 
 /** What a plan reads of a cluster, once. */
@@ -25,8 +25,6 @@ export interface Survey {
   /** Namespaces that this run will create. */
   comingNamespaces: Set<string>;
   served(object: KubeObject): boolean;
-  /** The objects of the last good revision. */
-  stored(): Promise<Item[]>;
   autoscalers(namespace: string): Promise<KubeObject[]>;
 }
 
@@ -38,12 +36,9 @@ export async function survey(cluster: Cluster, bundle: Bundle, signal: AbortSign
   const objects = items.map(({ object }) => object);
 
   const entries = await readInventory(cluster, record);
-  const rendered = new Set([...objects.map(identity), ...(bundle.untargeted ?? [])]);
-  // What is not targeted has not been scoped, so it may still carry a namespace that its kind has no use for.
-  const isRendered = ({ ref }: InventoryEntry): boolean =>
-    rendered.has(identity(ref)) ||
-    rendered.has(identity({ ...ref, metadata: { namespace: bundle.release.namespace, ...ref.metadata } }));
-  const dropped = entries.filter((entry) => !isRendered(entry) && inTargets(entry, bundle.targets));
+  const rendered = new Set(objects.map(identity));
+  const reaches = reachOf(bundle);
+  const dropped = entries.filter(({ ref, group }) => !rendered.has(identity(ref)) && reaches(ref, group));
   const home = refTo('v1', 'Namespace', bundle.release.namespace);
   const [{ live, unreadable }, homeExists] = await Promise.all([
     readLive(cluster, [...objects.filter(served), ...dropped.map(({ ref }) => ref)], signal),
@@ -63,7 +58,6 @@ export async function survey(cluster: Cluster, bundle: Bundle, signal: AbortSign
     live,
     unreadable,
     served,
-    stored: lastGoodItems(cluster, record),
     inventory: new Map(entries.map((entry) => [identity(entry.ref), entry])),
     comingNamespaces: new Set(absent.map(({ metadata }) => metadata.name)),
     autoscalers: autoscalersOf(cluster, objects),

@@ -1,11 +1,12 @@
 import { at } from '../../model/object.js';
 import { WindlassError } from '../../model/failure.js';
 import type { Origin } from '../../model/policy.js';
+import { installedCharts } from '../../model/release/inventory.js';
 import type { Release } from '../../model/release/release.js';
 import type { Dependencies } from '../dependencies.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import type { Cluster } from '../kubernetes/cluster.js';
-import { lastGoodItems, readRecord } from '../status/record.js';
+import { readInventory, readRecord } from '../status/record.js';
 import type { ClusterFacts, RenderHost } from './renderer.js';
 
 export interface Occasion {
@@ -23,15 +24,14 @@ export function workerHost(deps: Dependencies, { runId, origin, signal }: Occasi
       cluster.discovery.all(),
       readRecord(cluster, release),
     ]);
-    const stored = lastGoodItems(cluster, record);
+    const charts = installedCharts(await readInventory(cluster, record));
     const served = resources.flatMap(({ apiVersion, kind }) => [apiVersion, `${apiVersion}/${kind}`]);
     return {
       cluster: name,
       kubeVersion: version.gitVersion,
       apiVersions: [...new Set(served)].sort(),
       hasChart: async (chart) =>
-        (await stored()).some(({ group, chartPart }) => chartPart && group === chart.name) ||
-        (chart.adopting && (await helmHas(cluster, chart))),
+        charts.has(chart.name) || (chart.adopting && (await helmHas(cluster, chart))),
       access: () =>
         checkedAccess(
           cluster.kubeconfigFor(release.namespace),

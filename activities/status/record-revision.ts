@@ -5,7 +5,7 @@ import { impactOf } from '../../model/plan/changes.js';
 import { endOf } from '../../model/plan/jobs.js';
 import type { Plan, Receipt, StepResult } from '../../model/plan/plan.js';
 import { notTakenBack } from '../../model/plan/release-findings.js';
-import { inTargets, isHome } from '../../model/plan/removals.js';
+import { isHome, reachOf } from '../../model/plan/removals.js';
 import { finalInventory, inDoubt } from '../../model/release/inventory.js';
 import type { Head, KeptRevision, Revision, Stored } from '../../model/release/record.js';
 import { disowned, goodBefore, lastGood, nextRevision, trimmed } from '../../model/release/revisions.js';
@@ -129,6 +129,7 @@ async function close(
     restores,
     provenance,
     snapshot,
+    clerical: plan.clerical,
     at: new Date().toISOString(),
     id: claim.id,
     runId: claim.runId,
@@ -163,8 +164,9 @@ async function snapshotOf(
   const { items } = await scopeItems(cluster, bundle.items);
   const written = new Set(items.map(({ object }) => identity(object)));
   const earlier = plan.targets && good ? (await readSnapshot(cluster, record, good)).items : [];
+  const reaches = reachOf(bundle);
   const untouched = earlier.filter(
-    (item) => !inTargets(item, plan.targets) && !written.has(identity(item.object)),
+    ({ object, group }) => !reaches(object, group) && !written.has(identity(object)),
   );
   return storeSnapshot(cluster, plan.release, record.head.epoch, {
     items: [...untouched, ...items],

@@ -1,4 +1,3 @@
-import type { Item } from '../../model/bundle.js';
 import { checkFormat, WindlassError } from '../../model/failure.js';
 import { LABELS } from '../../model/names.js';
 import { at, groupKind, type KubeObject, refTo } from '../../model/object.js';
@@ -11,7 +10,6 @@ import {
   type Stored,
 } from '../../model/release/record.js';
 import { type Release, releaseKey } from '../../model/release/release.js';
-import { lastGood } from '../../model/release/revisions.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { applySetId, damaged, headName, load, store } from './shards.js';
@@ -70,13 +68,6 @@ export async function readSnapshot(
 ): Promise<Snapshot> {
   if (!revision.snapshot) throw damaged(record.release, `revision ${revision.number} has no objects`);
   return follow(cluster, record, revision.snapshot);
-}
-
-/** The objects of the last good revision, read when first asked for. None, if there is no such revision. */
-export function lastGoodItems(cluster: Cluster, record: ReleaseRecord | undefined): () => Promise<Item[]> {
-  const good = lastGood(record?.head);
-  let reading: Promise<Snapshot> | undefined;
-  return async () => (record && good ? (await (reading ??= readSnapshot(cluster, record, good))).items : []);
 }
 
 async function follow<T>(cluster: Cluster, { release, head }: ReleaseRecord, stored: Stored): Promise<T> {

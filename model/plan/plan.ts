@@ -76,6 +76,8 @@ export interface Plan extends Omit<Bundle, 'items' | 'untargeted' | 'findings'> 
   /** The record's epoch when the plan was made. Once another run has written, the plan is stale. */
   epoch: number;
   verdict: 'blocked' | 'unchanged' | 'changes';
+  /** Has nothing to do but to store the source: see `outdatesRevision`. */
+  clerical?: boolean;
   /** Tells this cluster from every other, whatever it is called. */
   clusterId: string;
   /** Of the record that `epoch` was read in. A release that is destroyed and installed again counts from 1 again. */

@@ -1,6 +1,6 @@
 import type { Bundle } from '../bundle.js';
 import { matchesGlob } from '../glob.js';
-import { display, groupKind, type KubeObject, type ObjectRef, refOf } from '../object.js';
+import { display, groupKind, identity, type KubeObject, type ObjectRef, refOf } from '../object.js';
 import type { InventoryEntry } from '../release/record.js';
 import type { RolloutOptions } from '../request.js';
 import { isHelmHook, isSpent, waveOf } from './hooks.js';
@@ -15,6 +15,23 @@ export interface RemovalRules extends Pick<Bundle, 'release' | 'operation' | 're
 /** `--target` never reaches outside its targets. */
 export function inTargets({ group }: { group?: string }, targets?: readonly string[]): boolean {
   return !targets || (group !== undefined && targets.includes(group));
+}
+
+/** Whether a stored object is this run's business: it was in the targets, and has not moved to another group. */
+export function reachOf({
+  targets,
+  untargeted,
+  release,
+}: Bundle): (ref: ObjectRef, group?: string) => boolean {
+  const others = new Set(untargeted);
+  // What is not targeted has not been scoped, so it may still carry a namespace that its kind has no use for.
+  const unscoped = (ref: ObjectRef): ObjectRef => ({
+    ...ref,
+    metadata: { namespace: release.namespace, ...ref.metadata },
+  });
+  return (ref, group) =>
+    !targets ||
+    (inTargets({ group }, targets) && !others.has(identity(ref)) && !others.has(identity(unscoped(ref))));
 }
 
 /** What becomes of an inventory entry that the bundle no longer has. */

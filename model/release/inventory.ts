@@ -1,5 +1,5 @@
 import { identity, type KubeObject, type ObjectRef, refOf } from '../object.js';
-import { isJob, runsToEnd } from '../plan/hooks.js';
+import { isJob, isSpent, runsToEnd } from '../plan/hooks.js';
 import { isOwnedBy } from '../plan/ownership.js';
 import type { Plan, Receipt, Removal, Write } from '../plan/plan.js';
 import type { InventoryEntry } from './record.js';
@@ -10,13 +10,22 @@ const indexed = (entries: readonly InventoryEntry[]): Map<string, InventoryEntry
   new Map(entries.map((entry) => [identity(entry.ref), entry]));
 
 function entryFor(
-  { object, group, hook, adopts }: Write,
+  { object, group, hook, adopts, chartPart, upgrade }: Write,
   revision: number,
   old?: InventoryEntry,
+  succeeded = false,
 ): InventoryEntry {
   // What is adopted was there before any revision, so no rollback may remove it.
   const since = old?.since ?? (adopts ? 0 : revision);
-  return { ref: refOf(object), group, hook: hook ? true : undefined, since };
+  // What a hook has made stays when its chart is pruned, and so says nothing of the chart.
+  const ofChart = chartPart !== undefined && (!hook || isSpent(object));
+  const installed = (ofChart && (succeeded || upgrade || old?.installed)) || undefined;
+  return { ref: refOf(object), group, hook: hook ? true : undefined, installed, since };
+}
+
+/** The groups of the charts that are installed, though they may have left the source since. */
+export function installedCharts(entries: Iterable<InventoryEntry>): Set<string | undefined> {
+  return new Set([...entries].filter(({ installed }) => installed).map(({ group }) => group));
 }
 
 /** Old and new together, before the first apply: whatever happens next, nothing is left that no record names. */
@@ -107,7 +116,7 @@ function entryAfter(
   after: Aftermath,
 ): InventoryEntry | undefined {
   const applied = write.action === 'unchanged' ? { uid: write.uid, live: write.live } : receipt;
-  const entry = entryFor(write, after.revision, old);
+  const entry = entryFor(write, after.revision, old, after.succeeded);
   if (applied) Object.assign(entry, applied, { rendered: write.rendered });
   if (!isDoubtful(write, receipt)) return entry;
 

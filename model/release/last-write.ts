@@ -1,7 +1,7 @@
 import type { Finding } from '../finding.js';
 import type { Head } from './record.js';
 import { type Release, releaseKey } from './release.js';
-import { isSettled } from './revisions.js';
+import { endedWell, isStep } from './revisions.js';
 
 /** The run that last changed a release in one cluster. */
 export interface LastWrite {
@@ -9,33 +9,44 @@ export interface LastWrite {
   id: string;
   runId: string;
   at: number;
-  settled: boolean;
+  endedWell: boolean;
+  /** For a rollback: the deploy that it was taking back. */
+  undoing?: string;
 }
 
-/** A run that is under way, or never ended, has left a lease but no revision. A repair changes nothing of substance. */
+/** A run that is under way, or never ended, has left a lease but no revision. */
 export function lastWriteOf(cluster: string, head: Head): LastWrite | undefined {
   const { lease, revisions } = head;
-  const revision = revisions.findLast(({ operation }) => operation !== 'repair');
-  const last = lease
-    ? { ...lease, at: lease.expiresAt }
-    : revision && { ...revision, at: Date.parse(revision.at) };
-  return last && { cluster, id: last.id, runId: last.runId, at: last.at, settled: isSettled(head) };
+  if (lease) return { cluster, id: lease.id, runId: lease.runId, at: lease.expiresAt, endedWell: false };
+  const steps = revisions.filter(isStep);
+  const last = steps.at(-1);
+  if (!last) return undefined;
+  const { id, runId, operation } = last;
+  const deploy = steps.findLast((step) => step.operation === 'deploy');
+  const undoing = operation === 'rollback' ? deploy?.runId : undefined;
+  return { cluster, id, runId, at: Date.parse(last.at), endedWell: endedWell(head), undoing };
 }
 
 /**
- * A rollback over several clusters takes back one run: the latest. Where that run never came, the release is still
- * what the others return to, and a step back there would be a downgrade. These are the clusters to leave alone.
+ * A rollback over several clusters takes back one run: the latest, or the one that the latest has taken back only in
+ * part. Elsewhere the release is already what the others return to, and a step back would be a downgrade. These are
+ * the clusters to leave alone.
  */
 export function unreached(release: Release, writes: readonly LastWrite[]): Finding[] {
   const [latest] = writes.toSorted((a, b) => b.at - a.at);
+  const halfDone = writes.filter(
+    ({ runId, undoing, endedWell }) => latest?.undoing && (endedWell ? runId : undoing) === latest.undoing,
+  );
+  const isDone = (write: LastWrite): boolean =>
+    halfDone.length > 0 ? !halfDone.includes(write) : write.runId !== latest?.runId;
   return writes
-    .filter(({ runId, settled }) => settled && runId !== latest?.runId)
-    .map(({ cluster }) => ({
+    .filter((write) => write.endedWell && isDone(write))
+    .map(({ cluster, id }) => ({
       check: 'rollback',
       severity: 'warn',
       cluster,
       object: `Release/${releaseKey(release)}`,
-      message: `stays as it is in ${cluster}, which the latest run, ${latest?.id}, did not change`,
+      message: `stays as it is in ${cluster}, whose last run, ${id}, is not the one being taken back`,
       fix: `to go back there too, roll back with --context ${cluster}`,
     }));
 }

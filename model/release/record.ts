@@ -46,6 +46,8 @@ export type Revision = z.infer<typeof revision>;
 export interface KeptRevision extends Revision {
   epoch: number;
   snapshot?: Stored;
+  /** Made only to keep the stored source current. */
+  clerical?: boolean;
 }
 
 /** What a revision keeps, so that it can be applied again. After `--target`, it still holds the whole release. */
@@ -71,6 +73,8 @@ export interface InventoryEntry {
   uid?: string;
   group?: string;
   hook?: boolean;
+  /** It belongs to a chart whose install is over, so that the chart's next deploy is an upgrade. */
+  installed?: boolean;
   /** The revision that created it, or 0 if it was adopted. A rollback to an earlier one removes it. */
   since: number;
   /** Hashes of the rendered bytes, and of the live object that they gave. While both hold, no dry run is needed. */

@@ -39,15 +39,30 @@ export function isSettled(head: Head | undefined, targets?: readonly string[]): 
   });
 }
 
-/** Revision `to`, or else the last good one before what the cluster runs now. */
+/** Whether the last run that wrote, whatever its targets, also finished its work. */
+export function endedWell({ revisions, lease }: Head): boolean {
+  const last = revisions.at(-1);
+  return last !== undefined && isGood(last) && !lease;
+}
+
+/** A repair or a clerical revision changes nothing of substance, so it is not a step to go back from. */
+export function isStep({ operation, clerical }: KeptRevision): boolean {
+  return operation !== 'repair' && !clerical;
+}
+
+/** One step back: the good revision before what runs now, or the goal of a rollback that did not get there. */
+function stepBack(head: Head, good: KeptRevision[]): KeptRevision | undefined {
+  const running = good.findLast(isStep);
+  if (endedWell(head)) return good.findLast(({ number }) => number < (running?.number ?? 0));
+  const last = head.revisions.at(-1);
+  const unfinished = last?.operation === 'rollback' && !isGood(last) && !last.targets;
+  return good.find(({ number }) => unfinished && number === last.restores) ?? good.at(-1);
+}
+
+/** Revision `to`, or else one step back. */
 export function rollbackTarget(head: Head, to?: number): KeptRevision {
   const good = head.revisions.filter(isGood);
-  const current = good.at(-1);
-  // A repair changes nothing of substance, so it is not a step to go back from.
-  const running =
-    current?.operation === 'repair' ? good.findLast(({ operation }) => operation !== 'repair') : current;
-  const previous = isSettled(head) ? good.findLast(({ number }) => number < (running?.number ?? 0)) : current;
-  const target = to === undefined ? previous : good.find(({ number }) => number === to);
+  const target = to === undefined ? stepBack(head, good) : good.find(({ number }) => number === to);
   if (target) return target;
   const wanted = to === undefined ? 'no earlier good revision' : `no good revision ${to}`;
   const numbers = good.map(({ number }) => String(number));

@@ -36,7 +36,9 @@ export async function rollOutStage(run: Run, stage: Stage): Promise<void> {
         }),
       );
     }
-    if (stage.soak && sites.every(isGood)) await soak(run, sites, stage.soak);
+    // What a rollback or a repair applies has run before, and whoever asks for one cannot wait.
+    const proven = run.rendered.operation === 'rollback' || run.rendered.operation === 'repair';
+    if (stage.soak && !proven && sites.every(isGood)) await soak(run, sites, stage.soak);
     if (sites.every(isGood) && (stage.soak || stage !== stages.at(-1))) await confirm(run, sites);
   } catch (error) {
     if (error instanceof Ending || isCancellation(error)) throw error;
@@ -71,7 +73,8 @@ async function soak(run: Run, sites: Site[], duration: string): Promise<void> {
 
 /** A stage opens only on the previous stage's result for this very release. */
 async function confirm(run: Run, sites: Site[]): Promise<void> {
-  await Promise.all(
+  // An error in one cluster must not end the run while another is rolling back.
+  const checks = await Promise.allSettled(
     sites.map(async (site) => {
       const { overtakenBy, ...result } = await run.phase(
         'confirm',
@@ -84,6 +87,7 @@ async function confirm(run: Run, sites: Site[]): Promise<void> {
       else if (site.hasFailures) site.outcome = await afterFailure(run, site);
     }),
   );
+  for (const check of checks) if (check.status === 'rejected') throw check.reason;
   if (!sites.every(isGood)) throw conclusion(run);
 }
 

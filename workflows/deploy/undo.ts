@@ -15,7 +15,12 @@ type Failed = Extract<ClusterStatus['outcome'], 'failed' | 'rolled-back'>;
 /** Rolls a cluster back if the deploy asked for that, has written there, and has a good revision to return to. */
 export async function afterFailure(run: Run, site: Site): Promise<Failed> {
   const { operation, options } = run.rendered;
-  if (operation !== 'deploy' || !options.rollbackOnFailure || !site.retreat) return 'failed';
+  if (operation !== 'deploy' || !options.rollbackOnFailure) return 'failed';
+  if (site.outcome === 'unchanged') {
+    const message = 'not rolled back: what runs there was written by an earlier run; use "windlass rollback"';
+    run.failures.push({ cluster: site.cluster, reason: 'RollbackFailed', message });
+  }
+  if (!site.retreat) return 'failed';
   site.outcome = 'running';
   return undo(run, site, site.retreat.to, site.retreat.grant);
 }

@@ -11,9 +11,20 @@ const running = (release: ReturnType<typeof newRelease>) =>
   Promise.all([main, second].map(async (where) => (await release.get('ConfigMap', 'a', where)).data.key));
 
 describe.concurrent('a rollback over several clusters', () => {
-  test('takes back the latest run everywhere that it came', async () => {
+  test('takes back the latest run everywhere that it came, without a soak', async () => {
     const release = newRelease();
     for (const key of ['1', '2']) await release.install(version(key), inTurn);
+    await finished(
+      release.startRollback({ stages: [{ clusters: [main], soak: '1h' }, { clusters: [second] }] }),
+    );
+    expect(await running(release)).toEqual(['1', '1']);
+  });
+
+  test('that stopped halfway is finished by the next', async () => {
+    const release = newRelease();
+    for (const key of ['1', '2']) await release.install(version(key), inTurn);
+    const stages = [{ clusters: [main] }, { clusters: [second], approval: { timeout: '1ms' } }];
+    expect((await finished(release.startRollback({ stages }))).outcome).toBe('expired');
     await finished(release.startRollback(inTurn));
     expect(await running(release)).toEqual(['1', '1']);
   });

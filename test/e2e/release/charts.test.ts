@@ -2,7 +2,7 @@ import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
 import { findTool } from '../../../sandbox/tools/find.js';
 import { configMap, job, secret } from '../../support/objects.js';
-import { newRelease } from '../../support/release.js';
+import { app, newRelease } from '../../support/release.js';
 import { freshNamespace, sandbox, scratchFolder } from '../../support/sandbox.js';
 import { clientFor, finished } from '../../support/windlass.js';
 
@@ -37,6 +37,20 @@ describe.concurrent('a chart', () => {
       'update ConfigMap/one',
     ]);
     expect((await release.get('ConfigMap', 'two')).data.upgrade).toBe('false');
+  });
+
+  test('is not installed again after it left the source without a prune, nor taken for a group of its name', async () => {
+    const release = newRelease();
+    const cwd = scratchFolder(hooked('one'));
+    const jobsOf = async () =>
+      release
+        .actions(await deploy({ paths: [`${cwd}/one`], ...release.id }))
+        .filter((line) => line.includes('Job'));
+    const others = [configMap('plain', {}, app('one'))];
+    await release.install(others);
+    expect(await jobsOf()).toEqual(['create Job/one-install']);
+    await release.install(others);
+    expect(await jobsOf()).toEqual(['create Job/one-upgrade']);
   });
 
   test('that is adopted from Helm is upgraded', async () => {

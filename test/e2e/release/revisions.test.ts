@@ -43,6 +43,15 @@ describe.concurrent('revisions', () => {
     expect(await release.members()).toEqual([`ConfigMap/${release.namespace}/a`]);
   });
 
+  test('such a revision is no step to go back from', async () => {
+    const release = newRelease();
+    await release.install([configMap('a', { key: 'good' })]);
+    await release.install([configMap('a', { key: 'bad' }), configMap('dropped')]);
+    await release.install([configMap('a', { key: 'bad' })]);
+    await finished(release.startRollback());
+    expect((await release.get('ConfigMap', 'a')).data.key).toBe('good');
+  });
+
   test('a rollback on failure names what its revision does not hold, and so cannot restore', async () => {
     const release = newRelease();
     await release.install([configMap('a'), configMap('leftover'), configMap('untouched')]);

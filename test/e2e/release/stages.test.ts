@@ -118,13 +118,19 @@ describe.concurrent('several clusters', () => {
 
   test('a stage does not open once the one before has lost its health', async () => {
     const release = newRelease();
-    const run = await release.start([deployment('api')], inTurn({}, { approval: {} }));
+    await release.install([deployment('api')], { cluster: main });
+    const run = await release.start([deployment('api')], {
+      ...inTurn({}, { approval: {} }),
+      rollbackOnFailure: true,
+    });
     const { planDigest } = await awaitingApproval(run);
     await release.patch('Deployment', 'api', {
       spec: { template: { metadata: { annotations: { 'sandbox.windlass.dev/behavior': 'never-ready' } } } },
     });
     await run.approve({ planDigest });
-    expect(outcomes(await run.result())).toEqual(['failed', 'not-started']);
+    const status = await run.result();
+    expect(outcomes(status)).toEqual(['failed', 'not-started']);
+    expect(status.failures.at(-1)?.message).toContain('written by an earlier run');
   });
 
   test('a cluster that fails only its later check is rolled back, and that revision is not one to return to', async () => {

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { configMap, deployment, job } from '../../support/objects.js';
 import { app, HOOK, newRelease } from '../../support/release.js';
 import { scratchFolder } from '../../support/sandbox.js';
-import { windlass } from '../../support/windlass.js';
+import { finished, windlass } from '../../support/windlass.js';
 
 function project() {
   const release = newRelease();
@@ -51,6 +51,10 @@ describe.concurrent('--target', () => {
       'delete ConfigMap/gone',
       'unchanged ConfigMap/a',
     ]);
+    await release.patch('ConfigMap', 'moved', { metadata: app('drifted') });
+    expect(release.actions(await finished(release.startRollback({ repair: true })))).toContain(
+      'update ConfigMap/moved',
+    );
   });
 
   test('that succeeds does not make good what failed outside it', async () => {

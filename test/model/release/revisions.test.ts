@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rollbackTarget, takesBack, trimmed } from '../../../model/release/revisions.js';
+import { isSettled, rollbackTarget, takesBack, trimmed } from '../../../model/release/revisions.js';
 import { DEFAULT_OPTIONS } from '../../../model/request.js';
 
 const history = (text: string): any => ({
@@ -7,7 +7,8 @@ const history = (text: string): any => ({
     number: index + 1,
     epoch: index + 1,
     runId: `run-${index + 1}`,
-    operation: word === 'failed' ? 'deploy' : word,
+    operation: word === 'failed' || word === 'clerical' ? 'deploy' : word,
+    clerical: word === 'clerical',
     outcome: word === 'failed' ? 'failed' : 'succeeded',
   })),
 });
@@ -18,8 +19,22 @@ test.each([
   ['deploy failed deploy', 1],
   ['deploy deploy repair', 1],
   ['deploy deploy suspend', 2],
+  ['deploy deploy clerical', 1],
+  ['deploy clerical deploy', 2],
 ])('after %s, a rollback goes to revision %i', (text, number) => {
   expect(rollbackTarget(history(text)).number).toBe(number);
+});
+
+test('after a rollback that failed, the next one has the same goal', () => {
+  const head = history('deploy deploy rollback');
+  Object.assign(head.revisions[2], { outcome: 'failed', restores: 1 });
+  expect(rollbackTarget(head).number).toBe(1);
+});
+
+test('a targeted deploy is a step to go back from, though a failure outside its targets stands', () => {
+  const head = history('deploy failed deploy deploy');
+  for (const revision of head.revisions.slice(2)) revision.targets = ['a'];
+  expect([isSettled(head), isSettled(head, ['a']), rollbackTarget(head).number]).toEqual([false, true, 3]);
 });
 
 test('after a run that never ended, a rollback goes to the last good revision', () => {
