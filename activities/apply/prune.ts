@@ -32,6 +32,7 @@ export async function deleteRemovals(writer: Writer): Promise<void> {
   }
 }
 
+/** Returns those whose deletion has begun. */
 async function deleteTier(
   { plan, cluster, fence, signal, failures }: Writer,
   tier: Removal[],
@@ -46,10 +47,13 @@ async function deleteTier(
     const object = live.get(identity(ref));
     return object && object.metadata.uid === uid && isOwnedBy(object, plan.release);
   });
-  await inParallel(ours, async ({ ref, uid }) => {
+  const going = new Set(ours);
+  await inParallel(ours, async (removal) => {
+    const { ref, uid } = removal;
     await fence.check();
     await cluster.delete(ref, { uid, signal }).catch((error: unknown) => {
       if (!isApiError(error) || error.retryable) throw error;
+      going.delete(removal);
       if (error.reason !== 'conflict')
         failures.push({
           object: display(ref),
@@ -58,5 +62,5 @@ async function deleteTier(
         });
     });
   });
-  return ours;
+  return [...going];
 }

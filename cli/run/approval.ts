@@ -10,7 +10,7 @@ import { red, yellow } from '../terminal/style.js';
 /** What a waiting run needs, and the commands that give it. */
 export function approvalText({ id, planDigest, approval, outcome }: RunStatus): string[] {
   if (outcome !== 'awaiting-approval' || !approval) return [];
-  const vote = `${shellWord(id)} --digest ${planDigest}${approval.signed ? ' --key FILE' : ''}`;
+  const vote = `${shellWord(id)} --digest ${planDigest}${approval.signed ? ' --by NAME --key FILE' : ''}`;
   return [
     ...approval.moved.map((what) => `${yellow('moved')}    ${what.replaceAll('\n', ' ')}`),
     `The plan needs ${counted(approval.missing, approval.signed ? 'signed approval' : 'approval')} by ${approval.expiresAt}:`,

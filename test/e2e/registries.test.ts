@@ -236,22 +236,25 @@ describe.concurrent('an MCP registry', () => {
     await reaches({ phase: 'Ready' });
   });
 
-  test('shows a deletion that the cluster refuses, and keeps its finalizer until it is allowed', async () => {
-    const { cluster, name, ref, child, get, reaches, apply } = await newRegistry();
-    await apply({});
-    await reaches({ phase: 'Ready' });
-    // Its only Secret is its release record.
-    const allow = await refuse('DELETE', 'Secret', name);
-    await cluster.delete(ref);
-    await reaches({
-      phase: 'Terminating',
-      message: expect.stringContaining('frozen by the test'),
-      conditions: conditions('DeleteFailed'),
-    });
-    await allow();
-    await eventually(async () => expect(await get()).toBeUndefined());
-    expect(await get(child('ConfigMap', 'registry-server-config'))).toBeUndefined();
-  });
+  // Its only Secret is its release record.
+  test.each(['ConfigMap', 'Secret'] as const)(
+    'shows that the cluster refuses to delete its %s, and keeps its finalizer until that is allowed',
+    async (kind) => {
+      const { cluster, name, ref, child, get, reaches, apply } = await newRegistry();
+      await apply({});
+      await reaches({ phase: 'Ready' });
+      const allow = await refuse('DELETE', kind, name);
+      await cluster.delete(ref);
+      await reaches({
+        phase: 'Terminating',
+        message: expect.stringContaining('frozen by the test'),
+        conditions: conditions('DeleteFailed'),
+      });
+      await allow();
+      await eventually(async () => expect(await get()).toBeUndefined());
+      expect(await get(child('ConfigMap', 'registry-server-config'))).toBeUndefined();
+    },
+  );
 
   test('is not Ready on an old pod while its rollout is broken', async () => {
     const { reaches, apply } = await newRegistry();
