@@ -11,7 +11,7 @@ interface Known {
   current?: string;
 }
 
-/** The clusters of a worker that polls `taskQueue`. A configuration that names a missing context is refused here. */
+/** The clusters of a worker that polls `taskQueue`. A configuration that gives no access to one is refused here. */
 export async function openClusters(
   config: WorkerConfig,
   taskQueue: string,
@@ -79,14 +79,25 @@ async function configured(
 ): Promise<Known> {
   const clusters = new Map(Object.entries(given));
   for (const [name, cluster] of clusters) {
-    if (cluster.inCluster || isElsewhere(cluster)) continue;
-    const { context = name, kubeconfig = env.KUBECONFIG } = cluster;
-    const known = (await listContexts(kubeconfig)).names;
-    if (known.includes(context)) continue;
-    const cause = `the kubeconfig has no context ${JSON.stringify(context)}`;
-    throw invalidInput({ place: `clusters.${name}.context`, cause, fix: choices(known) });
+    if (!isElsewhere(cluster)) await checkAccess(name, cluster, env);
   }
   return { clusters, current: clusters.size === 1 ? [...clusters.keys()][0] : undefined };
+}
+
+async function checkAccess(name: string, cluster: ClusterConfig, env: Environment): Promise<void> {
+  if (cluster.inCluster) {
+    if (env.KUBERNETES_SERVICE_HOST) return;
+    throw invalidInput({
+      place: `clusters.${name}.inCluster`,
+      cause: 'this worker is not in a pod: KUBERNETES_SERVICE_HOST is not set',
+      fix: 'name a kubeconfig "context" instead',
+    });
+  }
+  const { context = name, kubeconfig = env.KUBECONFIG } = cluster;
+  const known = (await listContexts(kubeconfig)).names;
+  if (known.includes(context)) return;
+  const cause = `the kubeconfig has no context ${JSON.stringify(context)}`;
+  throw invalidInput({ place: `clusters.${name}.context`, cause, fix: choices(known) });
 }
 
 async function discovered(env: Environment): Promise<Known> {

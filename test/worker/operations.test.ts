@@ -158,6 +158,7 @@ test.concurrent('a worker removes old artifacts, but none that an open run may n
 
 test.concurrent.for([
   ['clusters: {eu: {}}', /clusters\.eu\.context: the kubeconfig has no context "eu"/],
+  ['clusters: {eu: {inCluster: true}}', /clusters\.eu\.inCluster: this worker is not in a pod/],
   [
     'notifications: {url: "http://127.0.0.1", uiUrl: "http://ui", secretFile: absent}',
     /notifications\.secretFile: ENOENT/,
@@ -168,7 +169,7 @@ test.concurrent.for([
     const cwd = scratchFolder({ 'worker.yaml': `version: 1\n${line}\n` });
     const run = await windlass(['worker', '--config', 'worker.yaml'], {
       cwd,
-      env: { WINDLASS_TASK_QUEUE: uniqueName('unused') },
+      env: { WINDLASS_TASK_QUEUE: uniqueName('unused'), KUBERNETES_SERVICE_HOST: undefined },
     });
     expect(run).toMatchObject({ exitCode: 2, stderr: expect.stringMatching(words) });
   },
