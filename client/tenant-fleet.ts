@@ -1,10 +1,11 @@
 import type { WorkflowExecutionInfo } from '@temporalio/client';
 import pLimit from 'p-limit';
-import { messageOf, WindlassError } from '../model/failure.js';
+import { invalidInput, messageOf, WindlassError } from '../model/failure.js';
 import { nameInWorkflowId, type ResourceName } from '../model/resource/kind.js';
 import { quoted } from '../model/search-attributes.js';
 import { TENANT, tenantTaskQueue } from '../model/tenant/kind.js';
-import { isLeaving, troubleShown, usesPool } from '../model/tenant/status.js';
+import { isLeaving, type TenantStatus, troubleShown, usesPool } from '../model/tenant/status.js';
+import { listed } from '../model/words.js';
 import { translated } from './errors.js';
 import type { Link } from './link.js';
 import { getTenant, reconcileTenant, settledTenant } from './tenants.js';
@@ -90,6 +91,7 @@ export async function rollPool(link: Link, options: RollOptions): Promise<RollRe
   const { pool, batch = 5, failureBudget = 0, onTenant } = options;
   // The search attribute has a tenant's own pool only, and one of its groups may be in this one.
   const all = await pLimit(QUERIES_AT_ONCE).map(await listTenants(link), (tenant) => getTenant(link, tenant));
+  if (!all.some((status) => usesPool(status, pool))) throw unusedPool(pool, all);
   const waiting = all
     .filter((status) => usesPool(status, pool) && !isLeaving(status))
     .map(({ namespace, name }) => ({ namespace, name }));
@@ -110,6 +112,17 @@ export async function rollPool(link: Link, options: RollOptions): Promise<RollRe
     message: 'the failure budget is spent',
   }));
   return { stopped: overBudget(), tenants: [...tenants, ...left] };
+}
+
+/** Only the worker knows the pools. A slip in the name must not pass for a finished roll. */
+function unusedPool(pool: string, tenants: TenantStatus[]): WindlassError {
+  const members = tenants.flatMap((status) => [status, ...Object.values(status.resourceGroups)]);
+  const used = [...new Set(members.flatMap((member) => member.pool ?? []))].sort();
+  return invalidInput({
+    place: 'pool',
+    cause: `no tenant is in ${JSON.stringify(pool)}`,
+    fix: used.length > 0 ? `name one of: ${listed(used)}` : 'check the task queue and the Temporal namespace',
+  });
 }
 
 async function rollTenant(

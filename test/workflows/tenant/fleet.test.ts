@@ -127,6 +127,13 @@ test("a pool's new version reaches its tenants only by a roll, which stops past 
   await p.until('scaling', { ...RUNNING, version: 'v2', conditions: { Applied: 'Applied' } });
 });
 
+test('a roll of a pool that no tenant is in is refused, with the pools in use', async () => {
+  expect(await windlass(['tenant', 'roll', 'standrd'], { worker: p.worker })).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringMatching(/no tenant is in "standrd"[^]*name one of: light, .*standard/),
+  });
+});
+
 test('the mirror gets the last record of every tenant once it is up, and never goes backwards', async () => {
   const rows = () =>
     postgres.query(`SELECT name, phase, deleted, status->>'version' AS version FROM tenants ORDER BY name`);
