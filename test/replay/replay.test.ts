@@ -8,6 +8,7 @@ import { branchesOf } from './branches.js';
 
 const fixtures = join(import.meta.dirname, 'fixtures');
 const workflowBundle = { codePath: join(import.meta.dirname, '../../dist/workflow-bundle.js') };
+const sinks = { metrics: { runEnded: { fn() {} }, phaseTook: { fn() {} } } };
 
 const samples = readdirSync(fixtures, { recursive: true, encoding: 'utf8' })
   .filter((file) => file.endsWith('.json.gz'))
@@ -24,7 +25,7 @@ test("the histories of every released version replay on today's workflows, and a
   const errors = [];
   const all = [...samples, forged];
   for await (const { error } of Worker.runReplayHistories(
-    { workflowBundle },
+    { workflowBundle, sinks },
     all.map(({ text }) => opened(text)),
   ))
     errors.push(error);
