@@ -61,6 +61,11 @@ export function callingRun(): { id: string; runId: string } {
   return { id: workflowId, runId };
 }
 
+/** A local activity may belong to a workflow task that has timed out, and that another worker has done since. */
+export function isLocal(): boolean {
+  return Context.current().info.isLocal;
+}
+
 /** When the first attempt of this activity was scheduled. */
 export function firstScheduledAt(): number {
   return Context.current().info.scheduledTimestampMs || Date.now();

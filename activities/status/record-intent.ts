@@ -7,20 +7,29 @@ import { authorize, type Warrant } from '../apply/authorize.js';
 import type { Dependencies } from '../dependencies.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import type { Cluster } from '../kubernetes/cluster.js';
+import { isLocal } from '../lifecycle.js';
 import { holds, leaseFor } from './fence.js';
 import { readInventory, type ReleaseRecord, storeInventory, swapHead } from './record.js';
 import { sweepReplaced } from './shards.js';
 import { askForTurn } from './turn.js';
 
+export type Intent = Turn | { turn: 'not-locally' };
+
 /**
  * Takes the release's next epoch, if it is this run's turn, and writes the inventory before anything is applied. An
  * unchanged plan takes its turn too, but no lease: older requests must not land after it.
+ *
+ * A run's second epoch fences its first. So a local activity, which may be what a frozen worker still had in hand,
+ * leaves that to an ordinary one, which only the live run can schedule.
  */
-export async function recordIntent(deps: Dependencies, warrant: Warrant): Promise<Turn> {
+export async function recordIntent(deps: Dependencies, warrant: Warrant): Promise<Intent> {
   const { plan, cluster } = await authorize(deps, warrant);
   for (;;) {
     const { record, verdict } = await askForTurn(deps, cluster, plan);
-    if (verdict.turn !== 'taken' || holds(record, plan)) return verdict;
+    if (verdict.turn !== 'taken') return verdict;
+    const hasLanded = record?.head.landed.some(({ runId }) => runId === plan.claim.runId);
+    if (hasLanded && isLocal()) return { turn: 'not-locally' };
+    if (holds(record, plan)) return verdict;
     if (isStale(plan, record)) return { turn: 'stale' };
     if (await takeEpoch(deps, cluster, plan, record)) return verdict;
   }

@@ -1,4 +1,6 @@
 import { CancellationScope } from '@temporalio/workflow';
+import type { Warrant } from '../../activities/apply/authorize.js';
+import type { Intent } from '../../activities/status/record-intent.js';
 import type { Grant } from '../../model/approval/tally.js';
 import type { PlanSummary } from '../../model/plan/plan.js';
 import { activities } from '../profiles.js';
@@ -11,9 +13,7 @@ export async function takeTurn(run: Run, site: Site, { plan }: PlanSummary, gran
   // Once the lease may have been taken, the run must learn of it, to give it back.
   let turn = await run.phase('intent', run.title('Record the intent', site), (summary) =>
     run.yieldingly([site], () =>
-      CancellationScope.nonCancellable(() =>
-        activities('write', summary, site.nearby).recordIntent({ plan, grant }),
-      ),
+      CancellationScope.nonCancellable(() => recordIntent(site, summary, { plan, grant })),
     ),
   );
   if (turn.turn === 'queued') {
@@ -24,4 +24,11 @@ export async function takeTurn(run: Run, site: Site, { plan }: PlanSummary, gran
   if (turn.turn !== 'superseded') return turn.turn === 'taken';
   site.supersededBy ??= turn.by;
   throw new Ending('superseded', `Superseded by ${turn.by}`);
+}
+
+async function recordIntent(site: Site, summary: string, warrant: Warrant): Promise<Intent> {
+  const intent = await activities('write', summary, site.nearby).recordIntent(warrant);
+  return intent.turn === 'not-locally'
+    ? activities('write', summary, site.remote).recordIntent(warrant)
+    : intent;
 }

@@ -1,9 +1,10 @@
 import { afterAll, expect, test } from 'vitest';
+import { eventually } from '../../support/eventually.js';
 import { configMap, deployment, job } from '../../support/objects.js';
 import { type Seen, startProxy } from '../../support/proxy.js';
 import { HOOK, newRelease } from '../../support/release.js';
 import { awaitingApproval, finished, statusWhen } from '../../support/windlass.js';
-import { startTestWorker, type TestWorker } from '../../support/worker.js';
+import { logged, startTestWorker, type TestWorker } from '../../support/worker.js';
 
 const workers: TestWorker[] = [];
 async function hire(options: Parameters<typeof startTestWorker>[0]) {
@@ -118,5 +119,27 @@ test.concurrent(
     expect((await finished(newRelease({ ...release.id, worker }).startRollback())).outcome).toBe('succeeded');
     expect((await release.get('ConfigMap', 'a')).data.key).toBe('first');
     await proxy.close();
+  },
+);
+
+test.concurrent(
+  'a worker that wakes with a task of a run that has gone on without it does not take the lease from that run',
+  async () => {
+    // Each poll that the frozen worker has open costs the run one timeout.
+    const worker = await hire({ config: { maxActivities: 1 } });
+    const release = newRelease({ worker });
+    await release.install([configMap('a')]);
+    worker.freeze();
+    const run = await release.start([deployment('api', { behavior: 'never-ready' })]);
+    await hire({ taskQueue: worker.taskQueue, home: worker.home });
+    await eventually(async () => expect(await release.get('Deployment', 'api')).toBeDefined(), 120_000);
+    const { epoch } = (await release.record())!.head;
+
+    worker.thaw();
+    await eventually(() => expect(logged(worker, 'Task not found when completing')).not.toEqual([]));
+    expect((await release.record())!.head.epoch).toBe(epoch);
+    await release.patch('Deployment', 'api', { spec: { template: { metadata: { annotations: null } } } });
+    expect((await run.result()).outcome).toBe('succeeded');
+    await release.expectExactInventory();
   },
 );
