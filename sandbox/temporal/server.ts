@@ -61,6 +61,8 @@ export async function temporalServer(
       ...repeated('--search-attribute', SEARCH_ATTRIBUTES),
       ...repeated('--dynamic-config-value', DYNAMIC_CONFIG),
     ],
+    // The server must find a name for its user, and a container's uid often has none.
+    env: { USER: 'windlass' },
     ready: () => answers(`http://${addresses.httpAddress}/api/v1/namespaces/default`),
   });
   return { daemon, addresses };
