@@ -33,6 +33,11 @@ export interface RevisionInput extends Warrant {
 }
 
 export interface Recorded {
+  /**
+   * That of the first attempt to get through, which gave the lease back. If Temporal discarded its workflow task, the
+   * run may since have seen its wait end well, on the rollout of its successor.
+   */
+  outcome: Revision['outcome'];
   /** Left out after a destroy, which leaves no record. */
   revision?: number;
   /** The revision to which this one can be rolled back. */
@@ -50,11 +55,11 @@ export async function recordRevision(deps: Dependencies, input: RevisionInput): 
   const receipt = Object.assign({}, ...receipts) as Receipt;
   const live = await cluster.getMany(inDoubt(plan, receipt));
   const ending = { ...input, plan, receipt, live };
-  const succeeded = input.outcome === 'succeeded';
   const recorded =
-    plan.operation === 'destroy' && succeeded
+    plan.operation === 'destroy' && input.outcome === 'succeeded'
       ? await erase(cluster, plan)
       : await append(deps, cluster, ending);
+  const succeeded = recorded.outcome === 'succeeded';
   await releaseJobs(cluster, plan, live, succeeded);
   if (!plan.undoes || !succeeded) return recorded;
   const warnings = notTakenBack(await ownPlan(deps, plan.undoes), plan);
@@ -68,7 +73,7 @@ async function erase(cluster: Cluster, plan: Plan): Promise<Recorded> {
   await sweepShards(cluster, plan.release, plan.epoch + 1);
   const home = plan.removals.find(({ ref, action }) => action === 'delete' && isHome(ref, plan.release));
   if (home) await cluster.delete(home.ref, { uid: home.uid });
-  return {};
+  return { outcome: 'succeeded' };
 }
 
 async function append(deps: Dependencies, cluster: Cluster, ending: Ending): Promise<Recorded> {
@@ -83,9 +88,11 @@ async function append(deps: Dependencies, cluster: Cluster, ending: Ending): Pro
       if (!record || !holds(record, plan)) throw fenced(plan, record);
       head = await close(deps, cluster, record, ending);
     }
-    if (!head) continue;
+    const ours = head?.revisions.find(isOurs);
+    if (!head || !ours) continue;
     return {
-      revision: head.revisions.find(isOurs)?.number,
+      outcome: ours.outcome,
+      revision: ours.number,
       goodBefore: goodBefore(head, plan.claim.runId)?.number,
     };
   }

@@ -15,7 +15,7 @@ export async function writeRevision(
   site: Site,
   { plan, steps }: PlanSummary,
   grant?: Grant,
-): Promise<Recorded & Pick<Revision, 'outcome'>> {
+): Promise<Recorded> {
   const receipts: ArtifactRef[] = [];
   let outcome: Revision['outcome'] = 'succeeded';
   try {
@@ -40,7 +40,7 @@ export async function writeRevision(
   );
   site.revision = recorded.revision;
   if (recorded.remains) site.results.push(recorded.remains);
-  return { ...recorded, outcome };
+  return recorded;
 }
 
 function take(

@@ -39,6 +39,28 @@ describe.concurrent('one writer for each release', () => {
     expect(await release.revisions()).toEqual(['deploy superseded', 'deploy succeeded']);
   });
 
+  test('a superseded run does not take the health of its fix for its own', async () => {
+    const proxy = await startProxy();
+    const worker = await startTestWorker({ env: { KUBECONFIG: proxy.kubeconfig } });
+    const release = newRelease();
+    // While the run's last write hangs, its wait ends well. Temporal then discards the task, and the run does it again.
+    const lastWrite = proxy.inject(
+      'hold-reply',
+      ({ write, path, body }) =>
+        write &&
+        path.includes('secrets/windlass.app') &&
+        atob(JSON.parse(body).data.head).includes('superseded'),
+      1,
+    );
+    const older = await release.start(doomed, { worker });
+    await reaches(older, 'Wait for');
+    await release.install([deployment('api')]);
+    lastWrite.release();
+    expect((await older.result()).outcome).toBe('superseded');
+    expect(await release.revisions()).toEqual(['deploy superseded', 'deploy succeeded']);
+    await Promise.all([worker.kill(), proxy.close()]);
+  });
+
   test('a newer run supersedes one that waits for approval only once it has passed preflight and its own approval', async () => {
     const release = newRelease();
     const older = await release.start([configMap('a', { key: 'older' })], { approval: {} });
