@@ -10,6 +10,7 @@ import { commit, erase, holds, revisionOf } from '../../model/release/protocol.j
 import type { RecordedOutcome, Stored } from '../../model/release/record.js';
 import { goodBefore, intentOf, lastGood, nextRevision } from '../../model/release/revisions.js';
 import type { Bundle } from '../../model/render/bundle.js';
+import { chartsAfter } from '../../model/render/charts.js';
 import type { ArtifactRef } from '../../model/run/artifact.js';
 import { resultOf } from '../apply/writer.js';
 import type { Dependencies } from '../dependencies.js';
@@ -158,13 +159,14 @@ async function snapshotOf(
   const bundle = await deps.artifacts.get<Bundle>('bundle', plan.bundle);
   const { items } = await scopeItems(cluster, bundle.items);
   const written = new Set(items.map(({ object }) => identity(object)));
-  const earlier = plan.targets && good ? (await readSnapshot(cluster, record, good)).items : [];
+  const earlier = plan.targets && good ? await readSnapshot(cluster, record, good) : undefined;
   const reaches = reachOf(bundle);
-  const untouched = earlier.filter(
+  const untouched = (earlier?.items ?? []).filter(
     ({ object, group }) => !reaches(object, group) && !written.has(identity(object)),
   );
   return storeSnapshot(cluster, plan.release, record.head.epoch, {
     items: [...untouched, ...items],
+    charts: chartsAfter(earlier?.charts, bundle),
     declarations: plan.declarations,
     inputs: plan.inputs,
   });

@@ -16,7 +16,7 @@ import { isOurs, onlyFields } from '../../model/plan/managed-fields.js';
 import { isOwnedBy } from '../../model/plan/ownership.js';
 import { type Release, releaseKey } from '../../model/release/release.js';
 import { goodBefore, lastGood, rollbackTarget } from '../../model/release/revisions.js';
-import { selected } from '../../model/render/distribute.js';
+import { isTargeted, selected } from '../../model/render/distribute.js';
 import { DEFAULT_OPTIONS, stage } from '../../model/run/request.js';
 import { ownPlan } from './authorize.js';
 import type { Dependencies } from '../dependencies.js';
@@ -135,6 +135,7 @@ async function storeBundle(
     provenance: {},
     ...contents,
     ...selected(contents.items, targets),
+    charts: contents.charts?.filter(({ name }) => isTargeted(name, targets)),
   };
   return {
     ...deps.clusters.route(input.cluster),

@@ -1,5 +1,6 @@
 import type { Fields } from '../../model/kubernetes/object.js';
 import type { Release } from '../../model/release/release.js';
+import type { RenderedChart } from '../../model/render/bundle.js';
 import type { Job } from '../../model/render/job.js';
 import type { Piece } from '../../model/render/items.js';
 import type { RenderSettings } from '../../model/render/settings.js';
@@ -52,6 +53,8 @@ export interface RenderContext extends ToolHost {
   reads(key: string, chart?: string): void;
   /** Records a pinned input in the revision. */
   pin(name: string, value: string): void;
+  /** Records a chart in the revisions of these clusters. */
+  rendered(chart: RenderedChart, clusters: readonly string[]): void;
 }
 
 /** One type of source. It throws InvalidInput for the user's mistakes, and Unreachable where a retry can help. */

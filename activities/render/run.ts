@@ -5,7 +5,8 @@ import { explicitTagResolver } from '../../model/images/own-images.js';
 import { identity } from '../../model/kubernetes/object.js';
 import type { Finding } from '../../model/plan/finding.js';
 import { chartOf, type ProjectSource, typeOf } from '../../model/project/source.js';
-import type { Bundle } from '../../model/render/bundle.js';
+import type { Bundle, RenderedChart } from '../../model/render/bundle.js';
+import { inNameOrder } from '../../model/render/charts.js';
 import { distribute, isTargeted } from '../../model/render/distribute.js';
 import { distinctFiles, whySkipped } from '../../model/render/inputs.js';
 import { type Piece, RenderedPieces, toItems } from '../../model/render/items.js';
@@ -38,6 +39,7 @@ export async function renderBundles(
   const warnings: Omit<Finding, 'cluster'>[] = [];
   const provenance = { ...job.provenance };
   const inputs = [...job.valuesFiles];
+  const charts = new Map(clusters.map((cluster) => [cluster, [] as RenderedChart[]]));
   // An archive of a repository has its .gitignore, but not the index that overrules it for tracked files.
   for (const { key, by } of job.skipped)
     if (by === 'export') inputs.push({ path: key, shown: tree.show(key), state: 'empty', ignored: true });
@@ -54,6 +56,7 @@ export async function renderBundles(
     warn,
     reads: (key, chart) => inputs.push({ ...inputAt(key, tree), chart }),
     pin: (name, value) => (provenance[name] = value),
+    rendered: (chart, where) => where.forEach((cluster) => charts.get(cluster)?.push(chart)),
   };
 
   const { collected, problems } = await renderSources(context);
@@ -76,6 +79,7 @@ export async function renderBundles(
       origin: 'request',
       operation: 'deploy',
       ...selection,
+      charts: inNameOrder(charts.get(cluster) ?? []),
       untargeted: selection.untargeted?.concat(identities),
       unrendered,
       targets,
@@ -135,7 +139,7 @@ async function untargetedCharts(
   clustersOf: RenderContext['clustersOf'],
 ): Promise<{ identities: string[] } & Pick<Bundle, 'unrendered'>> {
   const { sources, targets, options, release } = context.job;
-  const quiet: RenderContext = { ...context, clustersOf, warn: () => {}, pin: () => {} };
+  const quiet: RenderContext = { ...context, clustersOf, warn: () => {}, pin: () => {}, rendered: () => {} };
   const identities: string[] = [];
   const unrendered: string[] = [];
   for (const source of options.prune ? sources : []) {

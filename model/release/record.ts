@@ -78,7 +78,7 @@ export interface KeptRevision extends Revision {
 }
 
 /** What a revision keeps, so that it can be applied again. After `--target`, it still holds the whole release. */
-export type Snapshot = Pick<Bundle, 'items' | 'declarations' | 'inputs'>;
+export type Snapshot = Pick<Bundle, 'items' | 'charts' | 'declarations' | 'inputs'>;
 
 /** The small part of a release record, which is switched by compare-and-swap. */
 export interface Head {

@@ -2,7 +2,7 @@ import type { DeclaredRules } from '../approval/stored.js';
 import type { ArtifactRef } from '../run/artifact.js';
 import type { Declarations } from '../project/declarations.js';
 import type { Finding } from '../plan/finding.js';
-import type { KubeObject } from '../kubernetes/object.js';
+import type { Fields, KubeObject } from '../kubernetes/object.js';
 import type { Origin } from '../settings/policy.js';
 import type { Release } from '../release/release.js';
 import type { InputFile } from './inputs.js';
@@ -27,6 +27,19 @@ export interface Item {
   upgrade?: boolean;
 }
 
+/** One chart of a release, as it was rendered. Its values and notes may hold secrets. */
+export interface RenderedChart {
+  /** Helm's release name, which is the group of the chart's objects. */
+  name: string;
+  /** The name in its Chart.yaml. */
+  chart: string;
+  version: string;
+  appVersion?: string;
+  /** What the user supplied, merged, without the chart's defaults: what `helm get values` shows. */
+  values: Fields;
+  notes?: string;
+}
+
 /** Why the pipeline runs. Only `deploy` brings new bytes; the others start from the release record. */
 export type Operation = 'deploy' | 'rollback' | 'repair' | 'suspend' | 'destroy';
 
@@ -42,6 +55,8 @@ export interface Bundle {
   origin: Origin;
   operation: Operation;
   items: Item[];
+  /** The charts among the selected groups. */
+  charts?: RenderedChart[];
   /** The groups that were selected. All, if left out. */
   targets?: string[];
   /** The identities of the objects that the source has outside those groups. One may just have left its old group. */

@@ -1,12 +1,15 @@
 import { grouped } from '../../../model/data/keyed.js';
+import { at } from '../../../model/kubernetes/object.js';
+import type { RenderedChart } from '../../../model/render/bundle.js';
 import type { Piece } from '../../../model/render/items.js';
+import { documentsIn } from '../../../source/documents/read.js';
 import type { Files } from '../../../source/pack/tree.js';
 import { piecesOf } from '../../render/pieces.js';
 import type { ChartFacts, RenderContext, Renderer } from '../../render/renderer.js';
 import { withFiles } from '../../render/scratch.js';
 import { manifestsAt } from '../manifests/render.js';
 import { assembleChart } from './assemble.js';
-import type { HelmSource } from './definition.js';
+import { CHART_FILE, type HelmSource } from './definition.js';
 import { checkSchemas } from './schemas.js';
 import { helmTemplate, valuesFor } from './template.js';
 
@@ -42,7 +45,9 @@ export const render: Renderer<HelmSource> = async (source, outer) => {
     for (const same of variants) {
       const [facts] = same;
       const output = await helmTemplate(context, { ...call, folder }, facts);
-      const renderedFor = variants.length > 1 ? same.map(({ cluster }) => cluster) : undefined;
+      const where = same.map(({ cluster }) => cluster);
+      const renderedFor = variants.length > 1 ? where : undefined;
+      context.rendered({ name, ...describe(files), values: call.values }, where);
       parts.push([
         byTemplate(output.toString(), source),
         { renderedFor, upgrade: facts.upgrade || undefined },
@@ -55,6 +60,12 @@ export const render: Renderer<HelmSource> = async (source, outer) => {
       for (const piece of pieces) yield { ...piece, ...marks, group: name, namespace };
   })();
 };
+
+function describe(files: Files): Pick<RenderedChart, 'chart' | 'version' | 'appVersion'> {
+  const [description] = documentsIn(files.get(CHART_FILE));
+  const field = (name: string): string => String(at(description, name) ?? '');
+  return { chart: field('name'), version: field('version'), appVersion: field('appVersion') || undefined };
+}
 
 function usesLookup(files: Files): boolean {
   const calls = (bytes: Uint8Array): boolean =>

@@ -1,9 +1,10 @@
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
+import { readSnapshot } from '../../../activities/release/record.js';
 import { findTool } from '../../../embedded/tools/find.js';
 import { configMap, job, secret } from '../../support/objects.js';
 import { app, newRelease } from '../../support/release.js';
-import { freshNamespace, sandbox, scratchFolder } from '../../support/sandbox.js';
+import { freshNamespace, kube, sandbox, scratchFolder } from '../../support/sandbox.js';
 import { clientFor, finished } from '../../support/windlass.js';
 
 const on = (events: string) => ({ annotations: { 'helm.sh/hook': events } });
@@ -37,6 +38,33 @@ describe.concurrent('a chart', () => {
       'update ConfigMap/one',
     ]);
     expect((await release.get('ConfigMap', 'two')).data.upgrade).toBe('false');
+  });
+
+  test('is kept in each revision with its values, through targets and rollbacks', async () => {
+    const release = newRelease();
+    const sources = ['one', 'two'].map((name) => ({ helm: { name, chart: `./${name}` } }));
+    const keyed = (name: string) => chart(name, yaml(configMap(name, { key: '{{ .Values.key }}' })));
+    const project = JSON.stringify({ version: 1, ...release.id, sources });
+    const cwd = scratchFolder({ ...keyed('one'), ...keyed('two'), 'windlass.yaml': project });
+    const kept = async () => {
+      const record = (await release.record())!;
+      return (await readSnapshot(await kube(), record, record.head.revisions.at(-1)!)).charts;
+    };
+    const charts = (one: string, two: string) =>
+      Object.entries({ one, two }).map(([name, key]) => ({
+        name,
+        chart: name,
+        version: '1.0.0',
+        values: { key },
+      }));
+    await deploy({ cwd, set: ['one.key=a,two.key=a'] });
+    await deploy({ cwd, set: ['one.key=b,two.key=b'], targets: ['two'] });
+    expect(await kept()).toEqual(charts('a', 'b'));
+    await deploy({ cwd, set: ['one.key=c,two.key=c'] });
+    await finished(release.startRollback({ to: 2, targets: ['one'] }));
+    expect(await kept()).toEqual(charts('a', 'c'));
+    await finished(release.startRollback({ to: 1 }));
+    expect(await kept()).toEqual(charts('a', 'a'));
   });
 
   test('is not installed again after it left the source without a prune, nor taken for a group of its name', async () => {
