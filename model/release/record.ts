@@ -32,6 +32,14 @@ export interface Lease extends Claim {
   intent?: RevisionIntent;
 }
 
+/** A chart as a revision ran it. The name is the chart's own, as in Chart.yaml. */
+export const chartVersion = z.object({
+  name: z.string(),
+  version: z.string(),
+  appVersion: z.string().optional(),
+});
+export type ChartVersion = z.infer<typeof chartVersion>;
+
 export const revision = z.object({
   number: z.int(),
   operation: z.enum(['deploy', 'rollback', 'repair', 'suspend', 'destroy']),
@@ -46,6 +54,13 @@ export const revision = z.object({
   restores: z.int().optional(),
   provenance: z.record(z.string(), z.string()),
   objects: z.int(),
+  /** The head holds every revision, so these are bounded: fill them with `versionsOf`. */
+  images: z.array(z.string()).optional(),
+  /** How many images are left out of `images`. */
+  moreImages: z.int().optional(),
+  charts: z.array(chartVersion).optional(),
+  /** Why the change was made, in the requester's words. */
+  message: z.string().optional(),
 });
 export type Revision = z.infer<typeof revision>;
 
@@ -64,6 +79,10 @@ export type RevisionIntent = Pick<
   | 'restores'
   | 'provenance'
   | 'objects'
+  | 'images'
+  | 'moreImages'
+  | 'charts'
+  | 'message'
 >;
 
 export interface KeptRevision extends Revision {
