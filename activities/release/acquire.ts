@@ -1,7 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Grant } from '../../model/approval/tally.js';
-import { display, identity } from '../../model/kubernetes/object.js';
-import { violations } from '../../model/plan/violations.js';
 import { intendedInventory, refreshedInventory } from '../../model/release/inventory.js';
 import { isOlder, overlaps } from '../../model/release/order.js';
 import { isFenced, seenBy, withPending } from '../../model/release/pending.js';
@@ -9,11 +7,8 @@ import { acquire, type Acquisition, fenced } from '../../model/release/protocol.
 import type { Claim, Head } from '../../model/release/record.js';
 import { intentOf, nextRevision } from '../../model/release/revisions.js';
 import type { Dependencies } from '../dependencies.js';
-import { inParallel } from '../kubernetes/bulk.js';
-import { isApiError } from '../kubernetes/api-error.js';
 import { abortSignal } from '../lifecycle.js';
 import { type ApprovedPlan, authorize } from './authorize.js';
-import { Fence } from './fence.js';
 import { clockOf, type Execution } from './lease.js';
 import { awaitingApproval, leaveTombstone, stateOf, supersede, tombstoneFor } from './peers.js';
 import {
@@ -26,6 +21,7 @@ import {
   swapHead,
 } from './record.js';
 import { sweepReplaced } from './shards.js';
+import { touchAll } from './touch.js';
 
 export type LeaseAnswer = Extract<Acquisition, { state: 'held' | 'stale' | 'queued' | 'superseded' }>;
 
@@ -120,22 +116,9 @@ async function storeHead(
   return written?.head;
 }
 
-/** A touch changes nothing, so it needs no lease. If another run swaps the head first, that one has done the same. */
-async function fencePending({ deps, plan, cluster }: Execution, record: ReleaseRecord): Promise<LeaseAnswer> {
-  const fence = new Fence(cluster, async () => {});
+/** If another run swaps the head first, that one has done the same. */
+async function fencePending(execution: Execution, record: ReleaseRecord): Promise<LeaseAnswer> {
   const pending = (record.head.pending ?? []).filter((write) => !isFenced(write)).map(({ ref }) => ref);
-  const policy = deps.clusters.policy(plan.cluster, plan.origin);
-  const forbidden = new Set(violations(policy, plan, pending).map(({ object }) => object));
-  const refused = new Set<string>();
-  await inParallel(pending, async (ref) => {
-    if (forbidden.has(display(ref))) return void refused.add(identity(ref));
-    await fence.touch(ref).catch((error: unknown) => {
-      if (isApiError(error, 'not-found')) return;
-      // A webhook that is down may be the very thing that this run is to mend.
-      if (!isApiError(error) || (error.retryable && error.reason !== 'webhook-down')) throw error;
-      refused.add(identity(ref));
-    });
-  });
-  await swapHead(cluster, record, fenced(record.head, refused));
+  await swapHead(execution.cluster, record, fenced(record.head, await touchAll(execution, pending)));
   return { state: 'stale' };
 }

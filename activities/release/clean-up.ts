@@ -6,7 +6,7 @@ import { endOf } from '../../model/plan/jobs.js';
 import { isOwnedBy } from '../../model/plan/ownership.js';
 import { isProtected } from '../../model/plan/protected.js';
 import { cleanUpOf } from '../../model/release/inventory.js';
-import { revisionOf } from '../../model/release/protocol.js';
+import { isRemnant, revisionOf } from '../../model/release/protocol.js';
 import { inParallel } from '../kubernetes/bulk.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import { Fence, type Send } from './fence.js';
@@ -38,7 +38,7 @@ export async function cleanUpJobs(
       if (!orphaned || !isApiError(error, 'forbidden')) throw error;
     });
     const head = record?.head;
-    if (orphaned ? head : head?.epoch !== plan.epoch + 1 || !revisionOf(head, plan))
+    if (orphaned ? head && !isRemnant(head) : head?.epoch !== plan.epoch + 1 || !revisionOf(head, plan))
       throw leaseLost(plan, head);
   });
   await inParallel([...own, ...inherited], async ({ ref, runId, ttl, deleteOn, gates }) => {

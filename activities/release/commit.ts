@@ -2,17 +2,18 @@ import type { Grant } from '../../model/approval/tally.js';
 import { identity, type KubeObject } from '../../model/kubernetes/object.js';
 import { endOf } from '../../model/plan/jobs.js';
 import type { Receipt, StepResult } from '../../model/plan/plan.js';
-import { notRestored, notTakenBack } from '../../model/plan/release-findings.js';
+import { mayYetArrive, notRestored, notTakenBack } from '../../model/plan/release-findings.js';
 import { isHome, reachOf } from '../../model/plan/removals.js';
 import { finalInventory, inDoubt } from '../../model/release/inventory.js';
 import { pendingAfterRun } from '../../model/release/pending.js';
-import { commit, erase, holds, revisionOf } from '../../model/release/protocol.js';
+import { commit, erase, holds, isRemnant, remnant, revisionOf } from '../../model/release/protocol.js';
 import type { RecordedOutcome, Stored } from '../../model/release/record.js';
 import { goodBefore, intentOf, lastGood, nextRevision } from '../../model/release/revisions.js';
 import type { Bundle } from '../../model/render/bundle.js';
 import { chartsAfter } from '../../model/render/charts.js';
 import type { ArtifactRef } from '../../model/run/artifact.js';
-import { resultOf } from '../apply/writer.js';
+import type { Failure } from '../../model/run/status.js';
+import { resultOf, type Writer } from '../apply/writer.js';
 import type { Dependencies } from '../dependencies.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import { scopeItems } from '../plan/scope.js';
@@ -32,6 +33,7 @@ import {
   swapHead,
 } from './record.js';
 import { sweepReplaced, sweepShards } from './shards.js';
+import { touchAgain } from './touch.js';
 
 export interface CommitInput extends ApprovedPlan {
   outcome: RecordedOutcome;
@@ -48,9 +50,11 @@ export interface Committed {
   revision?: number;
   /** The revision to which this one can be rolled back. */
   goodBefore?: number;
-  /** After a rollback on failure: what it has had to leave. */
+  /** What the run has had to leave as it is. */
   remains?: StepResult;
 }
+
+type Ended = Committed & Partial<Pick<Writer, 'failures' | 'warnings'>>;
 
 interface RunResult extends Pick<CommitInput, 'outcome' | 'unanswered'> {
   grant?: Grant;
@@ -64,16 +68,21 @@ export async function commitRevision(deps: Dependencies, input: CommitInput): Pr
   const receipts = await Promise.all(
     input.receipts.map((ref) => deps.artifacts.get<Receipt>('receipt', ref)),
   );
-  const committed = await endLease(execution, {
+  const {
+    failures = [],
+    warnings = [],
+    ...committed
+  } = await endLease(execution, {
     ...input,
     receipt: Object.assign({}, ...receipts) as Receipt,
   });
-  if (!plan.undoes || committed.outcome !== 'succeeded') return committed;
-  const warnings = [...notTakenBack(await ownPlan(deps, plan.undoes), plan), ...notRestored(plan)];
-  return { ...committed, remains: await resultOf(deps, { plan, warnings, receipt: {}, failures: [] }) };
+  if (plan.undoes && committed.outcome === 'succeeded')
+    warnings.push(...notTakenBack(await ownPlan(deps, plan.undoes), plan), ...notRestored(plan));
+  else if (failures.length + warnings.length === 0) return committed;
+  return { ...committed, remains: await resultOf(deps, { plan, warnings, failures, receipt: {} }) };
 }
 
-async function endLease(execution: Execution, result: RunResult): Promise<Committed> {
+async function endLease(execution: Execution, result: RunResult): Promise<Ended> {
   const { plan, cluster } = execution;
   const live = await cluster.getMany(inDoubt(plan, result.receipt));
   const erases = plan.operation === 'destroy' && result.outcome === 'succeeded';
@@ -84,15 +93,19 @@ async function endLease(execution: Execution, result: RunResult): Promise<Commit
 
 async function appendRevision(
   execution: Execution,
-  { outcome, grant, receipt, unanswered = [] }: RunResult,
+  { outcome: reached, grant, receipt, unanswered = [] }: RunResult,
   live: Map<string, KubeObject>,
-): Promise<Committed> {
+): Promise<Ended> {
   const { plan, cluster } = execution;
-  for (;;) {
+  for (let failures: Failure[] = []; ;) {
     let record = await readRecord(cluster, plan.release);
     if (record && holds(record.head, plan)) {
       const before = record.head;
       const revision = nextRevision(before);
+      const exposed = (before.pending ?? []).filter(({ refused }) => refused).map(({ ref }) => ref);
+      const { refused, ...touched } = await touchAgain(execution, exposed);
+      if (reached === 'succeeded') failures = touched.failures;
+      const outcome = failures.length > 0 ? 'failed' : reached;
       const entries = finalInventory(await readInventory(cluster, record), plan, {
         ...{ receipt, live, revision, succeeded: outcome === 'succeeded' },
         finished: (job) => endOf(job) === 'succeeded',
@@ -103,7 +116,7 @@ async function appendRevision(
       ]);
       const head = commit(before, plan, {
         inventory,
-        pending: pendingAfterRun(before.pending ?? [], plan, { receipt, unanswered, revision }),
+        pending: pendingAfterRun(before.pending ?? [], plan, { receipt, unanswered, revision, refused }),
         revision: { ...intentOf(plan, grant, entries.length), outcome, snapshot },
       });
       record = head && (await swapHead(cluster, record, head, entries));
@@ -115,6 +128,7 @@ async function appendRevision(
     if (!record || !ours || ours.outcome === 'interrupted') throw leaseLost(plan, record?.head);
     return {
       outcome: ours.outcome,
+      failures,
       supersededBy: ours.unfinished ? record.head.landed.at(-1)?.id : undefined,
       revision: ours.number,
       goodBefore: goodBefore(record.head, plan.claim.runId)?.number,
@@ -123,10 +137,12 @@ async function appendRevision(
 }
 
 /** Nothing is deleted after the head, since the lease goes with it. */
-async function eraseRecord(execution: Execution): Promise<Committed> {
+async function eraseRecord(execution: Execution): Promise<Ended> {
   const { deps, plan, cluster } = execution;
   const home = plan.removals.find(({ ref, action }) => action === 'delete' && isHome(ref, plan.release));
   for (let record; (record = await readRecord(cluster, plan.release));) {
+    if (isRemnant(record.head) && record.head.epoch === plan.epoch + 1)
+      return { outcome: 'succeeded', warnings: [mayYetArrive(plan, record.head)] };
     const head = erase(record.head, plan, await storeInventory(cluster, plan.release, record.head.epoch, []));
     if (!head) throw leaseLost(plan, record.head);
     await leaveTombstone(deps, plan);
@@ -134,6 +150,11 @@ async function eraseRecord(execution: Execution): Promise<Committed> {
     if (!emptied) continue;
     await sweepShards(cluster, emptied, head.epoch);
     const goes = home && (await new Fence(cluster, confirmLease(execution, plan.steps.length)).delete(home));
+    const left = goes ? undefined : remnant(head, plan);
+    if (left) {
+      await swapHead(cluster, emptied, left, []);
+      continue;
+    }
     const deleted = await deleteHead(cluster, emptied).catch((error: unknown) => {
       // The namespace takes the record with it, and may have taken the worker's role first.
       if (goes && isApiError(error, 'forbidden')) return true;

@@ -28,7 +28,7 @@ export type Confirm = (recent?: boolean) => Promise<void>;
 /**
  * The only way in which a run changes an object. Each request carries a version of the object that was read before
  * the run's right to write was confirmed. Whoever takes that right away then gives the object a new version, on which a
- * stalled request fails. That does not stop a creation, or a request about an object that refuses the new version.
+ * stalled request fails. A creation has no version to carry: see model/release/pending.ts.
  */
 export class Fence {
   /** A request has failed without a clear answer, and may yet land. */

@@ -1,5 +1,5 @@
 // What a plan has to say of the release and its record, beside the dry run and preflight.
-import { identity, type ObjectRef } from '../kubernetes/object.js';
+import { display, identity, type ObjectRef } from '../kubernetes/object.js';
 import type { Head } from '../release/record.js';
 import { listed } from '../text/words.js';
 import { type Finding, findingOf } from './finding.js';
@@ -57,6 +57,13 @@ export function notTakenBack(failed: Plan, back: Plan): Finding[] {
   return back.removals
     .filter(({ ref, action }) => (action === 'leftover' || action === 'keep') && written.has(identity(ref)))
     .map(({ ref }) => findingOf(failed, 'warn', 'rollback', { ref, message, fix }));
+}
+
+export function mayYetArrive(plan: Plan, { pending = [] }: Head): Finding {
+  return findingOf(plan, 'warn', 'prune', {
+    message: `keeps an empty record: a lost run may still create ${listed(pending.map(({ ref }) => display(ref)))}`,
+    fix: 'destroy it again to delete what has arrived; "windlass forget" drops the record',
+  });
 }
 
 /** A deletion whose reach the worker cannot see whole. */

@@ -11,10 +11,21 @@
  *     '--- fenced <--- revoked, by another run, once the holder is dead
  */
 import { rulesMeanwhile } from '../approval/stored.js';
+import { identity } from '../kubernetes/object.js';
 import { impactOf } from '../plan/changes.js';
 import type { Plan } from '../plan/plan.js';
 import { A_DESTROY, covers, isOlder, overlaps, overtaker, type Tombstone, withLanded } from './order.js';
-import { dueBy, isFenced, pendingAfterFencing, pendingOf, requestsDue, stillUnseen } from './pending.js';
+import {
+  dueBy,
+  isFenced,
+  pendingAfterFencing,
+  pendingOf,
+  type Refusals,
+  requestsDue,
+  seenBy,
+  sentBy,
+  stillOpen,
+} from './pending.js';
 import {
   type Claim,
   type Head,
@@ -131,7 +142,7 @@ export function acquire(
   if ((plan.madeAt ?? due) < due) return { state: 'stale' };
 
   if (head && lease && !lease.waiting) {
-    const pending = dueBy(head.pending, lease.expiresAt);
+    const pending = dueBy(sentBy(head.pending, lease), lease.expiresAt);
     return { state: 'revoke', head: { ...head, lease: undefined, pending, revisions: withUnfinished(head) } };
   }
   // A holder that waits has had an answer to every request that it sent.
@@ -148,7 +159,7 @@ export function acquire(
       epoch,
       lease: writes ? { ...claim, epoch, intent, expiresAt: clock.now + clock.leaseMs } : undefined,
       landed: withLanded(head?.landed ?? (peers.tombstone ? [peers.tombstone.claim] : []), claim),
-      pending: [...stillUnseen(head?.pending, plan), ...pendingOf(plan, nextRevision({ revisions }))],
+      pending: [...stillOpen(head?.pending, plan), ...pendingOf(plan, nextRevision({ revisions }))],
       inputs: head?.inputs,
       revisions,
       rules: plan.ruleChange ? rulesMeanwhile(plan.ruleChange) : head?.rules,
@@ -174,7 +185,7 @@ function isStale(record: RecordState | undefined, plan: Plan): boolean {
 }
 
 /** Once no pending write can land any more. One may have landed just before, so every plan so far is stale. */
-export function fenced(head: Head, refused: Set<string>): Head {
+export function fenced(head: Head, refused: Refusals): Head {
   return { ...head, epoch: head.epoch + 1, pending: pendingAfterFencing(head.pending ?? [], refused) };
 }
 
@@ -243,3 +254,17 @@ export function erase(head: Head | undefined, plan: Plan, empty: Head['inventory
   const lease = { ...head.lease, step: plan.steps.length, waiting: undefined };
   return { ...head, lease, inventory: empty, inputs: undefined, revisions: [] };
 }
+
+/** While an earlier run's creation may yet arrive, a destroy leaves this in place of no record, to name its object. */
+export function remnant(
+  { format, origin, epoch, landed, inventory, pending }: Head,
+  plan: Plan,
+): Head | undefined {
+  const seen = seenBy(plan);
+  const unseen = stillOpen(pending, plan).filter(({ ref }) => !seen.has(identity(ref)));
+  return unseen.length > 0
+    ? { format, origin, epoch, landed, inventory, pending: unseen, revisions: [] }
+    : undefined;
+}
+
+export const isRemnant = ({ lease, revisions }: Head): boolean => !lease && revisions.length === 0;

@@ -129,6 +129,8 @@ export interface PendingWrite {
   ref: ObjectRef;
   /** Unless it is only to be deleted: what the inventory is to say of the object. */
   entry?: Pick<InventoryEntry, 'group' | 'hook' | 'since'>;
+  /** The step of the plan in which it is first sent. */
+  step?: number;
   /** Once its run has lost or ended the lease: when that would have expired. */
   until?: number;
   fenced?: boolean;

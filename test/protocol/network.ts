@@ -78,10 +78,10 @@ export class Network {
 
   /**
    * What the protocol assumes, since Kubernetes cannot tell a late creation from a new one. It does not arrive after its
-   * object has been made and deleted by others, and it takes less than half a lease if a destroy comes meanwhile.
+   * object has been made and deleted by others, and that of the record itself does not outlast a destroy.
    */
   isOutlived(ref: ObjectRef, informedAt: number): boolean {
-    const slow = this.clock.now() - informedAt > LEASE_MS / 2;
+    const slow = ref.kind === 'Secret' && this.clock.now() - informedAt > LEASE_MS / 2;
     return (
       (this.deletedAt.get(identity(ref)) ?? -1) >= informedAt || (slow && this.destroyedSince(informedAt))
     );

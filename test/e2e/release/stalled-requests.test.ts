@@ -39,6 +39,28 @@ async function stall({ namespace }: Release, method: string, path: string, start
   };
 }
 
+/** Puts a webhook that is down before the release's ConfigMaps. The result removes it. */
+async function refuseUpdates(release: Release) {
+  const cluster = await kube();
+  const webhook = {
+    ...{ name: 'down.example.com', admissionReviewVersions: ['v1'], sideEffects: 'None' },
+    clientConfig: { url: 'https://127.0.0.1:1/' },
+    namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': release.namespace } },
+    rules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['UPDATE'], resources: ['configmaps'] }],
+  };
+  const down = await cluster.apply({
+    ...refTo('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', release.namespace),
+    webhooks: [webhook],
+  });
+  await cluster.apply({ ...configMap('probe'), metadata: { name: 'probe', namespace: release.namespace } });
+  const probe = () => release.patch('ConfigMap', 'probe', { data: { at: `${Date.now()}` } });
+  await eventually(() => expect(probe()).rejects.toThrow('webhook'));
+  return async () => {
+    await cluster.delete(down);
+    await eventually(probe);
+  };
+}
+
 describe.concurrent('a request that stalls', () => {
   const both = [configMap('a'), configMap('b')];
 
@@ -129,22 +151,9 @@ describe.concurrent('a request that stalls', () => {
     const arrive = await stall(release, 'PATCH', '/configmaps/b', () =>
       release.start([configMap('a'), configMap('b', { key: 'late' })], { worker }),
     );
-    const cluster = await kube();
-    const webhook = {
-      ...{ name: 'down.example.com', admissionReviewVersions: ['v1'], sideEffects: 'None' },
-      clientConfig: { url: 'https://127.0.0.1:1/' },
-      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': release.namespace } },
-      rules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['UPDATE'], resources: ['configmaps'] }],
-    };
-    const down = await cluster.apply({
-      ...refTo('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', release.namespace),
-      webhooks: [webhook],
-    });
-    await eventually(() =>
-      expect(release.patch('ConfigMap', 'a', { data: { at: `${Date.now()}` } })).rejects.toThrow('webhook'),
-    );
+    const mend = await refuseUpdates(release);
     expect((await finished(release.startDestroy())).outcome).toBe('succeeded');
-    await cluster.delete(down);
+    await mend();
     expect([await arrive(), await release.members()]).toEqual([409, []]);
   });
 
@@ -156,5 +165,38 @@ describe.concurrent('a request that stalls', () => {
     expect(release.actions(await release.install([configMap('a')]))).toContain('delete ConfigMap/b');
     await release.expectExactInventory();
     expect((await release.record())?.head.pending).toBeUndefined();
+  });
+
+  test('in a prune keeps later deploys from succeeding until the object that they keep can be fenced', async () => {
+    const release = newRelease({ prune: true });
+    await release.install(both);
+    const arrive = await stall(release, 'DELETE', '/configmaps/b', () =>
+      release.start([configMap('a')], { worker }),
+    );
+    const mend = await refuseUpdates(release);
+    for (const run of ['the run that takes over', 'the next']) {
+      expect(await finished(release.start(both)), run).toMatchObject({
+        outcome: 'failed',
+        failures: [
+          { object: `ConfigMap/${release.namespace}/b`, message: expect.stringContaining('webhook') },
+        ],
+      });
+    }
+    await mend();
+    await release.install(both);
+    expect(await arrive()).toBe(409);
+    expect((await release.record())?.head.pending).toBeUndefined();
+  });
+
+  test('in a creation that outlasts a destroy leaves an object that a record still names', async () => {
+    const release = newRelease();
+    const arrive = await stall(release, 'PATCH', '/configmaps/b', () => release.start(both, { worker }));
+    expect(await finished(release.startDestroy())).toMatchObject({
+      outcome: 'succeeded',
+      findings: [{ message: expect.stringContaining(`ConfigMap/${release.namespace}/b`) }],
+    });
+    expect(await arrive()).toBe(201);
+    expect((await finished(release.startDestroy())).outcome).toBe('succeeded');
+    expect([await release.members(), await release.record()]).toEqual([[], undefined]);
   });
 });
