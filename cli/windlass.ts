@@ -51,6 +51,8 @@ async function buildProgram(words: string[]): Promise<Command> {
   const program = new Command('windlass')
     .description('Kubernetes deploys and tenant lifecycle, as durable Temporal workflows.')
     .version(WINDLASS_VERSION)
+    // After a command, --version is a chart's.
+    .enablePositionalOptions()
     .configureOutput({ outputError: (text) => note(text.trimEnd()) })
     .exitOverride();
   const asked = words[0] === 'help' ? words[1] : words[0];

@@ -4,6 +4,7 @@ import { withoutSecretLogin } from '../model/render/git-remote.js';
 import { type DeployInput, deployRequest } from '../model/run/request.js';
 import type { Backend } from './backend.js';
 import { packPaths, packProject, packValues } from './pack/pack.js';
+import { STRAY_VERSION } from './pack/registry-chart.js';
 import { type Run, runOf } from './run.js';
 import { newId, start } from './start.js';
 import { republishKey } from './store.js';
@@ -30,6 +31,12 @@ export interface DeployOptions extends Omit<
   valuesFiles?: string[];
   /** `KEY=VALUE`, as for Helm. */
   set?: string[];
+  /** As Helm's flags of these names. In rising order: `setJson`, `set`, `setString`, `setFile`. */
+  setJson?: string[];
+  setString?: string[];
+  setFile?: string[];
+  /** Of a chart that `paths` names as `oci://...`. */
+  chartVersion?: string;
   /** An id belongs to one request, however often that is started. Default: a new one. */
   id?: string;
 }
@@ -56,6 +63,10 @@ export async function prepareDeploy(options: DeployOptions): Promise<PreparedDep
     valuesFiles,
     values,
     set,
+    setJson,
+    setString,
+    setFile,
+    chartVersion,
     id,
     ...rest
   } = options;
@@ -78,9 +89,12 @@ export async function prepareDeploy(options: DeployOptions): Promise<PreparedDep
     throw invalidInput({ place: 'environment', cause: 'only a project file has environments' });
   }
 
-  const inputs = { cwd, valuesFiles, values, set };
+  if (!paths && chartVersion !== undefined) throw invalidInput(STRAY_VERSION);
+
+  const inputs = { cwd, valuesFiles, values, set, setJson, setString, setFile, chartVersion };
   if (git) {
-    const hasValues = values !== undefined || Boolean(valuesFiles?.length || set?.length);
+    const hasValues =
+      values !== undefined || [valuesFiles, set, setJson, setString, setFile].some((list) => list?.length);
     const url = withoutSecretLogin(git.url);
     const sealedUrl = url === git.url ? undefined : git.url;
     const sealed = hasValues || sealedUrl ? await packValues(inputs, sealedUrl) : undefined;

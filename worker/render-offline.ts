@@ -44,8 +44,9 @@ export async function renderOffline({
     runId: 'render',
     facts: async (cluster) => ({
       cluster,
-      apiVersions: [],
+      apiVersions: async () => [],
       hasChart: async () => false,
+      revisionOf: async () => 1,
       access: () => undefined,
     }),
   };

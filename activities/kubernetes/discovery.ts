@@ -1,4 +1,4 @@
-import { at, groupKind, groupOf, listAt } from '../../model/kubernetes/object.js';
+import { at, groupKind, groupOf, type Kind, listAt } from '../../model/kubernetes/object.js';
 import { ApiError, isApiError, unavailable } from './api-error.js';
 import type { ApiRequest, ApiResponse } from './requester.js';
 
@@ -42,6 +42,14 @@ export class Discovery {
   /** Every served kind at every version, the preferred version of a group first. */
   async all(): Promise<Resource[]> {
     return (await this.current()).catalogs.flatMap(({ resources }) => resources);
+  }
+
+  /** Each served API version, and each `VERSION/KIND`, those of subresources included. */
+  async names(): Promise<string[]> {
+    const { catalogs } = await this.current();
+    const kinds = catalogs.flatMap(({ resources, subresources }) => [...resources, ...subresources]);
+    const served = kinds.flatMap(({ apiVersion, kind }) => [apiVersion, `${apiVersion}/${kind}`]);
+    return [...new Set(served)].sort();
   }
 
   /** The API versions whose aggregated server does not answer. Their kinds are unknown, not absent. */
@@ -96,6 +104,7 @@ export interface Resource {
 /** What one root, `/api` or `/apis`, serves. */
 interface Catalog {
   resources: Resource[];
+  subresources: Kind[];
   unavailable: string[];
   etag?: string;
 }
@@ -103,7 +112,16 @@ interface Catalog {
 interface AggregatedVersion {
   version: string;
   freshness?: string;
-  resources?: { resource: string; scope: string; verbs?: string[]; responseKind?: { kind?: string } }[];
+  resources?: (Answering & {
+    resource: string;
+    scope: string;
+    verbs?: string[];
+    subresources?: Answering[];
+  })[];
+}
+
+interface Answering {
+  responseKind?: { kind?: string };
 }
 
 export type SendRequest = (request: ApiRequest) => Promise<ApiResponse>;
@@ -124,13 +142,15 @@ async function readCatalog(send: SendRequest, root: string, before?: Catalog): P
   if (before && response.status === 304) return before;
   if (at(response.value, 'kind') !== 'APIGroupDiscoveryList')
     return readEachVersion(send, root, response.value);
-  const catalog: Catalog = { resources: [], unavailable: [], etag: response.headers.etag };
+  const catalog: Catalog = { resources: [], subresources: [], unavailable: [], etag: response.headers.etag };
   for (const group of listAt(response.value, 'items')) {
     const name = at<string>(group, 'metadata', 'name');
     for (const { version, freshness, resources = [] } of listAt<AggregatedVersion>(group, 'versions')) {
       const apiVersion = name ? `${name}/${version}` : version;
       if (freshness === 'Stale') catalog.unavailable.push(apiVersion);
-      for (const { resource: plural, scope, verbs = [], responseKind } of resources) {
+      for (const { resource: plural, scope, verbs = [], responseKind, subresources = [] } of resources) {
+        for (const { responseKind: { kind } = {} } of subresources)
+          if (kind) catalog.subresources.push({ apiVersion, kind });
         const kind = responseKind?.kind;
         if (kind)
           catalog.resources.push({ apiVersion, kind, plural, namespaced: scope === 'Namespaced', verbs });
@@ -148,12 +168,15 @@ async function readEachVersion(send: SendRequest, root: string, listing: unknown
       listAt<{ groupVersion: string }>(group, 'versions').map(({ groupVersion }) => groupVersion),
     );
   const dead: string[] = [];
+  const subresources: Kind[] = [];
   const read = async (apiVersion: string): Promise<Resource[]> => {
     try {
       // Only a group with a dotted name of its own can be aggregated, and so stay dead through every retry.
       const retryMs = apiVersion.includes('.') ? 0 : undefined;
       const { value } = await send({ action: 'discovery', path: `${root}/${apiVersion}`, retryMs });
-      return listAt<Omit<Resource, 'plural'> & { name: string }>(value, 'resources')
+      const all = listAt<Omit<Resource, 'plural'> & { name: string }>(value, 'resources');
+      for (const { name, kind } of all) if (name.includes('/')) subresources.push({ apiVersion, kind });
+      return all
         .filter(({ name }) => !name.includes('/'))
         .map(({ name, kind, namespaced, verbs }) => ({ apiVersion, kind, plural: name, namespaced, verbs }));
     } catch (error) {
@@ -162,5 +185,5 @@ async function readEachVersion(send: SendRequest, root: string, listing: unknown
       return [];
     }
   };
-  return { resources: (await Promise.all(versions.map(read))).flat(), unavailable: dead };
+  return { resources: (await Promise.all(versions.map(read))).flat(), subresources, unavailable: dead };
 }

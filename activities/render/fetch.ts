@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { invalidInput, WindlassError } from '../../model/failure.js';
 import { at, listAt } from '../../model/kubernetes/object.js';
-import { runsPrograms, typeOf } from '../../model/project/source.js';
+import { chartOf, runsPrograms, typeOf } from '../../model/project/source.js';
 import { withLogin } from '../../model/render/git-remote.js';
 import type { Job } from '../../model/render/job.js';
 import type { DeployInput } from '../../model/run/request.js';
@@ -78,7 +78,9 @@ function portableFiles({ files, project, sources }: Pack): Map<string, Uint8Arra
 export function fingerprintOf({ artifacts }: Dependencies, pack: Pack, job?: Job): string {
   const readsTag = job && (runsPrograms(job) || Object.keys(job.images.own).length > 0);
   const tag = readsTag ? job.images.tag : undefined;
-  const hash = inputHash(job ? portableFiles(pack) : new Map(), [pack.values, pack.set, tag]);
+  const remote = pack.sources.filter((source) => chartOf(source)?.version);
+  const settings = [pack.values, pack.set, tag, ...pack.setJson, ...pack.setText, ...remote];
+  const hash = inputHash(job ? portableFiles(pack) : new Map(), settings);
   return artifacts.fingerprint(`request ${hash}`);
 }
 

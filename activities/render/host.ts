@@ -2,12 +2,13 @@ import { WindlassError } from '../../model/failure.js';
 import { at } from '../../model/kubernetes/object.js';
 import { installedCharts } from '../../model/release/inventory.js';
 import type { Release } from '../../model/release/release.js';
+import { nextRevision, withUnfinished } from '../../model/release/revisions.js';
 import type { Origin } from '../../model/settings/policy.js';
 import type { Dependencies } from '../dependencies.js';
 import { unlessForbidden } from '../kubernetes/api-error.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { readInventory, readRecord } from '../release/record.js';
-import type { ClusterFacts, RenderHost } from './renderer.js';
+import type { ChartRelease, ClusterFacts, RenderHost } from './renderer.js';
 
 export interface HostOptions {
   runId: string;
@@ -19,19 +20,18 @@ export interface HostOptions {
 export function workerHost(deps: Dependencies, { runId, origin, signal }: HostOptions): RenderHost {
   const facts = async (name: string, release: Release): Promise<ClusterFacts> => {
     const cluster = await deps.clusters.open(name, release.namespace);
-    const [version, resources, record] = await Promise.all([
-      cluster.version({ signal }),
-      cluster.discovery.all(),
-      readRecord(cluster, release),
-    ]);
+    const [version, record] = await Promise.all([cluster.version({ signal }), readRecord(cluster, release)]);
     const charts = installedCharts(await readInventory(cluster, record));
-    const served = resources.flatMap(({ apiVersion, kind }) => [apiVersion, `${apiVersion}/${kind}`]);
     return {
       cluster: name,
       kubeVersion: version.gitVersion,
-      apiVersions: [...new Set(served)].sort(),
-      hasChart: async (chart) =>
-        charts.has(chart.name) || (chart.adopting && (await helmHas(cluster, chart))),
+      apiVersions: () => cluster.discovery.refresh().then(() => cluster.discovery.names()),
+      hasChart: async (chart) => charts.has(chart.name) || (await helmRevision(cluster, chart)) > 0,
+      revisionOf: async (chart) =>
+        Math.max(
+          nextRevision(record && { revisions: withUnfinished(record.head) }),
+          (await helmRevision(cluster, chart)) + 1,
+        ),
       access: () =>
         checkedAccess(
           cluster.kubeconfigFor(release.namespace),
@@ -49,11 +49,15 @@ export function workerHost(deps: Dependencies, { runId, origin, signal }: HostOp
   };
 }
 
-/** To adopt a chart that Helm has installed is to upgrade it: its install hooks have run. */
-async function helmHas(cluster: Cluster, { name, namespace }: Release): Promise<boolean> {
-  const labelSelector = `owner=helm,name=${name},status in (deployed,superseded)`;
+/** Helm's last revision of a chart that is adopted, or 0. To adopt what Helm has installed is to upgrade it. */
+async function helmRevision(cluster: Cluster, { name, namespace, adopting }: ChartRelease): Promise<number> {
+  if (!adopting) return 0;
+  const labelSelector = `owner=helm,name=${name}`;
   const query = { apiVersion: 'v1', kind: 'Secret', namespace, labelSelector, metadataOnly: true };
-  return !!(await cluster.list(query).catch(unlessForbidden))?.length;
+  const found = (await cluster.list(query).catch(unlessForbidden)) ?? [];
+  const labels = found.map(({ metadata }) => metadata.labels ?? {});
+  const installed = labels.some(({ status }) => status === 'deployed' || status === 'superseded');
+  return installed ? Math.max(...labels.map(({ version }) => Number(version) || 1)) : 0;
 }
 
 /** With the worker's own credentials, a chart could copy any Secret into a namespace that its author may read. */

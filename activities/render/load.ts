@@ -8,6 +8,7 @@ import { chartOf, type ProjectSource, typeOf } from '../../model/project/source.
 import type { InputFile } from '../../model/render/inputs.js';
 import { type Job, settleJob } from '../../model/render/job.js';
 import { forEnvironment } from '../../model/render/readers.js';
+import { parseSet } from '../../model/render/set-flags.js';
 import { readSettings } from '../../source/documents/settings.js';
 import { inputFileOf, readValues } from '../../source/documents/values.js';
 import type { Pack } from '../../source/pack/format.js';
@@ -45,7 +46,7 @@ export function loadJob(pack: Pack, request: Overrides): { job: Job; tree: Tree 
       ...pack.valuesFiles,
     ],
     skipped: pack.skipped,
-    set: pack.set,
+    assignments: [...pack.setJson, ...pack.set.flatMap(parseSet), ...pack.setText],
     commit: pack.commit,
     dirty: pack.dirty,
     isProject: pack.project !== undefined,

@@ -39,6 +39,10 @@ export function admitProgram(language: string, source: ProgramSource, context: R
   for (const file of tree.files.has(key) ? [key] : modules.map((path) => posix.join(key, path)))
     context.reads(file);
   const { inputs, ignored } = programInputs(context.job, source.values);
+  if (isRounded(inputs)) {
+    const cause = `has a number beyond 2^53, which would reach ${shown} with other digits`;
+    throw invalidInput({ place: 'values', cause, fix: 'quote it, or use a smaller number' });
+  }
   for (const name of context.job.placeholders ? [] : ignored) {
     const cause = `has "${name}", which programs get only from Windlass`;
     // To go on would deploy another image than the one that was asked for.
@@ -68,6 +72,12 @@ export function admitProgram(language: string, source: ProgramSource, context: R
       return pieces;
     },
   };
+}
+
+/** From 1e21 on, a number is written with an exponent, and passes for no integer. */
+function isRounded(value: unknown): boolean {
+  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) < 1e21;
+  return typeof value === 'object' && value !== null && Object.values(value).some(isRounded);
 }
 
 function asPiece(value: unknown, place: string, snakeCase: boolean): Piece {

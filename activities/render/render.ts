@@ -11,6 +11,7 @@ import type { Pack } from '../../source/pack/format.js';
 import type { Dependencies } from '../dependencies.js';
 import { abortSignal, callingRun } from '../lifecycle.js';
 import { inputHash } from '../plan/hashes.js';
+import { withChartRevisions } from './chart-revisions.js';
 import { checkNotInDefault, contextNamespace } from './context-namespace.js';
 import { fetchPack, fingerprintOf } from './fetch.js';
 import { workerHost } from './host.js';
@@ -45,13 +46,12 @@ export async function render(
   if (handOver) return { handOver, routes };
   if (isLocal && mayTakeLong(job)) return { handOver: queue };
 
-  const bundles = await renderBundles(first ? borrowing(host, first, elsewhere) : host, job, tree, names);
-  if (job.resolveDigests) {
-    await pinDigests(bundles, {
-      signal: host.signal,
-      timeoutMs: milliseconds(deps.config.preflight.registryTimeout),
-    });
-  }
+  const bundles = await withChartRevisions(deps, host, async (own) => {
+    const rendered = await renderBundles(first ? borrowing(own, first, elsewhere) : own, job, tree, names);
+    const timeoutMs = milliseconds(deps.config.preflight.registryTimeout);
+    if (job.resolveDigests) await pinDigests(rendered, { signal: host.signal, timeoutMs });
+    return rendered;
+  });
   const input = inputHash(tree.files, [job.values, job.assignments, job.images, job.provenance]);
   const clusters = await Promise.all(
     bundles.map(async (bundle, index) => ({

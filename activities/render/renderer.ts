@@ -19,18 +19,20 @@ export interface ToolHost {
 export interface ClusterFacts {
   cluster: string;
   kubeVersion?: string;
-  apiVersions: string[];
+  /** What it serves at this moment. Empty without a cluster. */
+  apiVersions(): Promise<string[]>;
   /** Whether this chart is installed there already, so that it is now upgraded. */
-  hasChart(chart: Release & { adopting: boolean }): Promise<boolean>;
+  hasChart(chart: ChartRelease): Promise<boolean>;
+  /** The number that an upgrade of this chart has. */
+  revisionOf(chart: ChartRelease): Promise<number>;
   /** Set when these are the facts of another cluster, as this worker cannot reach the right one. */
   borrowedFrom?: string;
   /** A kubeconfig for `lookup`. Undefined in a render without a cluster; throws where the policy forbids it. */
   access(): string | undefined;
 }
 
-export interface ChartFacts extends ClusterFacts {
-  upgrade: boolean;
-}
+/** A chart's name and namespace. */
+export type ChartRelease = Release & { adopting: boolean };
 
 /** Where a render runs: in a worker, or in the CLI without any cluster. */
 export interface RenderHost extends ToolHost {

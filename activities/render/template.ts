@@ -39,7 +39,11 @@ export async function renderTemplate(
   const worker = workerHost(deps, { runId, origin: 'tenant', signal });
   const host: RenderHost = {
     ...worker,
-    facts: async (...given) => ({ ...(await worker.facts(...given)), hasChart: async () => upgrade }),
+    facts: async (...given) => ({
+      ...(await worker.facts(...given)),
+      hasChart: async () => upgrade,
+      revisionOf: async () => 1,
+    }),
   };
   const pack = await packTemplate(host, folder, template);
   const loaded = loadJob(pack, { ...release, values });

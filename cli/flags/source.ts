@@ -11,7 +11,11 @@ export interface SourceFlags extends ReleaseFlags {
   gitRef?: string;
   gitPath?: string;
   target?: string[];
+  version?: string;
   set?: string[];
+  setString?: string[];
+  setFile?: string[];
+  setJson?: string[];
   values?: string[];
   imageTag?: string;
   imageDigest?: Record<string, string>;
@@ -22,15 +26,19 @@ export interface SourceFlags extends ReleaseFlags {
 export function addSourceFlags(command: Command): Command {
   const files = new Option(
     '-f, --file <path...>',
-    'files, folders, charts, kustomizations, .k, .ncl, or - for standard input',
+    'files, folders, charts, oci:// charts, kustomizations, .k, .ncl, or - for standard input',
   );
   return addReleaseFlags(command)
     .addOption(files.conflicts(['project', 'git']))
+    .option('--version <version>', 'the exact version of an oci:// chart')
     .addOption(new Option('--git <url>', 'a git remote, which the worker fetches').conflicts('project'))
     .option('--git-ref <ref>', 'its branch, tag or commit')
     .option('--git-path <path>', 'the project or the manifests inside it')
     .option('--target <group>', 'only this app or chart (repeatable)', listed)
     .option('--set <key=value>', 'set a value, as Helm does (repeatable)', repeated)
+    .option('--set-string <key=value>', 'set a value that stays text (repeatable)', repeated)
+    .option('--set-file <key=path>', "set a value to a file's content (repeatable)", repeated)
+    .option('--set-json <key=json>', 'set a value from JSON (repeatable)', repeated)
     .option('--values <file>', 'read values from a file, or - for standard input (repeatable)', repeated)
     .option('--image-tag <tag>', "the tag of the project's own images (default: the short git commit)")
     .option('--image-digest <name=sha256:...>', "pin one of the project's images (repeatable)", pairs)
@@ -44,9 +52,14 @@ export async function sourceOf(environment: string | undefined, flags: SourceFla
       cause: 'needs --git',
     });
   }
-  if (flags.file?.includes('-') && flags.values?.includes('-')) {
+  const [first, second] = [
+    ...(flags.file?.includes('-') ? ['-f -'] : []),
+    ...(flags.values?.includes('-') ? ['--values -'] : []),
+    ...(flags.setFile?.some((text) => /=-(,|$)/.test(text)) ? ['--set-file'] : []),
+  ];
+  if (second) {
     const fix = 'put the manifests or the values in a file';
-    throw invalidInput({ place: '--values -', cause: 'standard input is taken by -f -', fix });
+    throw invalidInput({ place: second, cause: `standard input is taken by ${first}`, fix });
   }
   return {
     environment,
@@ -58,7 +71,11 @@ export async function sourceOf(environment: string | undefined, flags: SourceFla
     namespace: flags.namespace,
     cluster: flags.context,
     targets: flags.target,
+    chartVersion: flags.version,
     set: flags.set,
+    setString: flags.setString,
+    setFile: flags.setFile,
+    setJson: flags.setJson,
     valuesFiles: flags.values,
     imageTag: flags.imageTag,
     imageDigests: flags.imageDigest,

@@ -12,6 +12,8 @@ export interface ChartSource {
   name: string;
   values: Fields;
   valuesFiles: string[];
+  /** Of a chart that is fetched. */
+  version?: string;
 }
 
 export interface SourceType<Schema extends z.ZodType = z.ZodType, Spec = z.output<Schema>> {

@@ -38,6 +38,10 @@ export interface RenderedChart {
   /** What the user supplied, merged, without the chart's defaults: what `helm get values` shows. */
   values: Fields;
   notes?: string;
+  /** Where it is not the release's. */
+  namespace?: string;
+  /** What it was given as `.Release.Revision`, if it reads that. */
+  revision?: number;
 }
 
 /** Why the pipeline runs. Only `deploy` brings new bytes; the others start from the release record. */

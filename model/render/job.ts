@@ -16,7 +16,7 @@ import { type ProjectSource, runsPrograms } from '../project/source.js';
 import { listed } from '../text/words.js';
 import type { InputFile, Skipped } from './inputs.js';
 import type { Apps } from './route.js';
-import { type Assignment, mergeValues, parseSet } from './values.js';
+import { type Assignment, mergeValues } from './values.js';
 
 const SHORT_COMMIT = 7;
 
@@ -50,11 +50,10 @@ export interface Job extends Destination {
   skipped: Skipped[];
 }
 
-export interface Given extends Pick<Job, 'valuesFiles' | 'skipped'> {
+export interface Given extends Pick<Job, 'assignments' | 'valuesFiles' | 'skipped'> {
   request: Overrides;
   /** The values of each layer of the project, then of the caller's files. */
   values: Fields[];
-  set: string[];
   commit?: string;
   dirty?: boolean;
   isProject: boolean;
@@ -78,7 +77,7 @@ export function settleJob(chosen: Chosen, { request, commit, dirty, ...given }: 
     valueLayers: [...given.values, request.values ?? {}],
     valuesFiles: given.valuesFiles,
     skipped: given.skipped,
-    assignments: given.set.flatMap(parseSet),
+    assignments: given.assignments,
     images: {
       own: Object.fromEntries(layers.flatMap((layer) => Object.entries(layer.images))),
       tag: tag ?? commit?.slice(0, SHORT_COMMIT),

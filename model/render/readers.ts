@@ -101,11 +101,12 @@ export function chartValues(job: Job, chart: Chart): ChartValues {
     // As for a subchart, `global` overrides what stands under the name.
     return mergeValues(...parts, isFields(layer.global) ? { global: layer.global } : {});
   });
-  const assignments = job.assignments.flatMap(({ path, value }) => {
+  const assignments = job.assignments.flatMap((given) => {
+    const { path } = given;
     const [first, second] = path;
     if (first === name && typeof second === 'string' && !(only && isOwnKey(chart, [second], false)))
-      return [{ path: path.slice(1), value }];
-    return only || first === 'global' ? [{ path, value }] : [];
+      return [{ ...given, path: path.slice(1) }];
+    return only || first === 'global' ? [given] : [];
   });
   return { layers, assignments };
 }

@@ -22,9 +22,9 @@ const writing = DEFAULT_SCHEMA.extend({
 });
 
 /** Parses one document. Aliases still share their values, and merges are not yet made: pass it to `expand`. */
-export function parseManifest(text: string, { uniqueKeys = false } = {}): unknown {
+export function parseManifest(text: string): unknown {
   // The parser counts a level or two more than the value has. `expand` applies the exact limit.
-  const options = { schema: reading, json: !uniqueKeys, maxDepth: LIMITS.nesting + 10 };
+  const options = { schema: reading, json: true, maxDepth: LIMITS.nesting + 10 };
   try {
     return load(text, options);
   } catch (error) {

@@ -15,8 +15,11 @@ export function allowanceFor(text: string): Allowance {
   return { left: 2 * 1024 * 1024 + 8 * text.length };
 }
 
-/** Turns a parsed document into plain JSON that shares nothing, within the limits on depth and on aliases. */
-export function expand(document: unknown, allowance: Allowance): unknown {
+/**
+ * Turns a parsed document into plain JSON that shares nothing, within the limits on depth and on aliases.
+ * With `floats`, a large integer is rounded, as Helm rounds it in values.
+ */
+export function expand(document: unknown, allowance: Allowance, { floats = false } = {}): unknown {
   const path: (string | number)[] = [];
   const fault = (cause: string, fix: string): DocumentError =>
     new DocumentError(`${fieldPath(path, 'it')} ${cause}`, fix);
@@ -61,7 +64,7 @@ export function expand(document: unknown, allowance: Allowance): unknown {
       throw fault('is not a finite number', 'quote it');
     if (typeof value !== 'bigint') return value ?? null;
     // The API server itself keeps the bounds of a schema as floats.
-    if (path.at(-1) === 'maximum' || path.at(-1) === 'minimum') return Number(value);
+    if (floats || path.at(-1) === 'maximum' || path.at(-1) === 'minimum') return Number(value);
     throw fault('is an integer beyond 2^53, which would lose digits', 'quote it, or use a smaller number');
   }
 

@@ -13,7 +13,11 @@ export interface Document {
 }
 
 /** Reads a stream of YAML or JSON documents as kubectl does. A broken document does not hide the next one's faults. */
-export function* eachDocument(bytes: Uint8Array, file: string): Generator<Document | Problem> {
+export function* eachDocument(
+  bytes: Uint8Array,
+  file: string,
+  numbers?: { floats: boolean },
+): Generator<Document | Problem> {
   let whole: string;
   try {
     whole = decodeText(bytes);
@@ -24,7 +28,7 @@ export function* eachDocument(bytes: Uint8Array, file: string): Generator<Docume
   let problems = 0;
   for (const { text, line } of sections(whole)) {
     try {
-      const value = expand(parseJson(text) ?? parseManifest(text), allowance);
+      const value = expand(parseJson(text) ?? parseManifest(text), allowance, numbers);
       if (value !== null) yield { value, line };
     } catch (error) {
       yield problemOf(error, file, line);
@@ -46,7 +50,8 @@ export function readDocuments(
 
 /** For reading ahead in a file whose errors the render reports. A missing file has no documents. */
 export function documentsIn(bytes: Uint8Array | undefined): unknown[] {
-  return bytes ? readDocuments(bytes, '').documents.map(({ value }) => value) : [];
+  const all = bytes ? [...eachDocument(bytes, '', { floats: true })] : [];
+  return all.flatMap((found) => ('value' in found ? [found.value] : []));
 }
 
 export function problemOf(error: unknown, file: string, firstLine: number): Problem {

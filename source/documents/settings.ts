@@ -11,13 +11,8 @@ import { sections } from './split.js';
  * Reads a file of one document, such as windlass.yaml, or throws InvalidInput with the line of every bad field.
  * An empty file is an empty map. Unlike in a manifest, a key that is given twice is a mistake.
  */
-export function readSettings<S extends z.ZodType>(
-  bytes: Uint8Array,
-  file: string,
-  schema: S,
-  parse = parseEdited,
-): z.output<S> {
-  const { value, lineOf, line } = onlyDocument(bytes, file, parse);
+export function readSettings<S extends z.ZodType>(bytes: Uint8Array, file: string, schema: S): z.output<S> {
+  const { value, lineOf, line } = onlyDocument(bytes, file);
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const problem = (path: PropertyKey[], cause: string, fix?: string): Problem => ({
@@ -52,11 +47,7 @@ function closest(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
   return fitting.flat().flatMap((inner) => closest({ ...inner, path: [...issue.path, ...inner.path] }));
 }
 
-function onlyDocument(
-  bytes: Uint8Array,
-  file: string,
-  parse: typeof parseEdited,
-): EditedDocument & { line: number } {
+function onlyDocument(bytes: Uint8Array, file: string): EditedDocument & { line: number } {
   let line = 1;
   try {
     const [first = { text: '', line }, second] = sections(decodeText(bytes));
@@ -67,7 +58,7 @@ function onlyDocument(
         fix: 'keep only one',
       });
     line = first.line;
-    const { value, lineOf } = parse(first.text);
+    const { value, lineOf } = parseEdited(first.text);
     return { line, lineOf, value: expand(value, allowanceFor(first.text)) ?? {} };
   } catch (error) {
     throw invalidInput(problemOf(error, file, line));

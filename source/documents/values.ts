@@ -1,23 +1,23 @@
 import { invalidInput } from '../../model/failure.js';
-import type { Fields } from '../../model/kubernetes/object.js';
+import { type Fields, isFields } from '../../model/kubernetes/object.js';
 import { type InputFile, stateOf } from '../../model/render/inputs.js';
 import { ENCRYPTED_FILE, isEncryptedFile } from '../../model/render/sops.js';
-import { values } from '../../model/render/values.js';
+import { mergeValues } from '../../model/render/values.js';
 import { decodeLossy, decodeText } from '../text.js';
-import { parseManifest } from './bulk.js';
-import { documentsIn } from './read.js';
-import { readSettings } from './settings.js';
+import { documentsIn, eachDocument } from './read.js';
 
 /** No file of comments is this large, so a larger one is not decoded to find out. */
 const LARGEST_EMPTY = 1024 * 1024;
 
+/** As Helm reads them: the last of a repeated key counts, and each document overrides those before it. */
 export function readValues(bytes: Uint8Array, file: string): Fields {
   refuseEncrypted(bytes, file);
-  // Helm reads these files too, and what it accepts must be accepted here.
-  return readSettings(bytes, file, values, (text) => ({
-    value: parseManifest(text, { uniqueKeys: true }),
-    lineOf: () => 0,
-  }));
+  const layers = [...eachDocument(bytes, file, { floats: true })].map((found) => {
+    if ('cause' in found) throw invalidInput(found);
+    if (isFields(found.value)) return found.value;
+    throw invalidInput({ place: `${file}:${found.line}`, cause: 'expected a map of values' });
+  });
+  return mergeValues(...layers);
 }
 
 /** A template may hash or compare a value, so that the ciphertext would do harm without showing in the output. */

@@ -5,7 +5,7 @@ import { LIMITS, SOURCE_TOO_LARGE } from '../../model/limits.js';
 import { at } from '../../model/kubernetes/object.js';
 import { projectSource } from '../../model/project/source.js';
 import { inputFile, skipped } from '../../model/render/inputs.js';
-import { mergeValues, values } from '../../model/render/values.js';
+import { assignment, mergeValues, values } from '../../model/render/values.js';
 import { type Files, isKey } from './tree.js';
 
 const PACK_FORMAT = 1;
@@ -20,6 +20,9 @@ const contents = z.object({
   /** The caller's `--values`, merged, and its `--set`. */
   values: values.default({}),
   set: z.array(z.string()).default([]),
+  /** `--set-json`, which `--set` overrides, and `--set-string` and `--set-file`, which override both. */
+  setJson: z.array(assignment).default([]),
+  setText: z.array(assignment).default([]),
   /** The files that `values` came from. */
   valuesFiles: z.array(inputFile).default([]),
   skipped: z.array(skipped).default([]),
@@ -69,6 +72,8 @@ export function withValuesOf(given: Pack | undefined, pack: Pack): Pack {
     values: mergeValues(pack.values, given.values),
     valuesFiles: [...pack.valuesFiles, ...given.valuesFiles],
     set: [...pack.set, ...given.set],
+    setJson: [...pack.setJson, ...given.setJson],
+    setText: [...pack.setText, ...given.setText],
   };
 }
 

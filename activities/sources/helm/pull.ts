@@ -1,10 +1,11 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { invalidInput } from '../../../model/failure.js';
+import { invalidInput, WindlassError } from '../../../model/failure.js';
 import { LIMITS, SOURCE_TOO_LARGE } from '../../../model/limits.js';
 import { withoutLogin } from '../../../model/render/git-remote.js';
-import type { ToolHost } from '../../render/renderer.js';
+import type { Job } from '../../../model/render/job.js';
+import type { RenderContext, ToolHost } from '../../render/renderer.js';
 import { withScratch } from '../../render/scratch.js';
 import { networkEnv, runTool, type ToolResult } from '../../render/tool.js';
 import { fetchError } from '../../render/tool-error.js';
@@ -34,16 +35,40 @@ function chartAddress({ chart, repo }: Omit<RemoteChart, 'version'>): string {
   return repo ? `${withoutSlash(repo)}/${chart}` : chart;
 }
 
-/** The archive of a chart in a repository or a registry. An exact version is fetched once, and then kept. */
-export async function pullChart(host: ToolHost, remote: RemoteChart): Promise<Uint8Array> {
-  if (!isPinnedVersion(remote.version)) return download(host, remote);
-  const name = createHash('sha256')
-    .update(`${chartAddress(remote)} ${remote.version}`)
-    .digest('hex');
-  const cached = join(host.home, 'cache', 'charts', `${name}.tgz`);
-  const known = await readFile(cached).catch(() => undefined);
-  if (known) return known;
-  const archive = await download(host, remote);
+/** One render may go through its sources twice, and must see the same charts both times. */
+const pulled = new WeakMap<Job, Map<string, Promise<Uint8Array>>>();
+
+/** The archive of a chart in a repository or a registry. */
+export function pullChart(context: RenderContext, remote: RemoteChart): Promise<Uint8Array> {
+  const key = `${chartAddress(remote)} ${remote.version}`;
+  const known = pulled.get(context.job) ?? new Map<string, Promise<Uint8Array>>();
+  const archive =
+    known.get(key) ??
+    (isPinnedVersion(remote.version) ? pullAndKeep(context, remote, key) : download(context, remote));
+  pulled.set(context.job, known.set(key, archive));
+  return archive;
+}
+
+/**
+ * A version can be published again, so a deploy fetches it each time, as Helm does, and takes the copy only in an
+ * outage. A pool's tenants all get the copy: they are to run the same thing until the pool's version changes.
+ */
+async function pullAndKeep(context: RenderContext, remote: RemoteChart, key: string): Promise<Uint8Array> {
+  const cached = join(
+    context.home,
+    'cache',
+    'charts',
+    `${createHash('sha256').update(key).digest('hex')}.tgz`,
+  );
+  const copy = await readFile(cached).catch(() => undefined);
+  if (copy && context.job.placeholders) return copy;
+  const archive = await download(context, remote).catch((error: unknown) => {
+    if (!copy || !(error instanceof WindlassError) || error.type !== 'Unreachable') throw error;
+    const message = 'cannot be fetched now, so the copy from an earlier run was rendered';
+    context.warn(withoutLogin(key), message, 'nothing, unless this version has been published again since');
+    return copy;
+  });
+  if (copy?.equals(archive)) return archive;
   const partial = `${cached}.${randomUUID()}`;
   await mkdir(dirname(cached), { recursive: true, mode: 0o700 });
   await writeFile(partial, archive, { flush: true });

@@ -5,30 +5,34 @@ import type { Piece } from '../../../model/render/items.js';
 import { documentsIn } from '../../../source/documents/read.js';
 import type { Files } from '../../../source/pack/tree.js';
 import { piecesOf } from '../../render/pieces.js';
-import type { ChartFacts, RenderContext, Renderer } from '../../render/renderer.js';
+import type { ChartRelease, ClusterFacts, RenderContext, Renderer } from '../../render/renderer.js';
 import { withFiles } from '../../render/scratch.js';
 import { manifestsAt } from '../manifests/render.js';
 import { assembleChart } from './assemble.js';
 import { CHART_FILE, type HelmSource } from './definition.js';
+import { apisDefinedBy, asLatin1, isCrdFile, isTemplate, type Needs, needsOf } from './needs.js';
+import { NOTES_TEMPLATE, notesIn, preludePath, withPrintableVersion } from './prelude.js';
 import { checkSchemas } from './schemas.js';
-import { helmTemplate, valuesFor } from './template.js';
+import { type ChartFacts, helmTemplate } from './template.js';
+import { valuesFor } from './values.js';
 
 export const render: Renderer<HelmSource> = async (source, outer) => {
-  const { name, namespace = outer.job.release.namespace } = source;
+  const { release, options } = outer.job;
+  const { name, namespace = release.namespace } = source;
   const context: RenderContext = { ...outer, reads: (key) => outer.reads(key, name) };
-  const chart = { name, namespace, adopting: context.job.options.adopt };
-  const clusters = await Promise.all(
-    (await context.clustersOf(name)).map(async (facts) => ({
-      ...facts,
-      upgrade: await facts.hasChart(chart),
-    })),
-  );
+  const clusters = await context.clustersOf(name);
   if (clusters.length === 0) return [];
   const files = await assembleChart(source, context);
   checkSchemas(files, name);
   for (const path of source.valuesFiles) context.reads(context.tree.resolve(path));
-  const call = { name, namespace, ...valuesFor(source, files, context), usesLookup: usesLookup(files) };
-  const variants = alike(clusters, call.usesLookup);
+  const { values, own, integers } = valuesFor(source, files, context);
+  // A tenant's values come from its owner, and must not turn on "lookup" with the worker's rights.
+  const needs = needsOf(files, context.job.placeholders ? own : values);
+  const chart = { name, namespace, adopting: options.adopt };
+  const variants = alike(
+    await Promise.all(clusters.map((each) => factsFor(chart, needs, each))),
+    needs.lookup,
+  );
   for (const { cluster, borrowedFrom } of clusters.filter((facts) => facts.borrowedFrom)) {
     const message = `was rendered for ${cluster} by the version, APIs and history of ${borrowedFrom}: no one worker reaches both`;
     context.warn(
@@ -38,20 +42,47 @@ export const render: Renderer<HelmSource> = async (source, outer) => {
     );
   }
 
-  const parts: [Iterable<Piece>, Partial<Piece>][] = [
-    [manifestsAt(source.crds, context), { chartPart: 'crds' }],
-  ];
-  await withFiles(new Map([...files].map(([key, bytes]) => [`chart/${key}`, bytes])), async (folder) => {
+  const crds = [...manifestsAt(source.crds, context)];
+  const parts: [Iterable<Piece>, Partial<Piece>][] = [[crds, { chartPart: 'crds' }]];
+  const bundled = needs.apiVersions && !source.skipCrds ? [...files].filter(([key]) => isCrdFile(key)) : [];
+  const ownApis = (others: Iterable<Piece>): string[] =>
+    needs.apiVersions ? apisDefinedBy([...crds, ...others]) : [];
+  const possible = ownApis(bundled.flatMap(([key, bytes]) => [...piecesOf(bytes, key)]));
+
+  await withFiles(laidOut(files, needs), async (folder) => {
+    const call = {
+      name,
+      namespace,
+      folder,
+      values,
+      integers,
+      usesLookup: needs.lookup,
+      preludePath: preludePath(files),
+    };
     for (const same of variants) {
       const [facts] = same;
-      const output = await helmTemplate(context, { ...call, folder }, facts);
+      const notServed = (apis: string[]): string[] => apis.filter((api) => !facts.served?.includes(api));
+      const template = async (coming: string[]): Promise<string> =>
+        String(await helmTemplate(context, call, { ...facts, coming, asked: coming.filter(needs.mentions) }));
+      const assumed = notServed(possible);
+      let output = await template(assumed);
+      // Only Helm's output tells which subcharts are switched on, and so bring their CRDs.
+      const brought = assumed.length > 0 ? notServed(ownApis(bundledIn(output, source))) : [];
+      if (brought.length < assumed.length) output = await template(brought);
+
       const where = same.map(({ cluster }) => cluster);
+      const known = { values, notes: notesIn(output), revision: facts.revision };
+      context.rendered(
+        {
+          name,
+          ...describe(files),
+          ...known,
+          namespace: namespace === release.namespace ? undefined : namespace,
+        },
+        where,
+      );
       const renderedFor = variants.length > 1 ? where : undefined;
-      context.rendered({ name, ...describe(files), values: call.values }, where);
-      parts.push([
-        byTemplate(output.toString(), source),
-        { renderedFor, upgrade: facts.upgrade || undefined },
-      ]);
+      parts.push([byTemplate(output, source), { renderedFor, upgrade: facts.upgrade || undefined }]);
     }
   });
   parts.push([manifestsAt(source.manifests, context), { chartPart: 'follows' }]);
@@ -61,23 +92,39 @@ export const render: Renderer<HelmSource> = async (source, outer) => {
   })();
 };
 
+async function factsFor(chart: ChartRelease, needs: Needs, cluster: ClusterFacts): Promise<ChartFacts> {
+  const [upgrade, served] = await Promise.all([
+    cluster.hasChart(chart),
+    needs.apiVersions ? cluster.apiVersions() : undefined,
+  ]);
+  // A chart that joins a release is installed, and charts take revision 1 to mean that.
+  const revision = needs.revision ? await (upgrade ? cluster.revisionOf(chart) : 1) : undefined;
+  return { ...cluster, upgrade, served, revision };
+}
+
+/** Clusters that a chart cannot tell apart share one render, and with it any password that the chart invents. */
+function alike(clusters: readonly ChartFacts[], apart: boolean): [ChartFacts, ...ChartFacts[]][] {
+  const keyOf = ({ cluster, kubeVersion, upgrade, revision, served }: ChartFacts): string =>
+    apart ? cluster : JSON.stringify([kubeVersion, upgrade, revision, served]);
+  return [...grouped(clusters, keyOf).values()];
+}
+
+function laidOut(files: Files, needs: Needs): Files {
+  const all = new Map(files);
+  for (const [key, bytes] of needs.apiVersions ? files : [])
+    if (isTemplate(key)) all.set(key, Buffer.from(withPrintableVersion(asLatin1(bytes)), 'latin1'));
+  if (files.has('templates/NOTES.txt')) all.set(NOTES_TEMPLATE.path, Buffer.from(NOTES_TEMPLATE.text));
+  return new Map([...all].map(([key, bytes]) => [`chart/${key}`, bytes]));
+}
+
 function describe(files: Files): Pick<RenderedChart, 'chart' | 'version' | 'appVersion'> {
   const [description] = documentsIn(files.get(CHART_FILE));
   const field = (name: string): string => String(at(description, name) ?? '');
   return { chart: field('name'), version: field('version'), appVersion: field('appVersion') || undefined };
 }
 
-function usesLookup(files: Files): boolean {
-  const calls = (bytes: Uint8Array): boolean =>
-    /(\{\{-?|[(=|]|\b(if|with|range))\s*lookup\s+["`$(.]/.test(Buffer.from(bytes).toString('latin1'));
-  return [...files].some(([key, bytes]) => /(^|\/)templates\//.test(key) && calls(bytes));
-}
-
-/** Clusters that a chart cannot tell apart share one render, and with it any password that the chart invents. */
-function alike(clusters: readonly ChartFacts[], apart: boolean): [ChartFacts, ...ChartFacts[]][] {
-  const keyOf = (facts: ChartFacts): string =>
-    apart ? facts.cluster : JSON.stringify([facts.kubeVersion, facts.upgrade, facts.apiVersions]);
-  return [...grouped(clusters, keyOf).values()];
+function bundledIn(output: string, source: HelmSource): Piece[] {
+  return [...byTemplate(output, source)].filter(({ bundledCrd }) => bundledCrd);
 }
 
 /** Helm heads each document with the name of its template. */

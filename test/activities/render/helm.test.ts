@@ -1,5 +1,5 @@
 import { execa } from 'execa';
-import { readFileSync } from 'node:fs';
+import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { create } from 'tar';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -21,8 +21,8 @@ const project = (helm: object, more: object = {}): FileSet => ({
   'windlass.yaml': projectText({ sources: [{ helm }], ...more }),
 });
 
-function packaged(name: string, version: string): string {
-  const cwd = scratchFolder(chartFiles(name, {}, { version }));
+function packaged(name: string, version: string, files: FileSet = {}): string {
+  const cwd = scratchFolder(chartFiles(name, files, { version }));
   create({ cwd, file: join(cwd, 'chart.tgz'), gzip: true, sync: true }, [name]);
   return join(cwd, 'chart.tgz');
 }
@@ -64,33 +64,62 @@ afterAll(() => {
   else process.env.WINDLASS_HOME = homeBefore;
 });
 
-test('values and --set give a bare chart just what they give in Helm', async () => {
+test('values and the --set flags give a chart and its subchart just what they give in Helm', async () => {
+  const typed = {
+    'templates/types.yaml': map('types-{{ .Chart.Name }}', 'data: {all: {{ printf "%#v" .Values | quote }}}'),
+  };
   const cwd = scratchFolder({
     ...chartFiles('web', {
-      'values.yaml': 'gone: 1\nmap: {a: 1, b: 1}',
-      'templates/n.yaml': map('{{ .Release.Name }}', 'data: {build: "{{ .Values.build }}"}'),
+      ...typed,
+      ...chartFiles('charts/sub', typed, { name: 'sub' }),
+      'values.yaml': 'gone: 1\nmap: {a: 1, b: 1}\nlimit: 18446744073709551615',
+      'values.schema.json': '{"properties": {"id": {"type": "integer"}}}',
     }),
     'one.yaml': 'map: {b: 2, c: 2}\nlist: [{x: 1, y: 1}, 2]\nodd: "a\\u2028b \\U0001F600"',
-    'two.yaml': 'map: {c: 3}\nflag: no',
+    'two.yaml':
+      'map: {c: 3}\nflag: yes\nflag: no\n---\n---\nmap: {e: 9007199254740993}\nmixed: [1, [2, 3], 4]',
+    'script.sh': '\ufeffecho 1\r\n',
   });
-  const set = ['build=3826648,gone=null', 'list[0].x=text', 'dotted\\.key={1,b\\,c}', 'map.d=007'];
-  const ours = await render(cwd, { paths: ['web'], valuesFiles: ['one.yaml', 'two.yaml'], set });
-  const args = [
-    'template',
-    'app',
-    'web',
-    '-f',
-    'one.yaml',
-    '-f',
-    'two.yaml',
-    ...set.map((one) => `--set=${one}`),
-  ];
-  const theirs = await render(
-    {},
-    { name: 'app', manifests: (await execa(await findTool('helm'), args, { cwd })).stdout },
+  const flags = {
+    set: [
+      'build=3826648,gone=null',
+      'list[0].x=text,list[0].z=1',
+      'dotted\\.key={1,b\\,c}',
+      'map.d=007',
+      'id=9007199254740993,over=9223372036854775808,mixed[1][1]=7,mixed[4]=-8,global.n=5,sub.m=6,both=1,text=1',
+    ],
+    setString: ['text=2,words={true,3}'],
+    setJson: ['both=2,json={"a":[1,"},"]},none=', '{"map":{"f":1},"sub":{}}'],
+    setFile: ['script=script.sh'],
+  };
+  const ours = await render(cwd, { paths: ['web'], valuesFiles: ['one.yaml', 'two.yaml'], ...flags });
+  const args = Object.entries(flags).flatMap(([name, all]) =>
+    all.map((one) => `--${name.replace(/[A-Z]/, '-$&').toLowerCase()}=${one}`),
   );
-  expect(ours.objects).toEqual(theirs.objects);
-  expect(ours.objects[0]).toMatchObject({ metadata: { name: 'app' }, data: { build: '3826648' } });
+  const helm = await execa(
+    await findTool('helm'),
+    ['template', 'app', 'web', '-fone.yaml', '-ftwo.yaml', ...args],
+    { cwd },
+  );
+  expect(ours.objects).toEqual((await render({}, { name: 'app', manifests: helm.stdout })).objects);
+  expect(ours.objects.find(({ metadata }) => metadata.name === 'types-web').data.all).toContain(
+    '"id":9007199254740993',
+  );
+});
+
+test("no value is on Helm's command line, which other users can read", async () => {
+  const cwd = scratchFolder({
+    ...chartFiles('web'),
+    helm: `#!/bin/sh\necho "$@" > "$0.args"\nexec ${await findTool('helm')} "$@"\n`,
+  });
+  chmodSync(join(cwd, 'helm'), 0o755);
+  const env = { WINDLASS_TOOL_HELM: join(cwd, 'helm') };
+  const { stdout } = await windlass(['render', '-f', 'web', '--name', 'app', '--set', 'pin=48213377'], {
+    cwd,
+    env,
+  });
+  expect(stdout).toContain('48213377');
+  expect(readFileSync(join(cwd, 'helm.args'), 'utf8')).toMatch(/^template (?!.*48213377)/);
 });
 
 test("in a project, each layer of values overrides the last, under the chart's name", async () => {
@@ -181,12 +210,12 @@ test('clusters that are alike share one render, and so the password that it inve
 
 describe('from a repository', () => {
   let revoked = false;
+  const archives: Record<string, string> = {
+    '/db-1.0.0.tgz': packaged('db', '1.0.0'),
+    '/db-1.1.0.tgz': packaged('db', '1.1.0'),
+  };
   let repository: Awaited<ReturnType<typeof listen>>;
   beforeAll(async () => {
-    const archives: Record<string, string> = {
-      '/db-1.0.0.tgz': packaged('db', '1.0.0'),
-      '/db-1.1.0.tgz': packaged('db', '1.1.0'),
-    };
     const db = ['1.1.0', '1.0.0'].map((version) => ({
       apiVersion: 'v2',
       name: 'db',
@@ -205,11 +234,10 @@ describe('from a repository', () => {
   const remote = (more: object) =>
     project({ name: 'db', chart: 'db', repo: `http://${repository.host}`, ...more });
 
-  test('a chart is fetched once, at its pinned version', async () => {
+  test('a chart is fetched at its pinned version, also once that is published again', async () => {
     expect((await render(remote({ version: '1.0.0' }))).objects[0].data.version).toBe('1.0.0');
-    const asked = repository.requests.length;
-    expect((await render(remote({ version: '1.0.0' }))).objects[0].data.version).toBe('1.0.0');
-    expect(repository.requests).toHaveLength(asked);
+    archives['/db-1.0.0.tgz'] = packaged('db', '1.0.0', { 'values.yaml': 'mended: true' });
+    expect(valuesOf((await render(remote({ version: '1.0.0' }))).objects[0])).toEqual({ mended: true });
   });
 
   test('a version that does not exist is final, and an outage is not', async () => {
@@ -275,11 +303,20 @@ test.skipIf(!registryProgram)(
     try {
       const args = ['push', '--plain-http', packaged('db', '1.2.3'), `oci://${registries.open}/charts`];
       await execa(await findTool('helm'), args, { env: { HOME: scratchFolder() } });
-      expect((await render(files)).names).toEqual(['db']);
+      expect(await render(files)).toMatchObject({ names: ['db'], findings: [] });
+      const chart = `oci://${registries.open}/charts/db`;
+      const bare = (...args: string[]) =>
+        windlass(['render', '--name', 'app', '-f', ...args], { cwd: scratchFolder() });
+      expect((await bare(chart, '--version', '1.2.3')).stdout).toContain('version: 1.2.3');
+      expect((await render({}, { paths: [`${chart}:1.2.3`] })).names).toEqual(['db']);
+      expect((await refusal(render({}, { paths: [chart] }))).message).toContain('--version 1.2.3');
     } finally {
       await registries.stop();
     }
-    expect((await render(files)).names).toEqual(['db']);
+    expect(await render(files)).toMatchObject({
+      names: ['db'],
+      findings: [{ message: expect.stringContaining('the copy from an earlier run') }],
+    });
   },
 );
 

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { assign, integerFlags, mergeValues, parseSet } from '../../../model/render/values.js';
+import { integersOf, parseSet, parseSetJson, parseSetString } from '../../../model/render/set-flags.js';
+import { assign, mergeValues } from '../../../model/render/values.js';
 
 test.each([
   ['a=1,b.c=x', { a: 1, b: { c: 'x' } }],
@@ -37,7 +38,21 @@ test('no key reaches a prototype', () => {
   expect({}).not.toHaveProperty('polluted');
 });
 
-test('only integers that still stand go on the command line', () => {
-  const assignments = parseSet('a\\.b=1,password=hunter22,c=2,c=text,d={x,4}');
-  expect(integerFlags(assignments, assign({}, assignments))).toEqual(['a\\.b=1', 'd[1]=4']);
+test('only the integers of --set that still stand are integers to Helm', () => {
+  const assignments = [
+    ...parseSetJson('j=1'),
+    ...parseSet('a\\.b=1,c=2,c=text,d={x,4},e=9007199254740993'),
+    ...parseSetString('e=9007199254740993'),
+  ];
+  expect(integersOf(assignments, assign({}, assignments)).map(({ path }) => path)).toEqual([
+    ['a.b'],
+    ['d', 1],
+  ]);
 });
+
+test.each(['', 'hunter22', 'a=hunter22', 'a={"b":hunter22}', 'a=1,hunter22', '["hunter22"]'])(
+  '--set-json %j is refused, unquoted',
+  (text) => {
+    expect(() => parseSetJson(text)).toThrow(/^--set-json: expected KEY=JSON(?!.*hunter22)/s);
+  },
+);

@@ -34,7 +34,7 @@ async function bothReadings(specs: string[]): Promise<{ ours: unknown[]; theirs:
   expect(problems).toEqual([]);
   for (const [index, spec] of specs.entries()) {
     const bytes = Buffer.from(`${HEAD}${spec}\n`);
-    if (spec !== REPEATED) expect(readValues(bytes, 'values.yaml')).toEqual(documents[index].value);
+    expect(readValues(bytes, 'values.yaml')).toEqual(documents[index].value);
     if (spec !== REPEATED && spec !== LOOSE)
       expect(readSettings(bytes, 's.yaml', z.unknown())).toEqual(documents[index].value);
   }
