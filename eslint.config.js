@@ -9,6 +9,7 @@ const folders = [
   'activities',
   'source',
   'store',
+  'network',
   'worker',
   'client',
   'cli',
@@ -82,7 +83,7 @@ export default defineConfig(
     typesOf: ['activities'],
     packages: [...pure, '@temporalio/workflow', '@temporalio/common'],
   }),
-  layer('activities', { imports: ['model', 'source', 'store'] }),
+  layer('activities', { imports: ['model', 'source', 'store', 'network'] }),
   restrict(
     ['activities/sources/types.ts', 'activities/sources/*/definition.ts'],
     [
@@ -108,7 +109,8 @@ export default defineConfig(
     },
   },
   layer('source', { imports: ['model'] }),
-  layer('store', { imports: ['model', 'source/text.js'] }),
+  layer('network', { imports: ['model'] }),
+  layer('store', { imports: ['model', 'network', 'source/text.js'] }),
   layer('worker', { imports: ['model', 'workflows', 'activities', 'source', 'store'] }),
   layer('client', { imports: ['model', 'source', 'store'], refuses: heavy }),
   // The rule sees static imports only, which leaves the CLI free to load the worker and the sandbox lazily.
@@ -117,6 +119,6 @@ export default defineConfig(
     typesOf: ['worker', 'sandbox'],
     refuses: heavy,
   }),
-  layer('embedded', { imports: ['client', 'model'], typesOf: ['worker'], refuses: heavy }),
+  layer('embedded', { imports: ['client', 'model', 'network'], typesOf: ['worker'], refuses: heavy }),
   layer('sandbox', { imports: ['model', 'embedded', 'activities/kubernetes/'] }),
 );

@@ -4,6 +4,7 @@ import { listed, nearest } from '../model/text/words.js';
 import type { EnvVars } from '../store/home.js';
 import type { WorkerClusters } from './dependencies.js';
 import { Connections, listContexts } from './kubernetes/connect.js';
+import type { Terminal } from './kubernetes/exec-plugin.js';
 
 interface Known {
   clusters: Map<string, ClusterConfig>;
@@ -15,6 +16,7 @@ export async function openClusters(
   config: WorkerConfig,
   taskQueue: string,
   env: EnvVars,
+  terminal?: Terminal,
 ): Promise<WorkerClusters> {
   const isElsewhere = (cluster: ClusterConfig) => (cluster.taskQueue ?? taskQueue) !== taskQueue;
   const { clusters, current } = config.clusters
@@ -22,7 +24,7 @@ export async function openClusters(
     : await discovered(env);
   const names = [...clusters.keys()];
   const fallback = config.defaultCluster ?? current;
-  const connections = new Connections();
+  const connections = new Connections(terminal);
 
   function find(name: string, place = 'cluster'): ClusterConfig {
     const found = clusters.get(name);

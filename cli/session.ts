@@ -1,6 +1,7 @@
 import { type Backend, configuredAddress, openBackend } from '../client/backend.js';
 import type { Embedded, Need } from '../embedded/engine.js';
 import { interrupted } from './exit.js';
+import { terminal } from './terminal/lend.js';
 
 export interface Session {
   backend: Backend;
@@ -15,7 +16,7 @@ export async function withSession(need: Need, work: (session: Session) => Promis
   const interrupt = interrupted();
   const embedded = (await configuredAddress())
     ? undefined
-    : await (await import('../embedded/engine.js')).startEmbedded(need);
+    : await (await import('../embedded/engine.js')).startEmbedded(need, terminal);
   let cleanUp: (() => void | Promise<void>) | undefined;
   let code: number | undefined;
   void interrupt.then((given) => (code = given));

@@ -54,7 +54,7 @@ function needsDev(): Error {
   });
 }
 
-export async function startEmbedded(need: Need): Promise<Embedded> {
+export async function startEmbedded(need: Need, terminal?: WorkerOptions['terminal']): Promise<Embedded> {
   const server = new EmbeddedServer();
   const expectsDev = server.findDev() !== undefined;
   if (need.detach && !expectsDev) throw needsDev();
@@ -73,7 +73,9 @@ export async function startEmbedded(need: Need): Promise<Embedded> {
   async function serve(taskQueue: string, id?: string): Promise<void> {
     server.marks.add({ pid: dev?.pid ?? process.pid, address, taskQueue, id });
     if (dev) return;
-    worker ??= (loading ?? loadWorker()).then((start) => start({ address, taskQueue, privateRuns }));
+    worker ??= (loading ?? loadWorker()).then((start) =>
+      start({ address, taskQueue, privateRuns, terminal }),
+    );
     (await worker).failed.catch(fail);
     await (await worker).poll(taskQueue);
   }
@@ -118,7 +120,7 @@ export async function startEmbedded(need: Need): Promise<Embedded> {
 
 export type StartWorker = (
   options: Required<Pick<WorkerOptions, 'address' | 'taskQueue' | 'privateRuns'>> &
-    Pick<WorkerOptions, 'watch'>,
+    Pick<WorkerOptions, 'watch' | 'terminal'>,
 ) => Promise<RunningWorker>;
 
 /** Loads the worker, which takes about as long as Temporal takes to start. Returns the step that starts it. */

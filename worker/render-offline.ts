@@ -47,7 +47,7 @@ export async function renderOffline({
       apiVersions: async () => [],
       hasChart: async () => false,
       revisionOf: async () => 1,
-      access: () => undefined,
+      access: async () => undefined,
     }),
   };
   const sealed = 'git' in source && source.values ? decodePack(source.values) : undefined;

@@ -1,5 +1,6 @@
 import { Client } from '@temporalio/client';
 import { openClusters } from '../activities/clusters.js';
+import type { Terminal } from '../activities/kubernetes/exec-plugin.js';
 import type { Dependencies } from '../activities/dependencies.js';
 import { invalidInput } from '../model/failure.js';
 import { DEFAULT_TASK_QUEUE } from '../model/run/messages.js';
@@ -37,6 +38,8 @@ export interface WorkerOptions {
   watch?: boolean;
   /** Makes it embedded. It lives for one command: it logs nothing unless WINDLASS_LOG asks, and stops without a grace. */
   privateRuns?: PrivateRuns;
+  /** For credential plugins that have something to show or to ask. */
+  terminal?: Terminal;
 }
 
 export interface RunningWorker {
@@ -77,7 +80,7 @@ async function start(options: WorkerOptions, onStop: (stop: Stop) => void) {
       createLog(config.logLevel ?? (env.WINDLASS_LOG || (embedded ? 'silent' : 'info'))),
       whereTemporalIs(options),
       config.http ? createMetrics() : NO_METRICS,
-      openClusters(config, taskQueue, env),
+      openClusters(config, taskQueue, env, options.terminal),
       // A command that only reads or rolls back has no use for the store.
       openArtifacts({ ...config.store, home, env, storeOptional: embedded }),
       config.notifications && readSecretFile('notifications.secretFile', config.notifications.secretFile),

@@ -171,8 +171,9 @@ export class Cluster {
   }
 
   /** A kubeconfig with only this cluster and user, for another program. It may hold credentials. */
-  kubeconfigFor(namespace = this.namespace): string {
-    return kubeconfigOf({ ...this.access, namespace });
+  async kubeconfigFor(namespace = this.namespace): Promise<string> {
+    const user = await this.requester.credentials.loggedIn(this.access.user);
+    return kubeconfigOf({ ...this.access, user, namespace });
   }
 
   private send(request: ApiRequest): Promise<ApiResponse> {

@@ -1,5 +1,6 @@
 import { contextAccess, podAccess, SERVICE_ACCOUNT_FOLDER } from './access.js';
 import { Cluster } from './cluster.js';
+import type { Terminal } from './exec-plugin.js';
 import { kubeconfigStamp, readKubeconfig } from './kubeconfig.js';
 import { Requester } from './requester.js';
 import { DEFAULT_TUNING, type Tuning } from './tuning.js';
@@ -15,12 +16,12 @@ export interface ClusterOptions {
 }
 
 /** Reads the settings. The first request opens the connection. */
-export async function connect(options: ClusterOptions = {}): Promise<Cluster> {
+export async function connect(options: ClusterOptions = {}, terminal?: Terminal): Promise<Cluster> {
   const { kubeconfig, context, inCluster, tuning } = options;
   const access = inCluster
     ? podAccess(inCluster === true ? SERVICE_ACCOUNT_FOLDER : inCluster)
     : await contextAccess(kubeconfig, context);
-  return new Cluster(access, new Requester(access, { ...DEFAULT_TUNING, ...tuning }));
+  return new Cluster(access, new Requester(access, { ...DEFAULT_TUNING, ...tuning }, terminal));
 }
 
 /** Empty when there is no kubeconfig. */
@@ -33,13 +34,15 @@ export async function listContexts(kubeconfig?: string): Promise<{ current?: str
 export class Connections {
   private readonly kept = new Map<string, { stamp: string; cluster: Promise<Cluster> }>();
 
+  constructor(private readonly terminal?: Terminal) {}
+
   get(options: ClusterOptions = {}): Promise<Cluster> {
     const key = JSON.stringify(options);
     const stamp = options.inCluster ? '' : kubeconfigStamp(options.kubeconfig);
     const kept = this.kept.get(key);
     if (kept?.stamp === stamp) return kept.cluster;
     // The old one is left to those who hold it. Its connections close once they are idle.
-    const cluster = connect(options);
+    const cluster = connect(options, this.terminal);
     this.kept.set(key, { stamp, cluster });
     cluster.catch(() => this.kept.delete(key));
     return cluster;

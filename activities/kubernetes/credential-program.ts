@@ -1,4 +1,8 @@
+/** A person sees the program's standard error, or has the program on their terminal. */
+export type Streams = 'shown' | 'terminal';
+
 interface Call {
+  streams?: Streams;
   env: NodeJS.ProcessEnv;
   input?: string;
   timeoutMs: number;
@@ -7,7 +11,7 @@ interface Call {
 
 export interface ProgramResult {
   stdout: string;
-  stderr: string;
+  stderr?: string;
   timedOut: boolean;
   /** Absent if it was killed, or never started. */
   exitCode?: number;
@@ -19,19 +23,20 @@ export interface ProgramResult {
 export async function runCredentialProgram(
   program: string,
   args: string[],
-  { env, input = '', timeoutMs, signal }: Call,
+  { env, input = '', streams, timeoutMs, signal }: Call,
 ): Promise<ProgramResult> {
   const { execa } = await import('execa');
   const running = execa(program, args, {
     env,
-    input,
+    ...(streams === 'terminal' ? { stdin: 'inherit', stderr: 'inherit' } : { input }),
     timeout: timeoutMs,
     cancelSignal: signal,
     reject: false,
   });
+  if (streams === 'shown') running.stderr?.pipe(process.stderr, { end: false });
   // Killing a wrapper script leaves what it started, which would hold the output open for ever.
   const deadline = setTimeout(
-    () => [running.stdout, running.stderr].forEach((pipe) => pipe.destroy()),
+    () => [running.stdout, running.stderr].forEach((pipe) => pipe?.destroy()),
     timeoutMs,
   );
   return running.finally(() => clearTimeout(deadline));

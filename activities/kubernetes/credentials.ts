@@ -1,12 +1,13 @@
-import * as z from 'zod';
 import { invalidInput, messageOf, WindlassError } from '../../model/failure.js';
 import { type Access, pemOf, readNamedFile } from './access.js';
-import { runCredentialProgram } from './credential-program.js';
-import type { ExecEntry } from './kubeconfig.js';
+import { runExecPlugin, type Terminal } from './exec-plugin.js';
 import type { OidcConfig } from './oidc.js';
 import type { Tuning } from './tuning.js';
 
 type AuthProvider = NonNullable<Access['user']['auth-provider']>;
+
+/** How long a credential must still last, to be given to a program that cannot renew it. */
+const GOOD_FOR_MS = 30_000;
 
 export interface Credential {
   authorization?: string;
@@ -24,6 +25,7 @@ export class Credentials {
   constructor(
     private readonly access: Access,
     private readonly tuning: Tuning,
+    private readonly terminal?: Terminal,
   ) {}
 
   current(): Credential | Promise<Credential> {
@@ -36,6 +38,20 @@ export class Credentials {
   /** The server answered 401 to this one: it may have been rotated since we read it. */
   discard(credential: Credential): void {
     if (this.held === credential) this.held = undefined;
+  }
+
+  /** The user's entry in a kubeconfig for another program, which need not log in again, and so needs no plugin. */
+  async loggedIn(user: Access['user']): Promise<Access['user']> {
+    if (!user.exec && !user['auth-provider']) return user;
+    if (this.held && this.held.renewAt < Date.now() + GOOD_FOR_MS) this.held = undefined;
+    const { authorization, cert, key } = await this.current();
+    const encoded = (pem?: string): string | undefined => pem && Buffer.from(pem).toString('base64');
+    return {
+      ...Object.fromEntries(Object.entries(user).filter(([name]) => /^as(-|$)/.test(name))),
+      token: authorization?.replace(/^Bearer /, ''),
+      'client-certificate-data': encoded(cert),
+      'client-key-data': encoded(key),
+    };
   }
 
   private async fetch(): Promise<Credential> {
@@ -54,7 +70,10 @@ export class Credentials {
     if (user['auth-provider'])
       return { ...base, authorization: await this.fromProvider(user['auth-provider']) };
     if (!user.exec) return base;
-    const status = await runExecPlugin(user.exec, this.access, this.tuning.requestMs);
+    const status = await runExecPlugin(user.exec, this.access, {
+      timeoutMs: this.tuning.requestMs,
+      terminal: this.terminal,
+    });
     return {
       authorization: status.token ? `Bearer ${status.token}` : undefined,
       cert: status.clientCertificateData ?? base.cert,
@@ -78,56 +97,4 @@ export class Credentials {
       throw new WindlassError('Unreachable', `${place}: renewing the OIDC token failed: ${messageOf(error)}`);
     }
   }
-}
-
-const execCredential = z.object({
-  status: z
-    .object({
-      token: z.string().nullish(),
-      clientCertificateData: z.string().nullish(),
-      clientKeyData: z.string().nullish(),
-      expirationTimestamp: z.string().nullish(),
-    })
-    .refine((status) => status.token || (status.clientCertificateData && status.clientKeyData)),
-});
-
-/** Runs a credential plugin, without a terminal. Its output is a credential, so no error quotes it. */
-async function runExecPlugin(
-  exec: ExecEntry,
-  access: Access,
-  timeoutMs: number,
-): Promise<z.output<typeof execCredential>['status']> {
-  const spec = { interactive: false, cluster: exec.provideClusterInfo ? clusterInfo(access) : undefined };
-  const env = {
-    ...Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value])),
-    KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec }),
-  };
-  const run = await runCredentialProgram(exec.command, exec.args ?? [], { env, timeoutMs });
-  const plugin = `the credential plugin ${exec.command} of context "${access.context}"`;
-  if (run.code === 'ENOENT') {
-    throw new WindlassError('ToolMissing', `${plugin} is not installed. ${exec.installHint ?? ''}`.trim());
-  }
-  if (run.timedOut) throw new WindlassError('Unreachable', `${plugin} did not answer in time`);
-  if (run.code === 'EACCES') throw new WindlassError('ToolMissing', `${plugin} cannot be started (EACCES)`);
-  if (run.exitCode !== 0) {
-    const ending = run.exitCode === undefined ? (run.code ?? 'it was killed') : `exit code ${run.exitCode}`;
-    throw new WindlassError('Unreachable', `${plugin} failed: ${run.stderr.trim().slice(-1000) || ending}`);
-  }
-  try {
-    return execCredential.parse(JSON.parse(run.stdout)).status;
-  } catch {
-    throw new WindlassError('Refused', `${plugin} printed no ExecCredential with a token or a certificate`);
-  }
-}
-
-function clusterInfo({ cluster }: Access) {
-  const authority = pemOf(cluster['certificate-authority-data'], cluster['certificate-authority']);
-  return {
-    server: cluster.server,
-    'tls-server-name': cluster['tls-server-name'],
-    'insecure-skip-tls-verify': cluster['insecure-skip-tls-verify'],
-    'certificate-authority-data': authority && Buffer.from(authority).toString('base64'),
-    'proxy-url': cluster['proxy-url'],
-    config: cluster.extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension,
-  };
 }

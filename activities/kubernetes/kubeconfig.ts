@@ -25,6 +25,7 @@ const execEntry = z.looseObject({
   args: texts,
   env: z.array(z.object({ name: z.string(), value: z.string() })).nullish(),
   installHint: text,
+  interactiveMode: z.enum(['Never', 'IfAvailable', 'Always', '']).nullish(),
   provideClusterInfo: z.boolean().nullish(),
 });
 

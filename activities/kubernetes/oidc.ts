@@ -1,11 +1,21 @@
 import { decodeJwt } from 'jose/jwt/decode';
-import { allowInsecureRequests, discovery, refreshTokenGrant } from 'openid-client';
+import { allowInsecureRequests, customFetch, discovery, refreshTokenGrant } from 'openid-client';
+import { request } from '../../network/fetch.js';
+import { pemOf } from './access.js';
 
 const RENEW_BEFORE_SECONDS = 10;
 
 /** The `config` of a kubeconfig's `auth-provider: oidc`. */
 export type OidcConfig = Partial<
-  Record<'id-token' | 'refresh-token' | 'idp-issuer-url' | 'client-id' | 'client-secret', string>
+  Record<
+    | 'id-token'
+    | 'refresh-token'
+    | 'idp-issuer-url'
+    | 'client-id'
+    | 'client-secret'
+    | `idp-certificate-authority${'' | '-data'}`,
+    string
+  >
 >;
 
 /** Renews the token if it has expired and can be renewed, and keeps the new tokens in `config`. */
@@ -20,8 +30,10 @@ export async function idToken(config: OidcConfig): Promise<string | undefined> {
   if (held && (decodeJwt(held).exp ?? 0) - RENEW_BEFORE_SECONDS > Date.now() / 1000) return held;
   // As in kubectl, the kubeconfig decides whether its issuer is reached without TLS.
   const execute = issuer.startsWith('http:') ? [allowInsecureRequests] : [];
+  const ca = pemOf(config['idp-certificate-authority-data'], config['idp-certificate-authority']);
   const provider = await discovery(new URL(issuer), client, config['client-secret'] || undefined, undefined, {
     execute,
+    [customFetch]: (url, init) => request(url, { ...(init as RequestInit), ca }),
   });
   const tokens = await refreshTokenGrant(provider, refresh);
   Object.assign(config, { 'id-token': tokens.id_token, 'refresh-token': tokens.refresh_token ?? refresh });

@@ -10,6 +10,7 @@ import { isLoopback } from '../../model/text/patterns.js';
 import type { Access } from './access.js';
 import { ApiError, classify, unavailable } from './api-error.js';
 import { type Credential, Credentials } from './credentials.js';
+import type { Terminal } from './exec-plugin.js';
 import { type SendOverConnection, Transport } from './transport.js';
 import { backoffMs, type Tuning } from './tuning.js';
 
@@ -50,7 +51,7 @@ const FIRST_CONTACT_ATTEMPTS = 3;
 
 /** Sends requests to one cluster with credentials, a deadline, a bound on how many are in flight, and retries. */
 export class Requester {
-  private readonly credentials: Credentials;
+  readonly credentials: Credentials;
   private readonly transport: Transport;
   private readonly limit: LimitFunction;
   private readonly compressed: boolean;
@@ -59,8 +60,9 @@ export class Requester {
   constructor(
     private readonly access: Access,
     readonly tuning: Tuning,
+    terminal?: Terminal,
   ) {
-    this.credentials = new Credentials(access, tuning);
+    this.credentials = new Credentials(access, tuning, terminal);
     this.transport = new Transport(access, tuning);
     this.limit = pLimit(tuning.inFlight);
     this.compressed =

@@ -3,6 +3,7 @@ import { milliseconds } from '../../model/text/duration.js';
 import { WindlassError } from '../../model/failure.js';
 import { type NotificationEvent, notification } from '../../model/run/notification.js';
 import type { RunStatus } from '../../model/run/status.js';
+import { request } from '../../network/fetch.js';
 import { readSecretFile } from '../../source/text.js';
 import type { Dependencies } from '../dependencies.js';
 import { callingRun } from '../lifecycle.js';
@@ -28,7 +29,7 @@ export async function notify(
   // The rest of a webhook's URL is often its password, and errors reach history.
   const webhook = `the webhook at ${new URL(url).host}`;
   const signal = AbortSignal.timeout(milliseconds(timeout));
-  const response = await fetch(url, { method: 'POST', headers, body, signal, redirect: 'manual' }).catch(
+  const response = await request(url, { method: 'POST', headers, body, signal, redirect: 'manual' }).catch(
     ({ name, cause }: Error & { cause?: { code?: string } }) => {
       throw new WindlassError('Unreachable', `${webhook} did not answer (${cause?.code ?? name})`);
     },

@@ -80,20 +80,35 @@ export class RegistryClient {
   private async pull(image: ImageReference, credential?: RegistryCredential): Promise<ImageAnswer> {
     let reply = await this.anonymous(image);
     let authorization: string | undefined;
-    if (reply.status === 401 && !reply.redirected) {
+    if (reply.status === 401 && !reply.elsewhere) {
       const granted = await authorize(this.reach, isLocal(image), reply, image.repository, credential);
       if (typeof granted !== 'string') return granted;
       authorization = granted;
       reply = await this.manifest(image, authorization);
     }
+    const { elsewhere } = reply;
+    if (reply.status === 401 && elsewhere) reply = await this.asGuest(image, reply, elsewhere);
     if (reply.status === 200) {
       const readBlob = (digest: string) =>
         this.get(image, `blobs/${digest}`, { authorization, accept: '*/*' });
       return describeManifest(reply, this.options.withoutPlatforms ? undefined : readBlob);
     }
     const refusal = classifyRefusal(reply.status, reply.json);
-    const withheld = reply.redirected && refusal.state === 'denied';
-    return withheld ? { state: 'unknown', detail: `${refusal.detail} after a redirect` } : refusal;
+    if (!elsewhere || refusal.state !== 'denied') return refusal;
+    // A node may have a login there.
+    return {
+      state: 'unknown',
+      detail: `${image.registry} redirects to ${elsewhere.host}, which asks for a login (${refusal.detail})`,
+    };
+  }
+
+  /** A registry may be a front for another, which wants a token even for public images. That one gets no credentials. */
+  private async asGuest(image: ImageReference, unauthorized: Reply, url: URL): Promise<Reply> {
+    const local = isLocal(image);
+    const repository = /^\/v2\/(.+)\/manifests\//.exec(url.pathname)?.[1] ?? image.repository;
+    const authorization = await authorize(this.reach, local, unauthorized, repository, undefined);
+    if (typeof authorization !== 'string') return unauthorized;
+    return send(this.reach, { url, local, authorization, accept: MANIFEST_TYPES });
   }
 
   private manifest(image: ImageReference, authorization?: string): Promise<Reply> {

@@ -47,10 +47,21 @@ async function readConfig(file: string): Promise<unknown> {
 
 async function askHelper(helper: string, server: string, reach: Reach): Promise<RegistryCredential[]> {
   const program = `docker-credential-${helper}`;
-  const { stdout, exitCode } = await runCredentialProgram(program, ['get'], { ...reach, input: server });
-  // A helper exits with an error when it holds nothing for the server. One that cannot run may hold something.
+  const { stdout, stderr, exitCode } = await runCredentialProgram(program, ['get'], {
+    ...reach,
+    input: server,
+  });
+  // A helper that fails may hold something, unless it says in the protocol's words that it does not.
   if (exitCode === undefined) throw new NoAnswer(`${program} is not installed, or did not answer in time`);
-  const answer = exitCode === 0 ? jsonIn(stdout) : undefined;
+  if (exitCode !== 0 && stdout.includes('credentials not found in native keychain')) return [];
+  const answer = jsonIn(stdout);
+  if (exitCode !== 0 || answer === undefined) {
+    // Helpers explain on either stream, but what looks like an answer may hold the secret.
+    const said = stderr?.trim() || (exitCode === 0 || stdout.includes('{') ? '' : stdout.trim());
+    throw new NoAnswer(
+      `${program} failed: ${said.slice(-300) || `exit code ${exitCode}, and no credentials`}`,
+    );
+  }
   const [username, secret] = [at(answer, 'Username'), at(answer, 'Secret')];
   if (typeof username !== 'string' || typeof secret !== 'string' || !secret) return [];
   return [username === '<token>' ? { identityToken: secret } : basicCredential(username, secret)];

@@ -6,7 +6,9 @@ import { messageOf } from '../../model/failure.js';
 import { at } from '../../model/kubernetes/object.js';
 import { classifyRefusal, parseChallenges, type Refusal } from '../../model/preflight/registry/answer.js';
 import { forbiddenDestination, type RegistryCredential } from '../../model/preflight/registry/credentials.js';
-import { dial, proxyFor } from '../kubernetes/dial.js';
+import { proxyFor } from '../../network/proxy.js';
+import { secureContext } from '../../network/trust.js';
+import { dial } from '../kubernetes/dial.js';
 
 /** The distribution specification asks clients to take manifests of this size. */
 const LARGEST_BODY = 4 * 1024 * 1024;
@@ -37,8 +39,8 @@ export interface Reply {
   bytes: Buffer;
   /** The body, if it is JSON. */
   json: unknown;
-  /** It comes from wherever a redirect led, and that place was given no credentials. */
-  redirected: boolean;
+  /** Where it comes from, if redirects led to another origin. That place was given no credentials. */
+  elsewhere?: URL;
 }
 
 /** There was no usable answer. The message holds no credentials, and no URL but a host. */
@@ -55,15 +57,20 @@ export async function send(reach: Reach, request: RegistryRequest): Promise<Repl
   const timeout = AbortSignal.timeout(reach.timeoutMs);
   const signal = reach.signal ? AbortSignal.any([reach.signal, timeout]) : timeout;
   let hop = request;
+  let strayed = false;
   try {
     for (let hops = 0; hops <= MOST_REDIRECTS; hops++) {
       const forbidden = forbiddenDestination(hop.url, { offline: reach.offline, local: request.local });
       if (forbidden) throw new NoAnswer(forbidden);
       const response = await exchange({ ...reach, signal }, hop);
       const { statusCode = 0, headers } = response;
-      if (!headers.location || !REDIRECTS.includes(statusCode)) return await replyOf(response, hops > 0);
+      if (!headers.location || !REDIRECTS.includes(statusCode))
+        return await replyOf(response, strayed ? hop.url : undefined);
       response.destroy();
-      hop = { url: new URL(headers.location, hop.url), local: request.local, accept: request.accept };
+      const url = new URL(headers.location, hop.url);
+      strayed ||= url.origin !== request.url.origin;
+      const { local, accept, authorization } = request;
+      hop = { url, local, accept, authorization: strayed ? undefined : authorization };
     }
     throw new NoAnswer(`${request.url.host} redirects more than ${MOST_REDIRECTS} times`);
   } catch (error) {
@@ -87,6 +94,7 @@ async function exchange({ env, timeoutMs, signal }: Reach, hop: RegistryRequest)
     path: url.pathname + url.search,
     headers: { host: url.host, accept, 'user-agent': 'windlass' },
     signal,
+    ...(url.protocol === 'https:' && { secureContext: secureContext({}, env) }),
   });
   // Once the answer has begun, its body reports an error itself.
   sent.on('error', () => undefined);
@@ -96,7 +104,7 @@ async function exchange({ env, timeoutMs, signal }: Reach, hop: RegistryRequest)
   return response as IncomingMessage;
 }
 
-async function replyOf(response: IncomingMessage, redirected: boolean): Promise<Reply> {
+async function replyOf(response: IncomingMessage, elsewhere: URL | undefined): Promise<Reply> {
   const { statusCode: status = 0, headers } = response;
   const chunks: Uint8Array[] = [];
   let size = 0;
@@ -107,7 +115,7 @@ async function replyOf(response: IncomingMessage, redirected: boolean): Promise<
   }
   const bytes = Buffer.concat(chunks);
   const challenge = headers['www-authenticate'] ?? '';
-  return { status, challenge, bytes, json: jsonIn(bytes.toString()), redirected };
+  return { status, challenge, bytes, json: jsonIn(bytes.toString()), elsewhere };
 }
 
 /** The Authorization header that answers a registry's 401, or the reason why there is none. */
@@ -145,7 +153,7 @@ export async function authorize(
   }
   const refusal = classifyRefusal(reply.status, reply.json);
   // Without a registry's code, a 404 says that the service is misplaced, and nothing about the image.
-  const telling = !reply.redirected && (refusal.state === 'denied' || at(reply.json, 'errors'));
+  const telling = !reply.elsewhere && (refusal.state === 'denied' || at(reply.json, 'errors'));
   return { state: telling ? refusal.state : 'unknown', detail: `${refusal.detail} from the token service` };
 }
 

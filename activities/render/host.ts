@@ -32,9 +32,9 @@ export function workerHost(deps: Dependencies, { runId, origin, signal }: HostOp
           nextRevision(record && { revisions: withUnfinished(record.head) }),
           (await helmRevision(cluster, chart)) + 1,
         ),
-      access: () =>
+      access: async () =>
         checkedAccess(
-          cluster.kubeconfigFor(release.namespace),
+          await cluster.kubeconfigFor(release.namespace),
           deps.clusters.policy(name, origin).namespaces,
         ),
     };

@@ -28,7 +28,7 @@ export interface ClusterFacts {
   /** Set when these are the facts of another cluster, as this worker cannot reach the right one. */
   borrowedFrom?: string;
   /** A kubeconfig for `lookup`. Undefined in a render without a cluster; throws where the policy forbids it. */
-  access(): string | undefined;
+  access(): Promise<string | undefined>;
 }
 
 /** A chart's name and namespace. */

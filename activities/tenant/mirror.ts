@@ -1,8 +1,10 @@
+import type { Client } from 'pg';
 import { milliseconds } from '../../model/text/duration.js';
 import { messageOf, WindlassError } from '../../model/failure.js';
 import type { MirrorRecord } from '../../model/tenant/status.js';
 import { readSecretFile } from '../../source/text.js';
 import type { Dependencies } from '../dependencies.js';
+import { connectPostgres } from '../postgres.js';
 import { settingsOf } from './settings.js';
 
 const UNDEFINED_TABLE = '42P01';
@@ -42,14 +44,9 @@ export async function mirrorTenant(deps: Dependencies, record: MirrorRecord): Pr
     ...[status.phase, status.pool, status.keyspace, status.phase === 'Deleted', json(spec), json(status)],
   ];
   const connectionString = await readSecretFile('tenants.mirror.urlFile', mirror.urlFile);
-  const timeout = milliseconds(mirror.timeout);
-  const { default: pg } = await import('pg');
-  let client: InstanceType<typeof pg.Client> | undefined;
+  let client: Client | undefined;
   try {
-    client = new pg.Client({ connectionString, connectionTimeoutMillis: timeout, query_timeout: timeout });
-    // A connection that breaks also fails the query, which is where it is handled.
-    client.on('error', () => {});
-    await client.connect();
+    client = await connectPostgres(connectionString, milliseconds(mirror.timeout));
     const write = () => client?.query(upsert(table), values);
     await write()?.catch(async (error: { code?: string }) => {
       if (error.code !== UNDEFINED_TABLE) throw error;

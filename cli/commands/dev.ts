@@ -4,6 +4,7 @@ import { DEFAULT_TASK_QUEUE } from '../../model/run/messages.js';
 import { EmbeddedServer } from '../../embedded/server.js';
 import { loadWorker } from '../../embedded/engine.js';
 import { interrupted } from '../exit.js';
+import { terminal } from '../terminal/lend.js';
 import { note, print } from '../terminal/output.js';
 
 interface DevFlags {
@@ -24,7 +25,7 @@ async function dev({ config, watch, open = false }: DevFlags): Promise<void> {
       throw invalidInput({ place: 'dev', cause: `it is already running for this kubeconfig, at ${uiUrl}` });
     }
     const { taskQueue } = backend;
-    const worker = await startWorker({ address, taskQueue, privateRuns, watch });
+    const worker = await startWorker({ address, taskQueue, privateRuns, watch, terminal });
     stops.push(worker.stop);
     // Callers that are given the address, in any language, expect the public queue.
     if (open) await worker.poll(DEFAULT_TASK_QUEUE);

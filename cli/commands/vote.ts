@@ -1,17 +1,15 @@
-import { readFile } from 'node:fs/promises';
 import type { Command } from 'commander';
 import { type Run, findRun, votesOf } from '../../client/run.js';
-import type { SigningKey } from '../../client/signature.js';
 import { NO_WORKER_MESSAGE } from '../../client/status.js';
-import { WindlassError, invalidInput, messageOf } from '../../model/failure.js';
+import { WindlassError, invalidInput } from '../../model/failure.js';
 import type { RunStatus } from '../../model/run/status.js';
 import { EXIT } from '../exit.js';
 import { runId } from '../flags/parsers.js';
+import { readKey, withAgentKeys } from '../run/signing.js';
 import { type Session, withSession } from '../session.js';
 import { canAsk, confirm, note, print, printJson } from '../terminal/output.js';
 import { planText } from '../terminal/report.js';
 import { shellWord } from '../../model/text/shell.js';
-import { decodeLossy } from '../../source/text.js';
 
 interface VoteFlags {
   digest?: string;
@@ -19,14 +17,6 @@ interface VoteFlags {
   comment?: string;
   key?: string;
   json?: boolean;
-}
-
-async function readKey(file: string): Promise<SigningKey> {
-  try {
-    return { privateKey: decodeLossy(await readFile(file)), passphrase: process.env.WINDLASS_KEY_PASSPHRASE };
-  } catch (error) {
-    throw invalidInput({ place: '--key', cause: messageOf(error) });
-  }
 }
 
 /** The status, with the plan that a vote is about: the one that waits, or else one on which this voter has counted. */
@@ -62,7 +52,7 @@ export function define(command: Command): void {
     )
     .option('--by <name>', 'who decides (default: WINDLASS_USER, or your user name)')
     .option('--comment <text>', 'kept with the decision')
-    .option('--key <file>', 'sign with this SSH Ed25519 private key')
+    .option('--key <file>', 'sign with this SSH Ed25519 key, private or public (default: those in ssh-agent)')
     .option('--json', 'print one JSON object')
     .action(async (id: string, flags: VoteFlags) => {
       const key = flags.key === undefined ? undefined : await readKey(flags.key);
@@ -90,7 +80,8 @@ export function define(command: Command): void {
           by,
           comment: flags.comment,
         };
-        await run[verb]({ ...vote, key });
+        const signs = verb === 'approve' && !key && status.approval?.signed;
+        await (signs ? withAgentKeys((key) => run.approve({ ...vote, key })) : run[verb]({ ...vote, key }));
         if (flags.json) printJson({ id, approve: verb === 'approve', ...vote });
         else print(`${verb === 'approve' ? 'Approved' : 'Rejected'} ${id} as ${vote.by}`);
       });

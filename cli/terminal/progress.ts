@@ -1,4 +1,5 @@
 import { type RunStatus, isOver } from '../../model/run/status.js';
+import { terminal } from './lend.js';
 import { cyan, dim, displayable, note, prepared } from './output.js';
 
 /** Shows a run's phases on standard error. */
@@ -71,6 +72,7 @@ function liveLine(): Omit<Progress, 'close'> {
     clearInterval(timer);
     timer = undefined;
   };
+  terminal.clear = pause;
   const draw = ({ message }: RunStatus): void => {
     const frame = SPINNER[Math.floor(Date.now() / 100) % SPINNER.length]!;
     const text = displayable(oneLine(message), false).slice(0, (process.stderr.columns || 80) - 10);
@@ -97,5 +99,10 @@ export function openProgress(): Progress {
     closed = true;
     pause();
   };
-  return { intervalMs, pause, close, show: (status) => (closed ? undefined : show(status)) };
+  return {
+    intervalMs,
+    pause,
+    close,
+    show: (status) => (closed || terminal.isLent ? undefined : show(status)),
+  };
 }

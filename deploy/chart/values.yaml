@@ -36,6 +36,12 @@ clusterRole: cluster-admin
 resources:
   requests: { cpu: 250m, memory: 512Mi }
   limits: { memory: 2Gi }
+# The image runs under any uid, so the chart leaves that to it, or to OpenShift.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile: { type: RuntimeDefault }
+# Azure's workload identity takes `azure.workload.identity/use: 'true'` here.
+podLabels: {}
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []

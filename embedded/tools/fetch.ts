@@ -7,6 +7,7 @@ import { execa } from 'execa';
 import { extract } from 'tar';
 import { WindlassError, messageOf } from '../../model/failure.js';
 import { at } from '../../model/kubernetes/object.js';
+import { request } from '../../network/fetch.js';
 import { withLock } from '../process/lock.js';
 import { type ToolRelease, TOOLS } from './catalog.js';
 import {
@@ -71,7 +72,7 @@ const DEADLINE_MS = 15 * 60_000;
 /** A mirror serves `https://host/path` as `MIRROR/host/path`. */
 async function get(address: string, mirror: string | undefined): Promise<Response> {
   const url = mirror ? address.replace('https:/', () => mirror.replace(/\/$/, '')) : address;
-  const response = await fetch(url, { signal: AbortSignal.timeout(DEADLINE_MS) }).catch((error: Error) => {
+  const response = await request(url, { signal: AbortSignal.timeout(DEADLINE_MS) }).catch((error: Error) => {
     // The cause has the reason, such as an untrusted certificate. The message is only "fetch failed".
     const why = at<string>(error, 'cause', 'message') || at<string>(error, 'cause', 'code') || error.name;
     throw new Error(`${url} did not answer (${why})`);

@@ -97,7 +97,8 @@ function refusalUnder(
   if (!rule.allowSelf && by === question.requestedBy)
     return `${by} asked for this run, and may not approve it`;
   if (!rule.keys) return undefined;
-  if (!signature) return 'this cluster counts only signed approvals: use windlass approve --key';
+  if (!signature)
+    return 'this cluster counts only signed approvals: add your key to ssh-agent, or use windlass approve --key';
   const key = keyOf(rule, by);
   const verified = key && verifies(key, signature, signedText(question.run, question.digest));
   return verified ? undefined : `the signature is not by ${by}'s key, over this run and this plan`;

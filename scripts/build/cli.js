@@ -38,7 +38,7 @@ export async function buildCli() {
     define: { WINDLASS_VERSION: JSON.stringify(JSON.parse(readFileSync('package.json', 'utf8')).version) },
     plugins: [serverSideStaysOut],
     // These are large and seldom used.
-    external: ['@aws-sdk/*', 'proxy-agent', 'sshpk', '@grpc/proto-loader', '@temporalio/envconfig'],
+    external: ['@aws-sdk/*', 'proxy-agent', 'undici', 'sshpk', '@grpc/proto-loader', '@temporalio/envconfig'],
     metafile: true,
     logLevel: 'warning',
   });

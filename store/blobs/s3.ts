@@ -1,5 +1,6 @@
 import type { S3, S3ClientConfig, S3ServiceException } from '@aws-sdk/client-s3';
 import { WindlassError, invalidInput, messageOf } from '../../model/failure.js';
+import { secureContext } from '../../network/trust.js';
 import type { EnvVars } from '../home.js';
 import type { Blobs } from './blobs.js';
 
@@ -90,7 +91,7 @@ async function openClient(config: S3ClientConfig): Promise<S3> {
   // The SDK would announce that later releases of it need Node 22, which is no news for our users.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   const [{ S3 }, { ProxyAgent }] = await Promise.all([import('@aws-sdk/client-s3'), import('proxy-agent')]);
-  const agent = new ProxyAgent({ keepAlive: true });
+  const agent = new ProxyAgent({ keepAlive: true, secureContext: secureContext() });
   const timeouts = { connectionTimeout: SILENCE_MS, socketTimeout: SILENCE_MS };
   return new S3({ ...config, requestHandler: { httpAgent: agent, httpsAgent: agent, ...timeouts } });
 }

@@ -87,6 +87,24 @@ test('a download that differs from its published checksum is not kept', async ()
   expect(readdirSync(join(env.WINDLASS_CACHE, 'bin'))).toEqual([]);
 });
 
+test("the image's build takes a program only if it matches its checksum", async () => {
+  const root = join(import.meta.dirname, '../..');
+  const [, step] = /^RUN node (scripts\/\S+) \/tools helm/m.exec(
+    readFileSync(join(root, 'Dockerfile'), 'utf8'),
+  )!;
+  const { env, serve } = bareMachine();
+  const { url, checksums, member } = releaseOf('helm');
+  const archive = archiveOf(member!, script('echo helm works'));
+  const folder = join(scratchFolder(), 'tools');
+  const build = () => execa(process.execPath, [step, folder, 'helm'], { cwd: root, env, extendEnv: false });
+  serve(url, archive);
+  serve(checksums, sha256('the original'));
+  await expect(build()).rejects.toThrow('not the published');
+  serve(checksums, sha256(archive));
+  await build();
+  expect((await execa(join(folder, 'helm'))).stdout).toBe('helm works');
+});
+
 test('a file for which no checksum is published is not even downloaded', async () => {
   const { env, serve, requests } = bareMachine();
   serve(releaseOf('helm').checksums, `${sha256('')}  other.tar.gz\n`);

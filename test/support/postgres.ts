@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chownSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { chownSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
@@ -16,7 +16,7 @@ const USER = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
 const TOOL_ENV = USER ? { ...process.env, WINDLASS_CACHE: '/var/cache/windlass' } : process.env;
 
 /** A real PostgreSQL on loopback. It does not listen until `start`, so a test can begin with it down. */
-export async function preparePostgres() {
+export async function preparePostgres({ tls }: { tls?: { cert: string; key: string } } = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'windlass-postgres-'));
   if (USER) chownSync(folder, USER.uid, USER.gid);
   const [bin, port, data] = [
@@ -28,6 +28,11 @@ export async function preparePostgres() {
   const flags = ['--no-sync', '--auth=trust', '--username=windlass', '--encoding=UTF8'];
   await execa(join(bin, 'initdb'), ['-D', data, ...flags], { ...options, extendEnv: false });
 
+  for (const [name, pem] of Object.entries(tls ? { 'server.crt': tls.cert, 'server.key': tls.key } : {})) {
+    writeFileSync(join(data, name), pem, { mode: 0o600 });
+    if (USER) chownSync(join(data, name), USER.uid, USER.gid);
+  }
+
   const url = `postgres://windlass@${LOOPBACK}:${port}/postgres`;
   let stop: (() => Promise<unknown>) | undefined;
   async function query(text: string): Promise<any[]> {
@@ -38,8 +43,11 @@ export async function preparePostgres() {
   return {
     url,
     query,
+    psql: async (to: string, text: string) =>
+      (await execa(join(bin, 'psql'), ['-XAtc', text, to], { env: { HOME: folder }, extendEnv: false }))
+        .stdout,
     async start() {
-      const args = ['-D', data, '-h', LOOPBACK, '-p', String(port), '-k', '', '-F'];
+      const args = ['-D', data, '-h', LOOPBACK, '-p', String(port), '-k', '', '-F', ...(tls ? ['-l'] : [])];
       const server = spawn(join(bin, 'postgres'), args, { ...options, stdio: 'ignore' });
       const exited = once(server, 'exit');
       stop = () => (server.kill('SIGQUIT'), exited);

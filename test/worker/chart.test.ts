@@ -16,6 +16,7 @@ const values = {
   fileSecrets: ['extra'],
   env: { AWS_REGION: 'eu-west-1' },
   watch: true,
+  podLabels: { 'azure.workload.identity/use': true, 'app.kubernetes.io/name': 'breaks the selector' },
   clusterRole: 'view',
   config: {
     store: { retention: '3d' },
@@ -41,6 +42,10 @@ test("Windlass deploys its worker's chart under the restricted Pod Security leve
     await kubectl('get', `deployment/${name}`, `configmap/${name}`, '-n', name, '-o', 'json'),
   );
   expect(items[0].status.readyReplicas).toBe(2);
+  const { metadata, spec } = items[0].spec.template;
+  expect(metadata.labels).toMatchObject({ 'azure.workload.identity/use': 'true' });
+  // OpenShift refuses a pod that names a user or a group outside of its namespace's range.
+  expect(JSON.stringify(spec)).not.toMatch(/runAsUser|runAsGroup|fsGroup/);
   expect(await loadConfig(join(scratchFolder(items[1].data), 'worker.yaml'))).toMatchObject({
     http: { listen: '0.0.0.0:9090' },
     store: { location: values.store, keyFile: '/etc/windlass/keys/keys.json', retention: '3d' },

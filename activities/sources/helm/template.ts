@@ -8,8 +8,6 @@ import { isTransient, toolError } from '../../render/tool-error.js';
 import { networkEnv, runTool, type ToolResult } from '../../render/tool.js';
 import { apiFlags, prelude } from './prelude.js';
 
-/** What the credential plugins of managed clusters read. A template cannot: Helm has no `env` function. */
-const EXEC_PLUGINS = ['HOME', 'AWS_*', 'GOOGLE_APPLICATION_CREDENTIALS', 'CLOUDSDK_*', 'AZURE_*'];
 const KIND_NOT_SERVED = /no matches for kind|resource mapping not found|ensure CRDs are installed first/;
 
 export interface ChartCall {
@@ -73,12 +71,12 @@ export async function helmTemplate(
       call.values,
     );
 
-  const kubeconfig = call.usesLookup ? facts.access() : undefined;
+  const kubeconfig = call.usesLookup ? await facts.access() : undefined;
   if (kubeconfig) {
     const file = join(folder, 'kubeconfig');
     await writeFile(file, kubeconfig, { mode: 0o600 });
     const env = {
-      ...networkEnv(...(kubeconfig.includes('"exec":') ? EXEC_PLUGINS : [])),
+      ...networkEnv(),
       KUBECACHEDIR: join(folder, 'cache'),
     };
     const flags = [

@@ -12,6 +12,9 @@ spec:
   template:
     metadata:
       labels: {{- include "windlass.labels" . | nindent 8 }}
+        {{- range $name, $value := omit .Values.podLabels "app.kubernetes.io/name" "app.kubernetes.io/instance" }}
+        {{ quote $name }}: {{ quote $value }}
+        {{- end }}
       annotations:
         # A worker reads its configuration once.
         checksum/config: {{ include (print .Template.BasePath "/config.yaml") . | sha256sum | quote }}
@@ -24,12 +27,7 @@ spec:
       terminationGracePeriodSeconds: {{ add .Values.shutdownGraceSeconds 15 }}
       # A Service named `temporal` or `windlass` would otherwise add variables that look like settings.
       enableServiceLinks: false
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
-        fsGroup: 1000
-        seccompProfile: { type: RuntimeDefault }
+      securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
       {{- with .Values.imagePullSecrets }}
       imagePullSecrets: {{- toYaml . | nindent 8 }}
       {{- end }}

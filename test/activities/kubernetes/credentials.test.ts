@@ -9,7 +9,7 @@ import { beforeAll, expect, test, type TestContext } from 'vitest';
 import type { Cluster } from '../../../activities/kubernetes/cluster.js';
 import { connect, Connections, listContexts } from '../../../activities/kubernetes/connect.js';
 import { idToken } from '../../../activities/kubernetes/oidc.js';
-import { proxyFor } from '../../../activities/kubernetes/dial.js';
+import { proxyFor } from '../../../network/proxy.js';
 import { at, refTo } from '../../../model/kubernetes/object.js';
 import { listen } from '../../../embedded/process/ports.js';
 import { findTool } from '../../../embedded/tools/find.js';
@@ -28,7 +28,7 @@ beforeAll(async () => {
   const cluster = await kube();
   namespace = await freshNamespace('credentials');
   server = new URL(cluster.server);
-  admin = JSON.parse(cluster.kubeconfigFor()).users[0].user;
+  admin = JSON.parse(await cluster.kubeconfigFor()).users[0].user;
   for (const name of ['first', 'second']) {
     const ref = refTo('v1', 'ServiceAccount', name, namespace);
     await cluster.apply({ ...ref });
@@ -304,7 +304,7 @@ test('a ServiceAccount or a user with groups is impersonated, also by a program 
     groups: expect.not.arrayContaining(['a']),
   });
   expect(await nameOf((await kube()).as(`${namespace}/second`))).toBe(account('second'));
-  const exported = join(scratchFolder({ config: asAccount.kubeconfigFor() }), 'config');
+  const exported = join(scratchFolder({ config: await asAccount.kubeconfigFor() }), 'config');
   expect(await kubectlIn(exported, ['auth', 'whoami'])).toContain(account('first'));
 });
 

@@ -48,7 +48,7 @@ test('a registry, its token service and its redirects are reached through HTTPS_
     if (url === '/moved') response.end(headers.authorization ? '' : MANIFEST);
     else if (form.get('refresh_token') === 'mine') response.end('{"access_token": "granted"}');
     else if (headers.authorization === 'Bearer granted')
-      response.writeHead(307, { location: '/moved' }).end();
+      response.writeHead(307, { location: `https://${HOST}:8443/moved` }).end();
     else response.writeHead(401, { 'www-authenticate': `Bearer realm="https://${HOST}/token"` }).end();
   };
   const registry = https.createServer(pair, (request, response) => void answer(request, response));
@@ -69,7 +69,7 @@ test('a registry, its token service and its redirects are reached through HTTPS_
   const trusting = { env: { ...env, NODE_EXTRA_CA_CERTS: join(folder, 'ca.pem') }, extendEnv: false };
   expect((await execa(process.execPath, ['-e', script], trusting)).stdout).toBe(DIGEST);
   expect(new Set(proxy.asked.map(({ url, headers }) => `${url} ${headers['proxy-authorization']}`))).toEqual(
-    new Set([`${HOST}:443 Basic ${btoa('me:hunter22')}`]),
+    new Set([443, 8443].map((port) => `${HOST}:${port} Basic ${btoa('me:hunter22')}`)),
   );
 });
 

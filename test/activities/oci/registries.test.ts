@@ -212,30 +212,64 @@ test('a registry that lets one request time out is not asked for further images'
   expect(requests.filter(({ url }) => url?.includes('/b/'))).toEqual([]);
 });
 
-test('credentials do not follow a redirect, nor answer a challenge from where it leads', async () => {
+test('credentials do not follow a redirect to another server, whose challenge is answered as a guest', async () => {
   const elsewhere = await server(({ url = '', headers }, response) => {
     const challenge = `Bearer realm="http://${headers.host}/token"`;
-    if (url.includes('guarded')) response.writeHead(401, { 'www-authenticate': challenge }).end();
-    else response.end(MANIFEST);
+    if (url.startsWith('/token'))
+      response.end(JSON.stringify({ token: url.includes('mirror%2Fpublic') ? 'guest' : 'nobody' }));
+    else if (url.includes('app') || headers.authorization === 'Bearer guest') response.end(MANIFEST);
+    else response.writeHead(401, { 'www-authenticate': challenge }).end();
   });
   const { host } = await server(({ url = '', headers }, response) => {
     if (headers.authorization ?? url.includes('open')) {
-      response.writeHead(307, { location: `http://${elsewhere.host}${url}` }).end();
+      response
+        .writeHead(307, { location: `http://${elsewhere.host}${url.replace('/v2', '/v2/mirror')}` })
+        .end();
     } else response.writeHead(401, { 'www-authenticate': 'Basic realm="r"' }).end();
   });
   const find = client();
-  expect(await find(`${host}/app`, { basic: BASIC })).toMatchObject({ state: 'found' });
+  for (const name of ['app', 'public', 'public-open'])
+    expect(await find(`${host}/${name}`, { basic: BASIC })).toMatchObject({ state: 'found' });
   for (const name of ['guarded', 'open-guarded']) {
     expect(await find(`${host}/${name}`, { basic: BASIC })).toEqual({
       state: 'unknown',
-      detail: 'HTTP 401 after a redirect',
+      detail: `${host} redirects to ${elsewhere.host}, which asks for a login (HTTP 401)`,
     });
   }
-  expect(elsewhere.requests.map(({ headers }) => headers.authorization)).toEqual([
-    undefined,
-    undefined,
-    undefined,
-  ]);
+  expect(new Set(elsewhere.requests.map(({ headers }) => headers.authorization))).toEqual(
+    new Set([undefined, 'Bearer guest', 'Bearer nobody']),
+  );
+});
+
+test('after a redirect within a registry, its challenge is answered, and its refusal is one', async () => {
+  const { host } = await server(({ url = '', headers }, response) => {
+    if (!url.includes('/moved/'))
+      response.writeHead(307, { location: url.replace('/v2', '/v2/moved') }).end();
+    else if (headers.authorization === `Basic ${BASIC}`) response.end(MANIFEST);
+    else response.writeHead(401, { 'www-authenticate': 'Basic realm="r"' }).end();
+  });
+  expect(await client()(`${host}/app`, { basic: BASIC })).toMatchObject({ state: 'found' });
+  expect(await client()(`${host}/app`)).toEqual({ state: 'denied', detail: 'HTTP 401' });
+});
+
+test.each([
+  ['echo credentials not found in native keychain; exit 1', 'denied', /^HTTP 401$/],
+  [
+    'echo the SSO session has expired >&2; exit 1',
+    'unknown',
+    /^docker-credential-sso failed: the SSO session has expired$/,
+  ],
+  ['echo the keychain is locked; exit 1', 'unknown', /failed: the keychain is locked$/],
+  [`echo '{"Secret": "hunter2"}'; exit 3`, 'unknown', /failed: exit code 3, and no credentials$/],
+  ['echo hunter2', 'unknown', /failed: exit code 0, and no credentials$/],
+])('a credential helper that does `%s` leaves the image %s', async (script, state, detail) => {
+  const { host } = await server(
+    (_, response) => void response.writeHead(401, { 'www-authenticate': 'Basic realm="r"' }).end(),
+  );
+  const bin = scratchFolder({ 'docker-credential-sso': `#!/bin/sh\n${script}\n` });
+  chmodSync(join(bin, 'docker-credential-sso'), 0o755);
+  const find = client(envWith({ credsStore: 'sso' }, { PATH: `${bin}:${process.env.PATH}` }));
+  expect(await find(`${host}/app`)).toEqual({ state, detail: expect.stringMatching(detail) });
 });
 
 test('an aborted run is not taken for an answer', async () => {
