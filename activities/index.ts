@@ -12,6 +12,8 @@ import { commitRevision } from './release/commit.js';
 import { loadRevision, loadRevisionForUndo } from './release/load-revision.js';
 import { render } from './render/render.js';
 import { compareInput } from './render/fetch.js';
+import { loadHelmRelease } from './helm/import.js';
+import { retireStep, transferStep } from './helm/steps.js';
 import { notify } from './notify/notify.js';
 import { inspectDrift } from './scan/drift.js';
 import { scanCluster } from './scan/scan.js';
@@ -35,6 +37,9 @@ const functions = {
   runHooks,
   awaitStep,
   pruneStep,
+  transferStep,
+  retireStep,
+  loadHelmRelease,
   commitRevision,
   confirmStage,
   awaitUnchanged,

@@ -4,7 +4,9 @@ import { type ListOptions, type RunSummary, listRuns } from './list.js';
 import { type Registries, registriesOf } from './registries.js';
 import {
   type DestroyOptions,
+  type ForgetOptions,
   type FullInspection,
+  type ImportOptions,
   type InspectOptions,
   type RollbackOptions,
   inspect,
@@ -14,11 +16,15 @@ import { type Run, findRun } from './run.js';
 import { type FullScan, type ScanOptions, scan } from './scan.js';
 import { type Tenants, tenantsOf } from './tenant-api.js';
 
-/** Every method rejects with a `WindlassError`. The three that start a run resolve once a worker has taken it. */
+/** Every method rejects with a `WindlassError`. Those that start a run resolve once a worker has taken it. */
 export interface Windlass {
   deploy(options?: DeployOptions): Promise<Run>;
   rollback(options: RollbackOptions): Promise<Run>;
   destroy(options: DestroyOptions): Promise<Run>;
+  /** Takes a Helm release over as it runs, with its revisions, and retires Helm's record. */
+  importHelm(options: ImportOptions): Promise<Run>;
+  /** Drops a release's record and marks, and leaves its objects. */
+  forget(options: ForgetOptions): Promise<Run>;
   /** A run that was started elsewhere, or earlier. */
   run(id: string): Promise<Run>;
   list(options?: ListOptions): Promise<RunSummary[]>;
@@ -38,6 +44,8 @@ export async function connect(settings: ConnectOptions = {}): Promise<Windlass> 
     deploy: async (options = {}) => startDeploy(backend, await prepareDeploy(options)),
     rollback: (options) => startFromRecord(backend, 'rollback', options),
     destroy: (options) => startFromRecord(backend, 'destroy', options),
+    importHelm: (options) => startFromRecord(backend, 'importHelm', options),
+    forget: (options) => startFromRecord(backend, 'forget', options),
     run: (id) => findRun(backend, id),
     list: (options) => listRuns(backend, options),
     inspect: (options) => inspect(backend, options),

@@ -4,7 +4,13 @@ export type { Finding } from '../model/plan/finding.js';
 export type { Change, Failure, Outcome, RunStatus } from '../model/run/status.js';
 export { type Windlass, connect } from './client.js';
 export type { DeployOptions, DeployRequest } from './deploy.js';
-export type { DestroyOptions, InspectOptions, RollbackOptions } from './releases.js';
+export type {
+  DestroyOptions,
+  ForgetOptions,
+  ImportOptions,
+  InspectOptions,
+  RollbackOptions,
+} from './releases.js';
 export type { Run, VoteOptions } from './run.js';
 export type { ScanOptions } from './scan.js';
 export type { ConnectOptions } from './backend.js';

@@ -1,7 +1,13 @@
 import type { z } from 'zod';
 import { messageOf, parseInput } from '../model/failure.js';
 import type { DriftedObject, Inspection } from '../model/release/record.js';
-import { destroyRequest, inspectRequest, rollbackRequest } from '../model/run/request.js';
+import {
+  destroyRequest,
+  forgetRequest,
+  importRequest,
+  inspectRequest,
+  rollbackRequest,
+} from '../model/run/request.js';
 import type { Backend } from './backend.js';
 import { type Run, runOf } from './run.js';
 import { execute, newId, start } from './start.js';
@@ -9,6 +15,8 @@ import { requireWorker } from './workers.js';
 
 export type RollbackOptions = Omit<z.input<typeof rollbackRequest>, 'version'> & { id?: string };
 export type DestroyOptions = Omit<z.input<typeof destroyRequest>, 'version'> & { id?: string };
+export type ImportOptions = Omit<z.input<typeof importRequest>, 'version'> & { id?: string };
+export type ForgetOptions = Omit<z.input<typeof forgetRequest>, 'version'> & { id?: string };
 export type InspectOptions = Omit<z.input<typeof inspectRequest>, 'version'>;
 
 export interface FullInspection extends Inspection {
@@ -16,18 +24,26 @@ export interface FullInspection extends Inspection {
   incomplete?: string;
 }
 
-const REQUESTS = { rollback: rollbackRequest, destroy: destroyRequest };
+const REQUESTS = {
+  rollback: rollbackRequest,
+  destroy: destroyRequest,
+  importHelm: importRequest,
+  forget: forgetRequest,
+};
 
-/** Starts a run that works from the release record, and so needs no source. */
+/** Starts a run that works from a record in the cluster, and so needs no source. */
 export async function startFromRecord(
   backend: Backend,
   type: keyof typeof REQUESTS,
-  { id, ...request }: RollbackOptions | DestroyOptions,
+  { id, ...request }: RollbackOptions | DestroyOptions | ImportOptions | ForgetOptions,
   implied?: string[],
 ): Promise<Run> {
   const input = parseInput(REQUESTS[type], { ...request, requestedBy: request.requestedBy ?? backend.user });
   await requireWorker(backend);
-  return runOf(backend, await start(backend, type, input, { id: id ?? newId(type, input.name), implied }));
+  return runOf(
+    backend,
+    await start(backend, type, input, { id: id ?? newId(type.replace('Helm', ''), input.name), implied }),
+  );
 }
 
 export async function inspect(backend: Backend, options: InspectOptions): Promise<FullInspection> {

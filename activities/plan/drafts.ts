@@ -1,4 +1,4 @@
-import type { Bundle, Item } from '../../model/render/bundle.js';
+import { type Bundle, handsOver, type Item } from '../../model/render/bundle.js';
 import { identity } from '../../model/kubernetes/object.js';
 import { hookFor, isHelmHook, isHook, isJob, isSpent } from '../../model/plan/hooks.js';
 import type { Hook, Removal } from '../../model/plan/plan.js';
@@ -37,7 +37,9 @@ export async function draftAll(
   const isUnstarted = ({ write }: Draft): boolean => !write.startedBy;
 
   const dropped =
-    operation === 'suspend' ? [] : seen.dropped.filter(({ ref }) => !started.has(identity(ref)));
+    operation === 'suspend' || handsOver(operation)
+      ? []
+      : seen.dropped.filter(({ ref }) => !started.has(identity(ref)));
   const uids = new Set(dropped.map(({ uid }) => uid));
   const removal = (entry: InventoryEntry): Removal =>
     removalOf(entry, seen.live.get(identity(entry.ref)), { ...bundle, options, dropped: uids });

@@ -44,7 +44,7 @@ export async function findingsOf(
   const outOfBounds = new Set(forbidden.map(({ object }) => object));
   for (const write of plan.writes) if (outOfBounds.has(display(write.object))) write.diff = [];
 
-  const checked = !plan.options.skipPreflight && plan.operation !== 'suspend' && plan.operation !== 'destroy';
+  const checked = !plan.options.skipPreflight && ['deploy', 'rollback', 'repair'].includes(plan.operation);
   const found = refusalsOf(drafts, plan, checked);
 
   // What a rollback deletes because it came after the revision is no prune.

@@ -40,7 +40,10 @@ export async function checkInputs(
  * Whether the last good revision no longer stands for the source, though there is nothing to apply. Without a new one,
  * a rollback or a repair would bring back an object that was dropped, and a destroy would run the old delete hooks.
  */
-export async function outdatesRevision(bundle: Bundle, { cluster, record }: Observation): Promise<boolean> {
+export async function outdatesRevision(
+  bundle: Bundle,
+  { cluster, record, othersCrds }: Observation,
+): Promise<boolean> {
   const good = lastGood(record?.head);
   if (bundle.operation !== 'deploy' || !record || !good) return false;
   const [stored, rendered] = await Promise.all([
@@ -49,7 +52,10 @@ export async function outdatesRevision(bundle: Bundle, { cluster, record }: Obse
   ]);
   const reaches = reachOf(bundle);
   const before = stored.items.filter(({ object, group }) => reaches(object, group));
-  return !sameValue(outline(before), outline(rendered.items));
+  // These are never applied, and a revision that came from Helm does not list them.
+  const others = new Set(othersCrds.map(identity));
+  const own = (items: Item[]): Item[] => items.filter(({ object }) => !others.has(identity(object)));
+  return !sameValue(outline(own(before)), outline(own(rendered.items)));
 }
 
 function outline(items: Item[]): string[] {

@@ -9,7 +9,7 @@ import {
 import { changeOfRules, NO_RULES } from '../../model/approval/stored.js';
 import { rulesThatApply } from '../../model/approval/tally.js';
 import type { ArtifactRef } from '../../model/run/artifact.js';
-import type { Bundle } from '../../model/render/bundle.js';
+import { type Bundle, erases } from '../../model/render/bundle.js';
 import { canonical } from '../../model/data/canonical.js';
 import { blocks, sortFindings } from '../../model/plan/finding.js';
 import { termsOf } from '../../model/plan/changes.js';
@@ -34,6 +34,10 @@ import { rulesOfOtherReleases } from './other-rules.js';
 import { otherSecretData } from './secret-data.js';
 import { summarize } from './summary.js';
 import { observe } from './observe.js';
+import { planForget } from '../helm/forget.js';
+import { planTakeover } from '../helm/takeover.js';
+import { identity } from '../../model/kubernetes/object.js';
+import { withHandover } from '../../model/plan/handover.js';
 
 /** A start time far ahead would make every later request look older, and bar it from the release. */
 const CLOCK_SKEW_MS = 5 * 60_000;
@@ -59,10 +63,17 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
   const previous = input.previous && (await deps.artifacts.get<Plan>('plan', input.previous));
   const failed = input.undoes && (await ownPlan(deps, input.undoes));
   const cluster = await deps.clusters.open(bundle.cluster, bundle.release.namespace);
-  const [seen, clusterIdentity] = await Promise.all([
+  const [observed, clusterIdentity] = await Promise.all([
     observe(cluster, bundle, deps.config.healthCheckExprs ?? [], abortSignal()),
     cluster.identity(),
   ]);
+  const {
+    handover,
+    seen = observed,
+    findings: ofHandover,
+  } = await (bundle.operation === 'forget'
+    ? planForget(bundle, observed)
+    : planTakeover({ bundle, options, seen: observed }));
   const [secretData, { inputs, findings: emptied }] = await Promise.all([
     otherSecretData(bundle, seen),
     checkInputs(bundle, seen),
@@ -79,10 +90,12 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     namespace: release.namespace,
   });
   for (const write of writes) if (write.awaited && patient(write.object)) write.patient = true;
+  const transferred = new Set(handover?.transfers.map(({ ref }) => identity(ref)));
+  for (const write of writes) if (transferred.has(identity(write.object))) write.fromHelm = true;
   const deletions = removals.filter(({ action }) => action === 'delete').length;
   const furtherJobs = bundle.operation === 'deploy' && declarations.wait.jobs.length > 0;
   const head = seen.record?.head;
-  const terms = [...termsOf({ writes, removals })].sort(([a], [b]) => (a < b ? -1 : 1));
+  const terms = [...termsOf({ writes, removals, handover })].sort(([a], [b]) => (a < b ? -1 : 1));
   const storedRules = head?.rules ?? NO_RULES;
   const ruleChange = changeOfRules(storedRules, bundle.declaredRules);
   const { rules, rolloutRules } = rulesOfPlan(
@@ -109,6 +122,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     options,
     writes,
     removals,
+    handover,
     rules,
     rolloutRules,
     ruleChange,
@@ -141,6 +155,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
         : undefined,
   };
 
+  plan.steps = withHandover(plan.steps, plan);
   plan.approved = leavesApproved(plan, head, deps.clusters.policy(plan.cluster, plan.origin).approval);
   const impact = approvalImpact(plan);
   const asksApproval = input.asksApproval || rulesThatApply([...rules, ...rolloutRules], impact).length > 0;
@@ -148,14 +163,14 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
   const findings = sortFindings([
     ...rendered.filter(({ object }) => !emptied.some((found) => found.object === object)),
     ...emptied,
+    ...ofHandover,
     ...weakenings(plan),
     ...notRestored(plan),
     ...(await findingsOf(deps, plan, drafts, seen, asksApproval)),
   ]);
-  const idle =
-    bundle.operation === 'destroy'
-      ? !head
-      : !impact.writes && isSettled(head, bundle.targets) && !catchesUp(seen.inventory, plan);
+  const idle = erases(bundle.operation)
+    ? !head
+    : !impact.writes && isSettled(head, bundle.targets) && !catchesUp(seen.inventory, plan);
   if (idle && (await outdatesRevision(bundle, seen))) plan.clerical = true;
   if (findings.some(blocks)) plan.verdict = 'blocked';
   else if (idle && !plan.clerical) Object.assign(plan, { verdict: 'unchanged', steps: [] });

@@ -117,7 +117,7 @@ function withSecondRun(item: Item): Item[] {
 }
 
 /** A missing permission is a finding like any other, so one refusal must not hide the rest. */
-async function readLive(
+export async function readLive(
   cluster: Cluster,
   refs: ObjectRef[],
   signal: AbortSignal,

@@ -6,6 +6,7 @@ import { maskerOf } from '../../model/plan/mask.js';
 import type { Plan, PlanSummary } from '../../model/plan/plan.js';
 import type { Dependencies } from '../dependencies.js';
 import { publish } from '../report.js';
+import { handoverChanges } from '../../model/plan/handover.js';
 
 const MOST_MOVED = 50;
 
@@ -17,7 +18,8 @@ export async function summarize(
   previous?: Plan,
 ): Promise<PlanSummary> {
   const masker = maskerOf(plan);
-  const changes = changesOf(plan, masker);
+  const own = changesOf(plan, masker);
+  const changes = [...own, ...handoverChanges(plan, own)];
   const [stored, { failures: _, ...published }] = await Promise.all([
     deps.artifacts.put('plan', plan, storeUse(plan)),
     publish(deps, { findings, changes, failures: [] }, masker, storeUse(plan)),

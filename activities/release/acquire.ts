@@ -4,7 +4,7 @@ import { intendedInventory, refreshedInventory } from '../../model/release/inven
 import { isOlder, overlaps } from '../../model/release/order.js';
 import { isFenced, seenBy, withPending } from '../../model/release/pending.js';
 import { acquire, type Acquisition, fenced } from '../../model/release/protocol.js';
-import type { Claim, Head } from '../../model/release/record.js';
+import type { Claim, Head, KeptRevision, Snapshot } from '../../model/release/record.js';
 import { intentOf, nextRevision } from '../../model/release/revisions.js';
 import type { Dependencies } from '../dependencies.js';
 import { abortSignal } from '../lifecycle.js';
@@ -18,10 +18,12 @@ import {
   type ReleaseRecord,
   storeInputs,
   storeInventory,
+  storeSnapshot,
   swapHead,
 } from './record.js';
-import { sweepReplaced } from './shards.js';
+import { load, sweepReplaced } from './shards.js';
 import { touchAll } from './touch.js';
+import { withTakenOver } from '../../model/plan/handover.js';
 
 export type LeaseAnswer = Extract<Acquisition, { state: 'held' | 'stale' | 'queued' | 'superseded' }>;
 
@@ -98,7 +100,9 @@ async function storeHead(
   const { release } = plan;
   const stored = await readInventory(cluster, record);
   const seen = seenBy(plan);
-  const before = withPending(stored, record?.head.pending, (key) => seen.has(key));
+  const before = withPending(withTakenOver(stored, plan.handover), record?.head.pending, (key) =>
+    seen.has(key),
+  );
   const entries = next.lease
     ? intendedInventory(before, plan, nextRevision(next))
     : refreshedInventory(before, plan);
@@ -107,6 +111,7 @@ async function storeHead(
   const inputs = plan.operation === 'deploy' && plan.inputs;
   const head: Head = {
     ...next,
+    revisions: await storeBroughtIn(cluster, plan, next),
     lease: next.lease?.intent && { ...next.lease, intent: { ...next.lease.intent, objects: entries.length } },
     inventory: same ? record.head.inventory : await storeInventory(cluster, release, next.epoch, entries),
     inputs: inputs ? await storeInputs(cluster, release, next.epoch, inputs) : next.inputs,
@@ -114,6 +119,23 @@ async function storeHead(
   const written = await swapHead(cluster, record ?? { release }, head, entries);
   if (written) await sweepReplaced(cluster, record?.head, written);
   return written?.head;
+}
+
+/** The revisions that come from Helm have their objects inline, however large, for as long as a plan carries them. */
+async function storeBroughtIn(
+  cluster: Execution['cluster'],
+  { release, handover }: Execution['plan'],
+  { revisions, epoch }: Pick<Head, 'revisions' | 'epoch'>,
+): Promise<KeptRevision[]> {
+  const stored: KeptRevision[] = [];
+  for (const revision of revisions) {
+    const carried = handover?.revisions?.includes(revision) && revision.snapshot;
+    const objects = carried && (await load<Snapshot>(cluster, release, carried));
+    stored.push(
+      objects ? { ...revision, snapshot: await storeSnapshot(cluster, release, epoch, objects) } : revision,
+    );
+  }
+  return stored;
 }
 
 /** If another run swaps the head first, that one has done the same. */

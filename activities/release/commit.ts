@@ -9,7 +9,7 @@ import { pendingAfterRun } from '../../model/release/pending.js';
 import { commit, erase, holds, isRemnant, remnant, revisionOf } from '../../model/release/protocol.js';
 import type { RecordedOutcome, Stored } from '../../model/release/record.js';
 import { goodBefore, intentOf, lastGood, nextRevision } from '../../model/release/revisions.js';
-import type { Bundle } from '../../model/render/bundle.js';
+import { type Bundle, erases } from '../../model/render/bundle.js';
 import { chartsAfter } from '../../model/render/charts.js';
 import type { ArtifactRef } from '../../model/run/artifact.js';
 import type { Failure } from '../../model/run/status.js';
@@ -85,8 +85,8 @@ export async function commitRevision(deps: Dependencies, input: CommitInput): Pr
 async function endLease(execution: Execution, result: RunResult): Promise<Ended> {
   const { plan, cluster } = execution;
   const live = await cluster.getMany(inDoubt(plan, result.receipt));
-  const erases = plan.operation === 'destroy' && result.outcome === 'succeeded';
-  const committed = await (erases ? eraseRecord(execution) : appendRevision(execution, result, live));
+  const isErased = erases(plan.operation) && result.outcome === 'succeeded';
+  const committed = await (isErased ? eraseRecord(execution) : appendRevision(execution, result, live));
   await cleanUpJobs(execution, live, committed.outcome === 'succeeded');
   return committed;
 }
@@ -125,6 +125,9 @@ async function appendRevision(
     }
     // An earlier attempt may have recorded it, or the run that took the lease.
     const ours = revisionOf(record?.head, plan);
+    // An import that has succeeded goes by Helm's last revision, however that ended.
+    if (ours && plan.operation === 'import' && ours.operation !== 'import')
+      return { outcome: 'succeeded', revision: ours.number };
     if (!record || !ours || ours.outcome === 'interrupted') throw leaseLost(plan, record?.head);
     return {
       outcome: ours.outcome,
@@ -172,7 +175,7 @@ async function snapshotOf(
   outcome: RecordedOutcome,
 ): Promise<Stored | undefined> {
   const good = lastGood(record.head);
-  if (plan.operation === 'suspend' || plan.operation === 'destroy' || (outcome !== 'succeeded' && good))
+  if (!['deploy', 'rollback', 'repair'].includes(plan.operation) || (outcome !== 'succeeded' && good))
     return undefined;
   const restored = record.head.revisions.find(({ number }) => number === plan.restores)?.snapshot;
   if (restored && (!plan.targets || restored === good?.snapshot)) return restored;

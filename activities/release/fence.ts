@@ -16,7 +16,7 @@ const TOUCH = {
 
 export type WriteRequest =
   | { verb: 'apply' | 'replace'; object: KubeObject; fieldManager?: string }
-  | { verb: 'merge' | 'strategic'; metadata?: Fields; spec?: Fields }
+  | { verb: 'merge' | 'strategic'; metadata?: Fields; spec?: Fields; fieldManager?: string }
   | { verb: 'delete' };
 
 /** Sends a request on the condition that the object is as it was last seen, and resolves to what it now is. */
@@ -129,7 +129,11 @@ export class Fence {
       if (verb === 'replace') await this.confirm();
       return now;
     }
-    const { verb: type, metadata, spec } = request;
-    return this.cluster.patch(ref, { metadata: { ...metadata, resourceVersion }, spec }, { signal, type });
+    const { verb: type, metadata, spec, fieldManager } = request;
+    return this.cluster.patch(
+      ref,
+      { metadata: { ...metadata, resourceVersion }, spec },
+      { signal, type, fieldManager },
+    );
   }
 }

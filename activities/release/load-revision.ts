@@ -25,9 +25,9 @@ import { readInventory, readRecord, readSnapshot, type ReleaseRecord } from './r
 
 export interface RevisionQuery extends Pick<
   Bundle,
-  'release' | 'cluster' | 'targets' | 'keepAdded' | 'confirmDeletions'
+  'release' | 'cluster' | 'targets' | 'keepAdded' | 'confirmDeletions' | 'toHelm'
 > {
-  operation: 'rollback' | 'repair' | 'suspend' | 'destroy';
+  operation: 'rollback' | 'repair' | 'suspend' | 'destroy' | 'forget';
   to?: number;
   skipHooks?: boolean;
   /** What the run has to say before it has a plan. */
@@ -120,7 +120,7 @@ async function storeBundle(
   record: ReleaseRecord,
   input: RevisionQuery,
 ): Promise<LoadedRevision> {
-  const { release, operation, targets, keepAdded, confirmDeletions, findings = [] } = input;
+  const { release, operation, targets, keepAdded, confirmDeletions, toHelm, findings = [] } = input;
   const contents = await contentsOf(cluster, record, input);
   const bundle: Bundle = {
     release,
@@ -128,6 +128,7 @@ async function storeBundle(
     targets,
     keepAdded,
     confirmDeletions,
+    toHelm,
     cluster: input.cluster,
     origin: record.head.origin,
     declarations: declarations.parse({}),
@@ -153,6 +154,7 @@ async function contentsOf(
 ): Promise<Partial<Bundle> & Pick<Bundle, 'items'>> {
   const { head } = record;
   if (operation === 'suspend') return { items: await scaledToZero(cluster, record) };
+  if (operation === 'forget') return { items: [] };
   if (operation === 'destroy') {
     const latest = head.revisions.findLast(({ snapshot }) => snapshot);
     if (!latest || skipHooks) return { items: [] };

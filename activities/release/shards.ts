@@ -25,13 +25,20 @@ export function applySetId(release: Release): string {
     .digest('base64url')}-v1`;
 }
 
+const pack = (value: unknown): Promise<Buffer> => promisify(gzip)(JSON.stringify(value), { level: 3 });
+
+/** A value in its stored form, whatever its size, for a plan to carry. */
+export async function inline(value: unknown): Promise<Stored> {
+  return { inline: (await pack(value)).toString('base64') };
+}
+
 /** Stores a value for a head of this epoch. What is small stays inside the head, and costs no request. */
 export async function store(
   cluster: Cluster,
   { release, epoch, inlineBytes }: { release: Release; epoch: number; inlineBytes: number },
   value: unknown,
 ): Promise<Stored> {
-  const packed = await promisify(gzip)(JSON.stringify(value), { level: 3 });
+  const packed = await pack(value);
   if (packed.length <= inlineBytes) return { inline: packed.toString('base64') };
 
   const prefix = `windlass-shard.${release.name}.${randomBytes(6).toString('hex')}`;

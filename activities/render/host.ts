@@ -5,7 +5,7 @@ import type { Release } from '../../model/release/release.js';
 import { nextRevision, withUnfinished } from '../../model/release/revisions.js';
 import type { Origin } from '../../model/settings/policy.js';
 import type { Dependencies } from '../dependencies.js';
-import { unlessForbidden } from '../kubernetes/api-error.js';
+import { isInstalled, listRevisions } from '../helm/storage.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { readInventory, readRecord } from '../release/record.js';
 import type { ChartRelease, ClusterFacts, RenderHost } from './renderer.js';
@@ -52,12 +52,9 @@ export function workerHost(deps: Dependencies, { runId, origin, signal }: HostOp
 /** Helm's last revision of a chart that is adopted, or 0. To adopt what Helm has installed is to upgrade it. */
 async function helmRevision(cluster: Cluster, { name, namespace, adopting }: ChartRelease): Promise<number> {
   if (!adopting) return 0;
-  const labelSelector = `owner=helm,name=${name}`;
-  const query = { apiVersion: 'v1', kind: 'Secret', namespace, labelSelector, metadataOnly: true };
-  const found = (await cluster.list(query).catch(unlessForbidden)) ?? [];
-  const labels = found.map(({ metadata }) => metadata.labels ?? {});
-  const installed = labels.some(({ status }) => status === 'deployed' || status === 'superseded');
-  return installed ? Math.max(...labels.map(({ version }) => Number(version) || 1)) : 0;
+  const stored = await listRevisions(cluster, { name, namespace });
+  const worked = stored.some(({ status }) => status === 'deployed' || status === 'superseded');
+  return worked && isInstalled(stored) ? (stored.at(-1)?.number ?? 0) : 0;
 }
 
 /** With the worker's own credentials, a chart could copy any Secret into a namespace that its author may read. */

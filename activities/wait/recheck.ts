@@ -9,6 +9,7 @@ import type { Dependencies } from '../dependencies.js';
 import { abortSignal, firstScheduledAt } from '../lifecycle.js';
 import { readRecord } from '../release/record.js';
 import { reportTrouble } from '../report.js';
+import { erases } from '../../model/render/bundle.js';
 
 export type Rechecked = StepResult & { overtakenBy?: string };
 
@@ -38,7 +39,7 @@ async function recheck(
   const cluster = await deps.clusters.open(plan.cluster, plan.release.namespace);
   const successor = async (): Promise<string | undefined> => {
     const record = await readRecord(cluster, plan.release);
-    if (!record) return plan.operation === 'destroy' ? undefined : A_DESTROY;
+    if (!record) return erases(plan.operation) ? undefined : A_DESTROY;
     return overtaker(plan.claim, record.head.landed)?.id;
   };
   const outcome = { plan, receipt: {}, failures: [], warnings: [] };

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import type { z } from 'zod';
-import { parseInput } from '../../model/failure.js';
+import { invalidInput, parseInput } from '../../model/failure.js';
 import { rolloutOptions } from '../../model/run/request.js';
+import { canAsk } from '../terminal/output.js';
 import { inFlagTerms, listed, runId } from './parsers.js';
 
 type RolloutOptions = z.infer<typeof rolloutOptions>;
@@ -14,18 +15,24 @@ export interface RolloutFlags extends Omit<RolloutOptions, 'approval' | 'keepRev
 }
 
 /** What every command that starts a run takes. */
-export function addRunFlags(command: Command): Command {
+export function addStartFlags(command: Command): Command {
   return command
+    .option('--require-approval', 'wait for an approval of the plan')
+    .option('--id <id>', 'one id gives one run, however often it is started', runId)
+    .option('--detach', 'start the run, print its id and leave')
+    .option('--json', 'print one JSON object');
+}
+
+/** What the commands that may delete objects take besides. */
+export function addRunFlags(command: Command): Command {
+  command
     .option(
       '--delete-protected <object>',
       'let this namespace, claim, volume, CRD or kept object go (repeatable)',
       listed,
     )
-    .option('--require-approval', 'wait for an approval of the plan')
-    .option('--timeout <duration>', 'bounds each wait for health (default: 5m)')
-    .option('--id <id>', 'one id gives one run, however often it is started', runId)
-    .option('--detach', 'start the run, print its id and leave')
-    .option('--json', 'print one JSON object');
+    .option('--timeout <duration>', 'bounds each wait for health (default: 5m)');
+  return addStartFlags(command);
 }
 
 /** What the commands that apply objects take besides. */
@@ -56,4 +63,21 @@ export async function rolloutOf(
     ? { approval: { ...projectRule, when: 'always', rollback: undefined } }
     : {};
   return inFlagTerms(() => parseInput(rolloutOptions, { ...Object.fromEntries(given), ...approval }));
+}
+
+/** For a command that asks first. The question is an approval, so that what is deleted is exactly what was shown. */
+export function confirmedRollout(
+  command: string,
+  flags: RolloutFlags & { yes?: boolean },
+  projectRule?: RolloutOptions['approval'],
+): Promise<RolloutOptions> {
+  if (!flags.yes && !flags.requireApproval && (flags.detach || !canAsk())) {
+    const fix = 'pass --yes, or --require-approval to have the plan approved from elsewhere';
+    throw invalidInput({
+      place: command,
+      cause: 'it asks before it deletes, and has no terminal to ask on',
+      fix,
+    });
+  }
+  return rolloutOf({ ...flags, requireApproval: flags.requireApproval || !flags.yes }, projectRule);
 }

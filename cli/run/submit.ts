@@ -1,5 +1,10 @@
 import { type DeployOptions, type PreparedDeploy, prepareDeploy, startDeploy } from '../../client/deploy.js';
-import { type DestroyOptions, type RollbackOptions, startFromRecord } from '../../client/releases.js';
+import {
+  type DestroyOptions,
+  type ForgetOptions,
+  type RollbackOptions,
+  startFromRecord,
+} from '../../client/releases.js';
 import type { FullStatus } from '../../client/report.js';
 import type { Run } from '../../client/run.js';
 import { shellWord } from '../../model/text/shell.js';
@@ -63,11 +68,11 @@ export async function readDeploy(
   };
 }
 
-/** Sees a rollback, a repair or a destroy through, under the project's options and then the flags'. */
+/** Sees a rollback, a repair, a destroy or a forget through, under the project's options and then the flags'. */
 export function runFromRecord(
-  type: 'rollback' | 'destroy',
+  type: 'rollback' | 'destroy' | 'forget',
   release: ChosenRelease,
-  request: Omit<RollbackOptions, 'name'> & Omit<DestroyOptions, 'name'>,
+  request: Omit<RollbackOptions, 'name'> & Omit<DestroyOptions, 'name'> & Omit<ForgetOptions, 'name'>,
   { id, detach, json }: RolloutFlags,
 ): Promise<void> {
   return withSession({ readOnly: request.planOnly, detach }, async (session) => {

@@ -58,9 +58,11 @@ export function approvalImpact(plan: Plan): Impact {
     plan.removals.some(({ action, predates }) => action === 'delete' && predates);
   // The rules go with the record, even if every object stays.
   const erasesRules = plan.operation === 'destroy' && allOf(plan.ruleChange?.after ?? NO_RULES).length > 0;
+  // Whatever a destroy would be asked for, so is a forget: afterwards nothing guards the objects.
+  const forgets = plan.operation === 'forget' && plan.handover !== undefined;
   return {
-    writes: writes || erasesRules || droppedRules(plan).length > 0,
-    destructive: destructive || erasesRules,
+    writes: writes || plan.handover !== undefined || erasesRules || droppedRules(plan).length > 0,
+    destructive: destructive || erasesRules || forgets,
     returnsToApproved: plan.restoresApproved === true && !goesFurther,
   };
 }

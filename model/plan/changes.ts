@@ -4,8 +4,9 @@ import type { Change, RunStatus } from '../run/status.js';
 import { pathText } from './diff.js';
 import { maskDiff, maskerOf } from './mask.js';
 import type { Dependent, Plan, Removal } from './plan.js';
+import { handoverTerms } from './handover.js';
 
-type Changes = Pick<Plan, 'writes' | 'removals'>;
+type Changes = Pick<Plan, 'writes' | 'removals' | 'handover'>;
 
 /** A plan as users read it. */
 export function changesOf(
@@ -65,7 +66,7 @@ export function impactOf({ writes, removals }: Changes): { writes: boolean; dest
 }
 
 /** For each object, all that an approver agrees to. It holds Secret values, so it leaves only as a keyed hash. */
-export function termsOf({ writes, removals }: Changes): Map<string, string> {
+export function termsOf({ writes, removals, handover }: Changes): Map<string, string> {
   const written = writes.map(({ object, rendered, action, adopts, diff }): [string, string] => [
     // A generated name differs in every run, and is nothing that an approver agrees to.
     object.metadata.generateName
@@ -82,6 +83,7 @@ export function termsOf({ writes, removals }: Changes): Map<string, string> {
   const deleted = [...removals, ...lasting].filter(({ action }) => action === 'delete');
   return new Map([
     ...written,
+    ...handoverTerms(handover),
     ...deleted.map(({ ref, uid }): [string, string] => [
       `${ref.apiVersion} ${display(ref)}`,
       `delete ${uid}`,

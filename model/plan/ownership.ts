@@ -1,4 +1,4 @@
-import { ANNOTATIONS, LABELS } from '../kubernetes/names.js';
+import { ANNOTATIONS, FIELD_MANAGER, LABELS } from '../kubernetes/names.js';
 import { at, type Fields, type KubeObject, type OwnerReference } from '../kubernetes/object.js';
 import { type Release, releaseKey } from '../release/release.js';
 import { isOurs, owns } from './managed-fields.js';
@@ -44,7 +44,10 @@ function hasTakenOver(
   if (!mark) return !manifest && !(ours && owns(ours, ['metadata', 'ownerReferences', { item: controller }]));
   if (manifest && valueOf(manifest, mark) === valueOf(live, mark)) return false;
   const holders = entries.filter((entry) => owns(entry, ['metadata', ...mark]));
-  return !holders.some(isOurs) && holders.some(({ time = '' }) => time >= (ours?.time ?? ''));
+  return (
+    !holders.some(({ manager }) => manager === FIELD_MANAGER) &&
+    holders.some(({ time = '' }) => time >= (ours?.time ?? ''))
+  );
 }
 
 /**

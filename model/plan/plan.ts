@@ -10,6 +10,7 @@ import type { RolloutOptions } from '../run/request.js';
 import type { Report, RunStatus } from '../run/status.js';
 import type { Difference } from './diff.js';
 import type { Rewrite } from './rewrite.js';
+import type { Handover } from './handover.js';
 
 export interface Hook {
   /** A `sync` hook runs among the ordinary objects of its wave. */
@@ -59,6 +60,8 @@ export interface Write extends Item, Cascade {
   oneWay?: string[];
   /** The live object belongs to someone else, or to nobody. */
   adopts?: boolean;
+  /** It comes with its Helm release, whose revisions say since when it has existed. */
+  fromHelm?: boolean;
   /** A hook whose live object is an ordinary one. As a hook it may be deleted, in this run or a later one. */
   becomesHook?: boolean;
   /** Tell a later run whether this hook has done its work for it: see `hookKeys`. */
@@ -105,7 +108,9 @@ export type Step =
   | { kind: 'apply'; title: string; waves: number[][] }
   | { kind: 'hook'; title: string; waves: number[][] }
   | { kind: 'wait'; title: string; objects: number[]; last: boolean }
-  | { kind: 'prune'; title: string };
+  | { kind: 'prune'; title: string }
+  | { kind: 'transfer'; title: string }
+  | { kind: 'retire'; title: string };
 
 /** Made by a worker for one run and one cluster, and kept in the artifact store. Writing activities trust only this. */
 export interface Plan extends Omit<Bundle, 'items' | 'untargeted' | 'findings'> {
@@ -141,6 +146,7 @@ export interface Plan extends Omit<Bundle, 'items' | 'untargeted' | 'findings'> 
   approved?: boolean;
   writes: Write[];
   removals: Removal[];
+  handover?: Handover;
   steps: Step[];
   /** The Jobs and hooks of runs that could not clean up after themselves. */
   inherited?: (CleanUp & { ref: ObjectRef; runId: string })[];

@@ -91,6 +91,8 @@ function isDue(
       return !entry.hook && (options.prune ? entry.since > 0 : !keepAdded && entry.since > restores);
     case 'repair':
     case 'suspend':
+    case 'import':
+    case 'forget':
       return false;
   }
 }

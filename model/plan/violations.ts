@@ -4,6 +4,7 @@ import type { Policy } from '../settings/policy.js';
 import { releaseKey } from '../release/release.js';
 import { listed } from '../text/words.js';
 import type { Plan } from './plan.js';
+import { handedRefs } from './handover.js';
 
 /** Rollbacks apply what a record holds, some under another policy, so no bundle may write one. */
 const RECORD_NAME = /^windlass(-shard)?\./;
@@ -58,7 +59,11 @@ export function violations(
 }
 
 /** All that a plan writes, or would mark as the release's own. */
-export function touched({ writes, removals }: Pick<Plan, 'writes' | 'removals'>): ObjectRef[] {
+export function touched({
+  writes,
+  removals,
+  handover,
+}: Pick<Plan, 'writes' | 'removals' | 'handover'>): ObjectRef[] {
   const deleted = removals.filter(({ action }) => action === 'delete');
-  return [...writes.map(({ object }) => object), ...deleted.map(({ ref }) => ref)];
+  return [...writes.map(({ object }) => object), ...deleted.map(({ ref }) => ref), ...handedRefs(handover)];
 }

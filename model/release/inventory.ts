@@ -11,13 +11,13 @@ const indexed = (entries: readonly InventoryEntry[]): Map<string, InventoryEntry
   new Map(entries.map((entry) => [identity(entry.ref), entry]));
 
 function entryFor(
-  { object, group, hook, uid, adopts, chartPart, upgrade }: Write,
+  { object, group, hook, uid, adopts, fromHelm, chartPart, upgrade }: Write,
   revision: number,
   old?: InventoryEntry,
   succeeded = false,
 ): InventoryEntry {
   // No rollback may remove what was there before the release listed it.
-  const since = adopts ? 0 : (old?.since ?? (uid ? 0 : revision));
+  const since = adopts && !fromHelm ? 0 : (old?.since ?? (uid ? 0 : revision));
   // What a hook has made stays when its chart is pruned, and so says nothing of the chart.
   const ofChart = chartPart !== undefined && (!hook || isSpent(object));
   const installed = (ofChart && (succeeded || upgrade || old?.installed)) || undefined;

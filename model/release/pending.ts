@@ -7,6 +7,7 @@ import { identity, refOf } from '../kubernetes/object.js';
 import { hasContents } from '../plan/contents.js';
 import type { Cascade, Plan, Receipt, Write } from '../plan/plan.js';
 import type { Head, InventoryEntry, Lease, PendingWrite } from './record.js';
+import { handedRefs } from '../plan/handover.js';
 
 /** Far longer than any request lives. Without an end, what was never sent would be looked for by every plan. */
 const REMEMBERED_MS = 30 * 24 * 3_600_000;
@@ -22,7 +23,12 @@ const claimsOf = ({ dependents = [] }: Cascade): PendingWrite[] =>
 
 /** All that a plan may write or delete. What is inside a namespace or a CRD goes by its holder's deletion. */
 export function pendingOf(
-  { writes, removals, steps = [] }: Pick<Plan, 'writes' | 'removals'> & Partial<Pick<Plan, 'steps'>>,
+  {
+    writes,
+    removals,
+    handover,
+    steps = [],
+  }: Pick<Plan, 'writes' | 'removals' | 'handover'> & Partial<Pick<Plan, 'steps'>>,
   revision: number,
 ): PendingWrite[] {
   const stepOf = new Map<Write | undefined, number>();
@@ -43,6 +49,7 @@ export function pendingOf(
     ...removals
       .filter(({ action }) => action === 'delete')
       .flatMap((removal) => [{ ref: removal.ref }, ...(hasContents(removal.ref) ? [] : claimsOf(removal))]),
+    ...handedRefs(handover).map((ref) => ({ ref })),
   ];
 }
 
@@ -113,11 +120,14 @@ export function pendingAfterRun(
   );
   const displaced = new Set(writes.flatMap(({ displaces = [] }) => displaces));
   const removals = plan.removals.filter(({ ref }) => prunes || displaced.has(identity(ref)));
+  const handover = steps.some(({ kind }) => kind === 'transfer' || kind === 'retire')
+    ? plan.handover
+    : undefined;
   const touched = pending.map((write) => ({
     ...write,
     refused: refused.has(identity(write.ref)) || undefined,
   }));
-  return [...stillOpen(touched, plan, receipt), ...pendingOf({ writes, removals }, revision)];
+  return [...stillOpen(touched, plan, receipt), ...pendingOf({ writes, removals, handover }, revision)];
 }
 
 /** The objects that a plan has found in the cluster, or that its run has written. */

@@ -34,7 +34,8 @@ import {
   RECORD_FORMAT,
   type RevisionIntent,
 } from './record.js';
-import { disowned, nextRevision, trimmed, withUnfinished } from './revisions.js';
+import { disowned, imported, nextRevision, trimmed, withUnfinished } from './revisions.js';
+import { erases } from '../render/bundle.js';
 
 /** A record as one read found it. Epochs count from 1 again after a destroy, so the UID is part of its version. */
 export interface RecordState {
@@ -84,7 +85,7 @@ export function versionOf(
     recordUid: record?.uid,
     sawLease: lease !== undefined,
     sawStep: lease?.waiting ? lease.step : undefined,
-    sawDestroy: (lease?.intent?.operation === 'destroy' && isOlder(lease, claim)) || undefined,
+    sawDestroy: (lease && erases(lease.intent?.operation) && isOlder(lease, claim)) || undefined,
   };
 }
 
@@ -136,7 +137,7 @@ export function acquire(
   const ahead = alive && !yieldsTo(lease, claim) ? lease : olderChange(claim, peers.awaitingApproval);
   if (ahead) return { state: 'queued', behind: ahead.id };
   if (isStale(record, plan)) return { state: 'stale' };
-  if (!head && plan.operation === 'destroy') return { state: 'gone' };
+  if (!head && erases(plan.operation)) return { state: 'gone' };
   const due = head ? requestsDue(head, plan) : 0;
   if (clock.now < due) return { state: 'queued', behind: head?.landed.at(-1)?.id ?? claim.id, ended: true };
   if ((plan.madeAt ?? due) < due) return { state: 'stale' };
@@ -149,7 +150,8 @@ export function acquire(
   if (!lease && head?.pending?.some((write) => !isFenced(write))) return { state: 'fence' };
 
   const epoch = plan.epoch + 1;
-  const revisions = head ? withUnfinished(head, alive ? 'superseded' : 'interrupted') : [];
+  const own = head ? withUnfinished(head, alive ? 'superseded' : 'interrupted') : [];
+  const revisions = [...own, ...(plan.handover?.revisions ?? [])];
   const writes = plan.verdict !== 'unchanged';
   return {
     state: 'acquire',
@@ -235,12 +237,13 @@ export function commit(
   // A run that writes nothing asks nobody, so it may not shorten the history either.
   const keep = Math.max(plan.options.keepRevisions, impactOf(plan).writes ? 0 : head.revisions.length);
   const earlier = plan.undoes ? disowned(head.revisions, runId) : head.revisions;
+  const imports = plan.operation === 'import' && revision.outcome === 'succeeded';
   return {
     ...head,
     lease: undefined,
     inventory: ending.inventory,
     pending: dueBy(ending.pending, head.lease.expiresAt),
-    revisions: trimmed([...earlier, revision], keep),
+    revisions: imports ? imported(earlier, revision) : trimmed([...earlier, revision], keep),
     rules: revision.outcome === 'succeeded' && ruleChange ? ruleChange.after : head.rules,
   };
 }
@@ -262,7 +265,7 @@ export function remnant(
 ): Head | undefined {
   const seen = seenBy(plan);
   const unseen = stillOpen(pending, plan).filter(({ ref }) => !seen.has(identity(ref)));
-  return unseen.length > 0
+  return unseen.length > 0 && plan.operation !== 'forget'
     ? { format, origin, epoch, landed, inventory, pending: unseen, revisions: [] }
     : undefined;
 }

@@ -42,7 +42,7 @@ export type ChartVersion = z.infer<typeof chartVersion>;
 
 export const revision = z.object({
   number: z.int(),
-  operation: z.enum(['deploy', 'rollback', 'repair', 'suspend', 'destroy']),
+  operation: z.enum(['deploy', 'rollback', 'repair', 'suspend', 'destroy', 'import', 'forget']),
   outcome: z.enum(['succeeded', 'failed', 'cancelled', 'superseded', 'interrupted']),
   at: z.string(),
   id: z.string(),

@@ -145,6 +145,20 @@ export function disowned(revisions: KeptRevision[], runId: string): KeptRevision
   );
 }
 
+/**
+ * An import changes nothing that runs, so it takes no number, and neither do its tries before. Helm's last revision
+ * names the run and its approvals instead.
+ */
+export function imported(
+  revisions: KeptRevision[],
+  { id, runId, epoch, planDigest, approvals }: KeptRevision,
+): KeptRevision[] {
+  const helms = revisions.filter(({ operation }) => operation !== 'import');
+  return helms.map((revision) =>
+    revision === helms.at(-1) ? { ...revision, id, runId, epoch, planDigest, approvals } : revision,
+  );
+}
+
 /** The newest `keep` revisions, and the last good one however many failures followed it. */
 export function trimmed(revisions: KeptRevision[], keep: number): KeptRevision[] {
   const good = lastGood({ revisions });

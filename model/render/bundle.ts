@@ -7,6 +7,7 @@ import type { Origin } from '../settings/policy.js';
 import type { Release } from '../release/release.js';
 import type { InputFile } from './inputs.js';
 import type { RolloutOptions, Stage } from '../run/request.js';
+import type { HelmDriver } from '../helm/record.js';
 
 /** One rendered object, with what its source knows of it. */
 export interface Item {
@@ -37,6 +38,8 @@ export interface RenderedChart {
   appVersion?: string;
   /** What the user supplied, merged, without the chart's defaults: what `helm get values` shows. */
   values: Fields;
+  /** The chart's own values.yaml. */
+  defaults?: Fields;
   notes?: string;
   /** Where it is not the release's. */
   namespace?: string;
@@ -45,7 +48,14 @@ export interface RenderedChart {
 }
 
 /** Why the pipeline runs. Only `deploy` brings new bytes; the others start from the release record. */
-export type Operation = 'deploy' | 'rollback' | 'repair' | 'suspend' | 'destroy';
+export type Operation = 'deploy' | 'rollback' | 'repair' | 'suspend' | 'destroy' | 'import' | 'forget';
+
+/** Whether it leaves no record. */
+export const erases = (operation: Operation | undefined): boolean =>
+  operation === 'destroy' || operation === 'forget';
+
+/** Whether it only changes whose the objects are. */
+export const handsOver = (operation: Operation): boolean => operation === 'import' || operation === 'forget';
 
 /** What starts from the release record needs only the cluster: a full artifact store must not stop a rollback. */
 export function storeUse({ operation }: { operation: Operation }): { storeOptional: boolean } {
@@ -78,6 +88,8 @@ export interface Bundle {
   provenance: Record<string, string>;
   /** The stored revision that a rollback or a repair applies. */
   restores?: number;
+  /** A forget writes Helm's record, with this driver. */
+  toHelm?: HelmDriver;
   /** A rollback leaves what later revisions added. */
   keepAdded?: boolean;
   /** Nothing is deleted or replaced until someone has approved the plan. */

@@ -1,7 +1,7 @@
 export const DEFAULT_TASK_QUEUE = 'windlass';
 
 /** The workflow types that change a release, and share the messages below. */
-export const RUN_TYPES = ['deploy', 'rollback', 'destroy'] as const;
+export const RUN_TYPES = ['deploy', 'rollback', 'destroy', 'importHelm', 'forget'] as const;
 
 export const RUN_MESSAGES = {
   /** Query: the run's `RunStatus`. */

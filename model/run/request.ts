@@ -3,6 +3,7 @@ import { approvalRule } from '../approval/rule.js';
 import { artifactRef } from './artifact.js';
 import { duration } from '../text/duration.js';
 import { namespaceName, releaseName } from '../release/release.js';
+import { helmDriver } from '../helm/record.js';
 
 const text = z.string().min(1).max(253);
 const fields = z.record(z.string(), z.unknown());
@@ -135,6 +136,25 @@ export const destroyRequest = run.extend({
   skipHooks: z.boolean().optional().describe('Do not run delete hooks.'),
 });
 export type DestroyRequest = z.infer<typeof destroyRequest>;
+
+/** What the runs take that apply and delete nothing. */
+const handover = run.pick({ version: true, requestedBy: true, planOnly: true, approval: true });
+
+/** The input of the `importHelm` workflow. */
+export const importRequest = handover.extend({
+  name: namespaceName.max(53).describe("Helm's name of the release, which it keeps."),
+  namespace: recorded.namespace,
+  cluster: where.cluster,
+  adopt: z.boolean().optional().describe('Also from Flux, or whatever else runs Helm.'),
+  keepRevisions: z.int().min(1).max(100).default(100).describe('How many revisions to bring in.'),
+});
+
+/** The input of the `forget` workflow. */
+export const forgetRequest = handover.extend({
+  ...recorded,
+  toHelm: z.boolean().optional().describe("Write Helm's record and marks, so that Helm can carry on."),
+  helmDriver: helmDriver.optional().describe('Where Helm keeps its records. Default: secret.'),
+});
 
 /** The input of the `inspectRelease` workflow. */
 export const inspectRequest = z.strictObject({

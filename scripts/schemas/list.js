@@ -6,6 +6,8 @@ const SCHEMAS = [
   ['deploy-request', 'The input of the deploy workflow', 'run/request', 'deployRequest'],
   ['rollback-request', 'The input of the rollback workflow', 'run/request', 'rollbackRequest'],
   ['destroy-request', 'The input of the destroy workflow', 'run/request', 'destroyRequest'],
+  ['import-request', 'The input of the importHelm workflow', 'run/request', 'importRequest'],
+  ['forget-request', 'The input of the forget workflow', 'run/request', 'forgetRequest'],
   ['run-status', 'The result and the status query of deploy, rollback and destroy', 'run/status', 'runStatus'],
   ['vote', 'The approve and reject signals', 'approval/rule', 'vote'],
   ['decision', 'The decide update', 'approval/rule', 'decision'],

@@ -19,6 +19,8 @@ const DONE = {
   repair: 'Repaired',
   suspend: 'Scaled to zero',
   destroy: 'Destroyed',
+  import: 'Imported from Helm',
+  forget: 'Forgotten; its objects stay',
 };
 
 /** A run's outcome, from those of its clusters. */

@@ -1,7 +1,8 @@
 import { grouped } from '../../../model/data/keyed.js';
-import { at } from '../../../model/kubernetes/object.js';
+import { at, isFields } from '../../../model/kubernetes/object.js';
 import type { RenderedChart } from '../../../model/render/bundle.js';
 import type { Piece } from '../../../model/render/items.js';
+import { mergeValues } from '../../../model/render/values.js';
 import { documentsIn } from '../../../source/documents/read.js';
 import type { Files } from '../../../source/pack/tree.js';
 import { piecesOf } from '../../render/pieces.js';
@@ -117,10 +118,16 @@ function laidOut(files: Files, needs: Needs): Files {
   return new Map([...all].map(([key, bytes]) => [`chart/${key}`, bytes]));
 }
 
-function describe(files: Files): Pick<RenderedChart, 'chart' | 'version' | 'appVersion'> {
+function describe(files: Files): Pick<RenderedChart, 'chart' | 'version' | 'appVersion' | 'defaults'> {
   const [description] = documentsIn(files.get(CHART_FILE));
   const field = (name: string): string => String(at(description, name) ?? '');
-  return { chart: field('name'), version: field('version'), appVersion: field('appVersion') || undefined };
+  const layers = documentsIn(files.get('values.yaml')).filter(isFields);
+  return {
+    chart: field('name'),
+    version: field('version'),
+    appVersion: field('appVersion') || undefined,
+    defaults: layers.length > 0 ? mergeValues(...layers) : undefined,
+  };
 }
 
 function bundledIn(output: string, source: HelmSource): Piece[] {

@@ -89,6 +89,8 @@ describe.concurrent('a chart', () => {
     expect(release.actions(await deploy({ paths: [`${cwd}/one`], ...release.id, adopt: true }))).toEqual([
       'create Job/one-upgrade',
       'update ConfigMap/one',
+      'update Job/one-install',
+      'update Release/one',
     ]);
     expect((await release.get('ConfigMap', 'one')).data.upgrade).toBe('true');
   });

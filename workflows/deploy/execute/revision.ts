@@ -90,7 +90,11 @@ function take(
   summary: string,
   input: StepInput,
 ): Promise<StepResult> {
-  const { applyStep, runHooks, pruneStep } = activities('write', summary, rollout.placement);
+  const { applyStep, runHooks, pruneStep, transferStep, retireStep } = activities(
+    'write',
+    summary,
+    rollout.placement,
+  );
   switch (kind) {
     case 'apply':
       return applyStep(input);
@@ -103,5 +107,9 @@ function take(
       );
     case 'prune':
       return pruneStep(input);
+    case 'transfer':
+      return transferStep(input);
+    case 'retire':
+      return retireStep(input);
   }
 }

@@ -8,6 +8,7 @@ import { type ClusterRollout, isPending } from '../../run/rollout.js';
 import type { PipelineRun } from '../../run/run.js';
 import { digestOf, planAll } from '../plan.js';
 import type { Gate } from './gate.js';
+import { erases } from '../../../model/render/bundle.js';
 
 export const approval: Gate = {
   async before(run, { clusters }) {
@@ -25,7 +26,7 @@ export async function approveWholeRun(run: PipelineRun): Promise<void> {
   const { clusters, stages } = run;
   if (stages.length === 1) return;
   const destroys =
-    stages.every(({ release }) => release.operation === 'destroy') && patched('destroy-asks-for-all-stages');
+    stages.every(({ release }) => erases(release.operation)) && patched('destroy-asks-for-all-stages');
   const withStage = ({ release }: ClusterRollout): boolean => destroys || release.stages.length === 1;
   const rules = clusters.flatMap((rollout) =>
     withStage(rollout) ? unmetRules(rollout) : rulesThatApply(rolloutRules(rollout), rollout.planned),
