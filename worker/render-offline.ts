@@ -44,6 +44,7 @@ export async function renderOffline({
     runId: 'render',
     facts: async (cluster) => ({
       cluster,
+      inventory: [],
       apiVersions: async () => [],
       hasChart: async () => false,
       revisionOf: async () => 1,

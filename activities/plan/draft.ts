@@ -76,7 +76,7 @@ export async function compare(draft: Draft, bundle: Bundle, seen: Observation): 
     write.adopts = true;
     write.notes.push(`adopted from ${owner?.name ?? 'no owner'}`);
   }
-  if (write.hook && live && !entry?.hook) {
+  if (write.hook && live && !entry?.hook && !write.standsIn) {
     write.becomesHook = true;
     write.notes.push('becomes a hook');
   }

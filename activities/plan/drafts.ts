@@ -1,6 +1,7 @@
 import { type Bundle, handsOver, type Item } from '../../model/render/bundle.js';
 import { identity } from '../../model/kubernetes/object.js';
 import { hookFor, isHelmHook, isHook, isJob, isSpent } from '../../model/plan/hooks.js';
+import { restoreAfterStandIns, withStandIns } from '../../model/plan/namesakes.js';
 import type { Hook, Removal } from '../../model/plan/plan.js';
 import { removalOf } from '../../model/plan/removals.js';
 import { installedCharts } from '../../model/release/inventory.js';
@@ -12,6 +13,7 @@ import { findDependents, spareWhatIsUsed } from './dependents.js';
 import { compare, type Draft, newDraft } from './draft.js';
 import { excuseWhatIsFreed } from './refusals.js';
 import { renderedHash } from './hashes.js';
+import { switchedOffByCharts } from './last-revision.js';
 import { takeOverHooks } from './started-hooks.js';
 import type { Observation } from './observe.js';
 
@@ -23,12 +25,13 @@ export async function draftAll(
 ): Promise<{ drafts: Draft[]; removals: Removal[] }> {
   const { operation } = bundle;
   const hookOf = hooksOf(bundle, seen);
-  const drafts = seen.items.flatMap((item) => {
-    const hook = hookOf(item);
-    // Going back never runs a Job or a hook again.
+  const all = seen.items.flatMap((item) => {
+    const hook = options.skipHooks ? undefined : hookOf(item);
+    // Going back never runs a Job again.
     const passedOver = isHook(item.object) ? !hook : isJob(item.object) && operation !== 'deploy';
     return passedOver ? [] : [newDraft(item, bundle, seen, hook)];
   });
+  const drafts = withStandIns(all);
   const hooks = drafts.filter(({ write }) => write.hook);
   const ordinary = drafts.filter(({ write }) => !write.hook);
 
@@ -41,8 +44,9 @@ export async function draftAll(
       ? []
       : seen.dropped.filter(({ ref }) => !started.has(identity(ref)));
   const uids = new Set(dropped.map(({ uid }) => uid));
+  const switchedOff = await switchedOffByCharts(bundle, dropped, seen);
   const removal = (entry: InventoryEntry): Removal =>
-    removalOf(entry, seen.live.get(identity(entry.ref)), { ...bundle, options, dropped: uids });
+    removalOf(entry, seen.live.get(identity(entry.ref)), { ...bundle, options, dropped: uids, switchedOff });
   const isSpentHook = ({ ref, hook }: InventoryEntry): boolean => {
     const live = seen.live.get(identity(ref));
     return hook === true && (!live || isSpent(live));
@@ -71,6 +75,7 @@ export async function draftAll(
     hooksChanged(hooks, seen);
   if (!changes) return { drafts, removals };
   await inParallel(hooks.filter(isUnstarted), (draft) => compare(draft, bundle, seen));
+  restoreAfterStandIns(drafts.map(({ write }) => write));
   // Hooks with generated names would pile up for ever, so each run clears those of the runs before.
   return { drafts, removals: [...removals, ...spent.filter(({ action }) => action !== 'leftover')] };
 }
@@ -94,8 +99,8 @@ function hooksChanged(hooks: Draft[], seen: Observation): boolean {
       .filter(({ object }) => isHook(object) && hashes.has(renderedHash(object)))
       .map(({ object }) => identity(object)),
   );
-  return hooks.some(({ write: { object } }) => {
-    if (asTheyRan.has(identity(object))) return false;
+  return hooks.some(({ write: { object, standsIn } }) => {
+    if (standsIn || asTheyRan.has(identity(object))) return false;
     const { generateName } = object.metadata;
     const ranBefore =
       seen.inventory.has(identity(object)) ||

@@ -4,6 +4,7 @@ import type { Finding } from '../../model/plan/finding.js';
 import { display, identity, type ObjectRef } from '../../model/kubernetes/object.js';
 import { impactOf } from '../../model/plan/changes.js';
 import { isJob } from '../../model/plan/hooks.js';
+import { asOneIntent } from '../../model/plan/namesakes.js';
 import { waveNumbers } from '../../model/plan/order.js';
 import type { Intent, Plan } from '../../model/plan/plan.js';
 import {
@@ -116,7 +117,7 @@ function preflight(
     signal,
     recorded: record !== undefined,
     bundle: { ...plan, findings: [] },
-    intents: intents.filter(({ hook, action }) => !hook || action !== 'unchanged'),
+    intents: asOneIntent(intents.filter(({ hook, action }) => !hook || action !== 'unchanged')),
     // A source that drops what its own manifests need is wrong, though the prune would spare that for now.
     deletions: plan.removals.flatMap(
       ({ ref, action, inUse }) => ((action === 'delete' || inUse) && live.get(identity(ref))) || [],

@@ -27,7 +27,7 @@ import { abortSignal, callingRun } from '../lifecycle.js';
 import { ownPlan } from '../release/authorize.js';
 import { tombstoneFor } from '../release/peers.js';
 import { draftAll } from './drafts.js';
-import { checkInputs, outdatesRevision } from './last-revision.js';
+import { checkInputs, newDeferredHooks, outdatesRevision } from './last-revision.js';
 import { findingsOf } from './findings.js';
 import { excuseRefusals } from './refusals.js';
 import { rulesOfOtherReleases } from './other-rules.js';
@@ -95,13 +95,16 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
   const deletions = removals.filter(({ action }) => action === 'delete').length;
   const furtherJobs = bundle.operation === 'deploy' && declarations.wait.jobs.length > 0;
   const head = seen.record?.head;
-  const terms = [...termsOf({ writes, removals, handover })].sort(([a], [b]) => (a < b ? -1 : 1));
   const storedRules = head?.rules ?? NO_RULES;
   const ruleChange = changeOfRules(storedRules, bundle.declaredRules);
   const { rules, rolloutRules } = rulesOfPlan(
     ruleChange,
     await rulesOfOtherReleases(cluster, release, drafts, removals),
   );
+  const { approval } = deps.clusters.policy(bundle.cluster, bundle.origin);
+  const guarded = input.asksApproval || approval || rules.length + rolloutRules.length > 0;
+  const deferred = guarded ? await newDeferredHooks(bundle, writes, seen) : undefined;
+  const terms = [...termsOf({ writes, removals, handover, deferred })].sort(([a], [b]) => (a < b ? -1 : 1));
   const agreement = canonical([
     clusterIdentity,
     release,
@@ -123,6 +126,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     writes,
     removals,
     handover,
+    deferred,
     rules,
     rolloutRules,
     ruleChange,
@@ -143,6 +147,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     digest: `sha256:${deps.artifacts.fingerprint(agreement)}`,
     ...versionOf(seen.record, claim),
     createsNamespace: seen.comingNamespaces.has(release.namespace),
+    chartNamespaces: seen.chartNamespaces,
     steps: orderSteps(writes, {
       deletions,
       furtherJobs,
@@ -156,7 +161,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
   };
 
   plan.steps = withHandover(plan.steps, plan);
-  plan.approved = leavesApproved(plan, head, deps.clusters.policy(plan.cluster, plan.origin).approval);
+  plan.approved = leavesApproved(plan, head, approval);
   const impact = approvalImpact(plan);
   const asksApproval = input.asksApproval || rulesThatApply([...rules, ...rolloutRules], impact).length > 0;
 

@@ -13,6 +13,7 @@ import {
 import { isAutoscaler } from '../../model/plan/autoscaling.js';
 import { isOthersCrd } from '../../model/plan/crds.js';
 import { secondRunOf } from '../../model/plan/hooks.js';
+import { withDistinctJobs } from '../../model/plan/namesakes.js';
 import { reachOf } from '../../model/plan/removals.js';
 import { withPending } from '../../model/release/pending.js';
 import type { InventoryEntry } from '../../model/release/record.js';
@@ -39,6 +40,8 @@ export interface Observation {
   unreadable: ObjectRef[];
   /** Namespaces that this run will create. */
   comingNamespaces: Set<string>;
+  /** Those of them that are only a chart's `namespace`. */
+  chartNamespaces: string[];
   served(object: KubeObject): boolean;
   criteria(object: KubeObject): Criteria | undefined;
   autoscalers(namespace: string): Promise<KubeObject[]>;
@@ -52,7 +55,7 @@ export async function observe(
 ): Promise<Observation> {
   const [record, { items: scoped, served }] = await Promise.all([
     readRecord(cluster, bundle.release),
-    scopeItems(cluster, bundle.items.flatMap(withSecondRun)),
+    scopeItems(cluster, withDistinctJobs(bundle.items).flatMap(withSecondRun)),
   ]);
   // Another destroy may have run the delete hooks since this one read them.
   const erased = bundle.operation === 'destroy' && !record?.head.revisions.some(({ snapshot }) => snapshot);
@@ -67,9 +70,10 @@ export async function observe(
   const named = withPending(stored, record?.head.pending).filter(isDropped);
   const home = refTo('v1', 'Namespace', bundle.release.namespace);
   const present = await mayExist(cluster, objects, served);
-  const [{ live, unreadable }, homeExists] = await Promise.all([
+  const [{ live, unreadable }, homeExists, chartNamespaces] = await Promise.all([
     readLive(cluster, [...present, ...named.map(({ ref }) => ref)], signal),
     record !== undefined || namespaceExists(cluster, bundle.release.namespace),
+    missingChartNamespaces(cluster, bundle, objects),
   ]);
   const entries = withPending(stored, record?.head.pending, (key) => live.has(key));
   const absent = [
@@ -91,7 +95,8 @@ export async function observe(
     unreadable,
     served,
     inventory: new Map(entries.map((entry) => [identity(entry.ref), entry])),
-    comingNamespaces: new Set(absent.map(({ metadata }) => metadata.name)),
+    comingNamespaces: new Set([...absent.map(({ metadata }) => metadata.name), ...chartNamespaces]),
+    chartNamespaces,
     criteria: await healthCriteria(cluster, objects, live, [
       ...workerRules,
       ...(bundle.declarations.healthCheckExprs ?? []),
@@ -139,6 +144,20 @@ export async function readLive(
 /** A worker that may not read namespaces may not create them either, so for it the namespace has to be there. */
 async function namespaceExists(cluster: Cluster, name: string): Promise<boolean> {
   return (await cluster.get(refTo('v1', 'Namespace', name)).then(Boolean, unlessForbidden)) ?? true;
+}
+
+async function missingChartNamespaces(
+  cluster: Cluster,
+  { charts = [], release, operation }: Bundle,
+  objects: KubeObject[],
+): Promise<string[]> {
+  const isRendered = (name: string): boolean =>
+    objects.some((object) => groupKind(object) === 'Namespace' && object.metadata.name === name);
+  const isUsed = (name: string): boolean => objects.some(({ metadata }) => metadata.namespace === name);
+  const named = new Set(operation === 'destroy' ? [] : charts.flatMap(({ namespace }) => namespace ?? []));
+  const wanted = [...named].filter((name) => name !== release.namespace && isUsed(name) && !isRendered(name));
+  const exists = await Promise.all(wanted.map((name) => namespaceExists(cluster, name)));
+  return wanted.filter((_, index) => !exists[index]);
 }
 
 export function autoscalersOf(cluster: Cluster, rendered: KubeObject[]): Observation['autoscalers'] {

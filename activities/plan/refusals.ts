@@ -40,11 +40,12 @@ export function refusalsOf(
   preflight: boolean,
 ): Finding[] {
   const seen = new Set<string>();
-  return drafts.flatMap(({ write: { object, place, action }, live, refusal, protects }) => {
+  return drafts.flatMap(({ write: { object, place, action, standsIn }, live, refusal, protects }) => {
     const slip = annotationSlip(object);
+    const key = `${standsIn ? 'hook ' : ''}${identity(object)}`;
     const found: (Cause | false | undefined)[] = [
       slip && { check: 'annotations', ...slip },
-      seen.has(identity(object)) && {
+      seen.has(key) && {
         check: 'dry-run',
         message: `is rendered again at ${place}`,
         fix: 'keep one of them',
@@ -59,7 +60,7 @@ export function refusalsOf(
         },
       refusal && !(preflight && ['forbidden', 'quota'].includes(refusal.reason)) && refused(refusal, place),
     ];
-    seen.add(identity(object));
+    seen.add(key);
     const about = { severity: 'block', cluster: plan.cluster, object: display(object) } as const;
     return found.flatMap((cause) => (cause ? [{ ...cause, ...about }] : []));
   });

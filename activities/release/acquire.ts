@@ -107,6 +107,8 @@ async function storeHead(
     ? intendedInventory(before, plan, nextRevision(next))
     : refreshedInventory(before, plan);
   if (plan.createsNamespace) await createNamespace(cluster, release);
+  for (const namespace of plan.chartNamespaces ?? [])
+    await createNamespace(cluster, { ...release, namespace });
   const same = record && JSON.stringify(entries) === JSON.stringify(stored);
   const inputs = plan.operation === 'deploy' && plan.inputs;
   const head: Head = {

@@ -21,9 +21,11 @@ export function workerHost(deps: Dependencies, { runId, origin, signal }: HostOp
   const facts = async (name: string, release: Release): Promise<ClusterFacts> => {
     const cluster = await deps.clusters.open(name, release.namespace);
     const [version, record] = await Promise.all([cluster.version({ signal }), readRecord(cluster, release)]);
-    const charts = installedCharts(await readInventory(cluster, record));
+    const inventory = await readInventory(cluster, record);
+    const charts = installedCharts(inventory);
     return {
       cluster: name,
+      inventory,
       kubeVersion: version.gitVersion,
       apiVersions: () => cluster.discovery.refresh().then(() => cluster.discovery.names()),
       hasChart: async (chart) => charts.has(chart.name) || (await helmRevision(cluster, chart)) > 0,

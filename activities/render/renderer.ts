@@ -1,4 +1,5 @@
 import type { Fields } from '../../model/kubernetes/object.js';
+import type { InventoryEntry } from '../../model/release/record.js';
 import type { Release } from '../../model/release/release.js';
 import type { RenderedChart } from '../../model/render/bundle.js';
 import type { Job } from '../../model/render/job.js';
@@ -25,6 +26,8 @@ export interface ClusterFacts {
   hasChart(chart: ChartRelease): Promise<boolean>;
   /** The number that an upgrade of this chart has. */
   revisionOf(chart: ChartRelease): Promise<number>;
+  /** What the release has there, by its record. */
+  inventory: readonly InventoryEntry[];
   /** Set when these are the facts of another cluster, as this worker cannot reach the right one. */
   borrowedFrom?: string;
   /** A kubeconfig for `lookup`. Undefined in a render without a cluster; throws where the policy forbids it. */

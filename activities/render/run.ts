@@ -7,7 +7,7 @@ import type { Finding } from '../../model/plan/finding.js';
 import { chartOf, type ProjectSource, typeOf } from '../../model/project/source.js';
 import type { Bundle, RenderedChart } from '../../model/render/bundle.js';
 import { inNameOrder } from '../../model/render/charts.js';
-import { distribute, isTargeted } from '../../model/render/distribute.js';
+import { distribute, isTargeted, type TargetedItems } from '../../model/render/distribute.js';
 import { distinctFiles, whySkipped } from '../../model/render/inputs.js';
 import { type Piece, RenderedPieces, toItems } from '../../model/render/items.js';
 import type { Job } from '../../model/render/job.js';
@@ -68,7 +68,9 @@ export async function renderBundles(
   );
   setOwnImages(rendered.items, context);
   for (const skipped of job.skipped) context.warn(tree.show(skipped.key), ...whySkipped(skipped));
-  const { identities, unrendered } = await untargetedCharts(context, (group) =>
+  const prunesCharts = !job.pruneGiven && (!targets || (await dropsFromCharts(context, shares, charts)));
+  const prunes = job.options.prune || prunesCharts;
+  const { identities, unrendered } = await untargetedCharts(context, prunes, (group) =>
     Promise.all(clustersOfGroup({ ...job, targets: undefined }, group, clusters).map(factsOf)),
   );
   return [...shares].map(([cluster, selection]) => {
@@ -82,6 +84,7 @@ export async function renderBundles(
       charts: inNameOrder(charts.get(cluster) ?? []),
       untargeted: selection.untargeted?.concat(identities),
       unrendered,
+      prunesCharts: (prunesCharts && Boolean(charts.get(cluster)?.length)) || undefined,
       targets,
       declarations,
       findings,
@@ -130,19 +133,36 @@ async function renderSource(source: ProjectSource, context: RenderContext): Prom
   }));
 }
 
+/** Whether a targeted chart may have dropped an object. If none has, the other charts need not be rendered. */
+async function dropsFromCharts(
+  { clustersOf }: RenderContext,
+  shares: Map<string, TargetedItems>,
+  charts: Map<string, RenderedChart[]>,
+): Promise<boolean> {
+  for (const name of new Set([...charts.values()].flat().map((chart) => chart.name))) {
+    for (const { cluster, inventory } of await clustersOf(name)) {
+      const rendered = new Set(shares.get(cluster)?.items.map(({ object }) => identity(object)));
+      if (inventory.some(({ ref, group, hook }) => group === name && !hook && !rendered.has(identity(ref))))
+        return true;
+    }
+  }
+  return false;
+}
+
 /**
  * What the charts outside the targets hold. A targeted prune must know, because an object that has left its group may
  * have moved into one of them. A chart that does not render holds up the prune, but not the deploy.
  */
 async function untargetedCharts(
   context: RenderContext,
+  prunes: boolean,
   clustersOf: RenderContext['clustersOf'],
 ): Promise<{ identities: string[] } & Pick<Bundle, 'unrendered'>> {
-  const { sources, targets, options, release } = context.job;
+  const { sources, targets, release } = context.job;
   const quiet: RenderContext = { ...context, clustersOf, warn: () => {}, pin: () => {}, rendered: () => {} };
   const identities: string[] = [];
   const unrendered: string[] = [];
-  for (const source of options.prune ? sources : []) {
+  for (const source of prunes ? sources : []) {
     const chart = chartOf(source);
     if (!chart || isTargeted(chart.name, targets)) continue;
     try {

@@ -3,15 +3,16 @@ import { type ReleaseFlags, addReleaseFlags, locate } from '../flags/release.js'
 import { type RolloutFlags, addRunFlags, confirmedRollout } from '../flags/rollout.js';
 import { runFromRecord } from '../run/submit.js';
 
-type DestroyFlags = ReleaseFlags & RolloutFlags & { yes?: boolean; skipHooks?: boolean };
+type DestroyFlags = ReleaseFlags & RolloutFlags & { yes?: boolean };
 
 export function define(command: Command): void {
   addReleaseFlags(command)
     .option('-y, --yes', 'do not ask')
-    .option('--skip-hooks', 'do not run delete hooks');
+    .option('--skip-hooks', 'do not run delete hooks')
+    .option('--no-hooks', 'the same');
   addRunFlags(command).action(async (environment: string | undefined, flags: DestroyFlags) => {
     const release = await locate(environment, flags);
     const options = await confirmedRollout('destroy', flags, release.options.approval);
-    await runFromRecord('destroy', release, { ...options, skipHooks: flags.skipHooks }, flags);
+    await runFromRecord('destroy', release, options, flags);
   });
 }

@@ -8,6 +8,7 @@ import { inFlagTerms, listed, runId } from './parsers.js';
 type RolloutOptions = z.infer<typeof rolloutOptions>;
 
 export interface RolloutFlags extends Omit<RolloutOptions, 'approval' | 'keepRevisions'> {
+  hooks?: boolean;
   requireApproval?: boolean;
   id?: string;
   detach?: boolean;
@@ -39,11 +40,12 @@ export function addRunFlags(command: Command): Command {
 export function addRolloutFlags(command: Command): Command {
   command
     .option('--prune', 'delete what the release no longer contains')
-    .option('--no-prune', 'delete nothing, whatever the project file says')
+    .option('--no-prune', 'delete nothing, not even what a chart stops rendering')
     .option('--allow-mass-prune', 'prune more than half of a release without approval')
     .option('--adopt', 'take over objects of another release, another tool or a controller')
     .option('--rollback-on-failure', 'return to the last good revision if this one fails')
     .option('--no-rollback-on-failure', 'do not, though the project file says so')
+    .option('--no-hooks', 'run no hooks')
     .option('--skip-preflight', 'skip the checks of whether the pods will start')
     .option('--failure-grace <duration>', 'how long a pod may crash or fail to start (default: by its cause)')
     .option(
@@ -62,7 +64,10 @@ export async function rolloutOf(
   const approval = flags.requireApproval
     ? { approval: { ...projectRule, when: 'always', rollback: undefined } }
     : {};
-  return inFlagTerms(() => parseInput(rolloutOptions, { ...Object.fromEntries(given), ...approval }));
+  const hooks = flags.hooks === false && { skipHooks: true };
+  return inFlagTerms(() =>
+    parseInput(rolloutOptions, { ...Object.fromEntries(given), ...hooks, ...approval }),
+  );
 }
 
 /** For a command that asks first. The question is an approval, so that what is deleted is exactly what was shown. */

@@ -61,7 +61,7 @@ export function approvalImpact(plan: Plan): Impact {
   // Whatever a destroy would be asked for, so is a forget: afterwards nothing guards the objects.
   const forgets = plan.operation === 'forget' && plan.handover !== undefined;
   return {
-    writes: writes || plan.handover !== undefined || erasesRules || droppedRules(plan).length > 0,
+    writes: writes || Boolean(plan.handover ?? plan.deferred) || erasesRules || droppedRules(plan).length > 0,
     destructive: destructive || erasesRules || forgets,
     returnsToApproved: plan.restoresApproved === true && !goesFurther,
   };

@@ -1,12 +1,13 @@
 import { canonical } from '../data/canonical.js';
-import { display, identity } from '../kubernetes/object.js';
+import { display, identity, type KubeObject } from '../kubernetes/object.js';
 import type { Change, RunStatus } from '../run/status.js';
 import { pathText } from './diff.js';
+import { helmEvents } from './hooks.js';
 import { maskDiff, maskerOf } from './mask.js';
 import type { Dependent, Plan, Removal } from './plan.js';
 import { handoverTerms } from './handover.js';
 
-type Changes = Pick<Plan, 'writes' | 'removals' | 'handover'>;
+type Changes = Pick<Plan, 'writes' | 'removals' | 'handover' | 'deferred'>;
 
 /** A plan as users read it. */
 export function changesOf(
@@ -29,7 +30,13 @@ export function changesOf(
   const removed = [...removals.filter(isTold), ...dependents].flatMap(({ ref, action, note }): Change[] =>
     action === 'forget' ? [] : [{ cluster, object: display(ref), action, notes: note ? [note] : undefined }],
   );
-  return [...written, ...removed];
+  const kept = (plan.deferred ?? []).map(({ object }): Change => {
+    const { apiVersion: _, kind: __, metadata: ___, ...body } = object;
+    const diff = Object.entries(body).map(([field, after]) => ({ path: [field], before: undefined, after }));
+    const notes = [`${helmEvents(object).join(', ')} hook, which runs when it is asked for`];
+    return { cluster, object: display(object), action: 'keep', notes, diff: maskDiff(object, diff, masker) };
+  });
+  return [...written, ...kept, ...removed];
 }
 
 /** What the plan's deletions, replacements and scale-downs reach beyond their own objects, each object once. */
@@ -65,13 +72,20 @@ export function impactOf({ writes, removals }: Changes): { writes: boolean; dest
   };
 }
 
+function byPrefix(ref: KubeObject): string {
+  return display({
+    ...ref,
+    metadata: { ...ref.metadata, name: ref.metadata.generateName ?? ref.metadata.name },
+  });
+}
+
 /** For each object, all that an approver agrees to. It holds Secret values, so it leaves only as a keyed hash. */
-export function termsOf({ writes, removals, handover }: Changes): Map<string, string> {
-  const written = writes.map(({ object, rendered, action, adopts, diff }): [string, string] => [
+export function termsOf({ writes, removals, handover, deferred = [] }: Changes): Map<string, string> {
+  const written = writes.map(({ object, rendered, action, adopts, diff, standsIn }): [string, string] => [
     // A generated name differs in every run, and is nothing that an approver agrees to.
     object.metadata.generateName
-      ? `${rendered} ${display({ ...object, metadata: { ...object.metadata, name: object.metadata.generateName } })}`
-      : `${object.apiVersion} ${display(object)}`,
+      ? `${rendered} ${byPrefix(object)}`
+      : `${standsIn ? 'hook:' : ''}${object.apiVersion} ${display(object)}`,
     canonical([
       rendered,
       action,
@@ -84,6 +98,10 @@ export function termsOf({ writes, removals, handover }: Changes): Map<string, st
   return new Map([
     ...written,
     ...handoverTerms(handover),
+    ...deferred.map(({ object, rendered }): [string, string] => [
+      `deferred:${rendered} ${byPrefix(object)}`,
+      rendered,
+    ]),
     ...deleted.map(({ ref, uid }): [string, string] => [
       `${ref.apiVersion} ${display(ref)}`,
       `delete ${uid}`,

@@ -25,14 +25,14 @@ const ARGO_PHASES: Record<string, Hook['phase']> = {
 
 const PHASES_OF: Partial<Record<Operation, Hook['phase'][]>> = {
   deploy: ['pre', 'sync', 'post'],
+  rollback: ['pre', 'post'],
   destroy: ['delete', 'post-delete'],
 };
 
 /** Like a Job, a custom resource of such a kind does its work once, and has to be made anew to do it again. */
 const CUSTOM_TASK = /^(?!Cron|Scaled)\w*(Job|Run|Workflow)$/;
 
-function helmPhases(upgrade: boolean): Record<string, Hook['phase']> {
-  const event = upgrade ? 'upgrade' : 'install';
+function helmPhases(event: string): Record<string, Hook['phase']> {
   return {
     [`pre-${event}`]: 'pre',
     [`post-${event}`]: 'post',
@@ -42,7 +42,10 @@ function helmPhases(upgrade: boolean): Record<string, Hook['phase']> {
 }
 
 const words = (object: KubeObject, annotation: string): string[] =>
-  (object.metadata.annotations?.[annotation] ?? '').split(/[\s,]+/).filter(Boolean);
+  (object.metadata.annotations?.[annotation] ?? '')
+    .split(/[\s,]+/)
+    .filter(Boolean)
+    .map((word) => (annotation === HELM.hook ? word.toLowerCase() : word));
 
 export function isJob(object: { apiVersion: string; kind: string }): boolean {
   return groupKind(object) === 'Job.batch';
@@ -70,28 +73,46 @@ export function isHelmHook(object: KubeObject): boolean {
   return helmEvents(object).length > 0;
 }
 
+/** Whether Helm's annotation is the one that decides when the hook runs. */
+export function followsHelm(object: KubeObject): boolean {
+  return isHelmHook(object) && words(object, ANNOTATIONS.hook).length === 0;
+}
+
+export function isTestHook(object: KubeObject): boolean {
+  return helmEvents(object).some((event) => event === 'test' || event === 'test-success');
+}
+
+/** A hook that a revision keeps for later, and that its deploy need not run. */
+export function isDeferredHook(object: KubeObject): boolean {
+  return isTestHook(object) || hookFor(object, 'rollback', true) !== undefined;
+}
+
 export function waveOf(object: KubeObject): number {
   return Number(words(object, ANNOTATIONS.wave)[0] ?? words(object, ARGO.wave)[0] ?? 0) || 0;
 }
 
-/** How a hook takes part in this run. Undefined for one that does not, such as a test, or any hook in a rollback. */
+/** How a hook takes part in this run. Undefined for one that does not, such as a test. */
 export function hookFor(object: KubeObject, operation: Operation, upgrade: boolean): Hook | undefined {
   const ours = words(object, ANNOTATIONS.hook).map((word) => OUR_PHASES[word]);
-  const helm = words(object, HELM.hook).map((word) => helmPhases(upgrade)[word]);
+  const event = operation === 'rollback' ? operation : upgrade ? 'upgrade' : 'install';
+  const helm = helmEvents(object).map((word) => helmPhases(event)[word]);
   const argo = words(object, ARGO.hook).map((word) => ARGO_PHASES[word]);
-  const phases = [ours, helm, argo].find((given) => given.length > 0) ?? [];
+  // Only Helm has words for a rollback.
+  const phases =
+    (operation === 'rollback' ? [helm] : [ours, helm, argo]).find((given) => given.length > 0) ?? [];
   const wanted = PHASES_OF[operation] ?? [];
   const phase = wanted.find((candidate) => phases.includes(candidate));
-  if (!phase) return undefined;
+  return phase && { phase, ...handlingOf(object, phases !== ours) };
+}
 
+/** Helm and Argo CD make a hook anew unless its policy says otherwise. */
+export function handlingOf(object: KubeObject, anewByDefault = true): Omit<Hook, 'phase'> {
   const policies = [...words(object, HELM.deletion), ...words(object, ARGO.deletion)].map((policy) =>
     policy.replaceAll('-', '').toLowerCase(),
   );
-  const beforeCreation =
-    phases !== ours && (policies.length === 0 || policies.includes('beforehookcreation'));
+  const beforeCreation = anewByDefault && (policies.length === 0 || policies.includes('beforehookcreation'));
   return {
-    phase,
-    weight: Number(words(object, HELM.weight)[0]) || waveOf(object),
+    weight: weightOf(object),
     recreate:
       runsToEnd(object) ||
       (CUSTOM_TASK.test(object.kind) && !isProtected(object)) ||
@@ -102,18 +123,28 @@ export function hookFor(object: KubeObject, operation: Operation, upgrade: boole
   };
 }
 
+/** To Helm, a weight that is no integer is 0. */
+function weightOf(object: KubeObject): number {
+  const weight = object.metadata.annotations?.[HELM.weight];
+  if (weight === undefined) return waveOf(object);
+  return /^[-+]?\d+$/.test(weight) ? Number(weight) : 0;
+}
+
 /** Words that ask for one hook both before and after the same event. */
 const TWICE = [
   [ANNOTATIONS.hook, 'pre', 'post'],
   [HELM.hook, 'pre-install', 'post-install'],
   [HELM.hook, 'pre-upgrade', 'post-upgrade'],
+  [HELM.hook, 'pre-rollback', 'post-rollback'],
   [HELM.hook, 'pre-delete', 'post-delete'],
   [ARGO.hook, 'PreSync', 'PostSync'],
   [ARGO.hook, 'Sync', 'PostSync'],
   [ARGO.hook, 'PreDelete', 'PostDelete'],
 ] as const;
-const SECOND_RUN = '-post';
 const LONGEST_JOB_NAME = 63;
+
+export const suffixed = (name: string, suffix: string): string =>
+  name.slice(0, LONGEST_JOB_NAME - suffix.length) + suffix;
 
 /**
  * A Job is the only proof that it ran, so a hook that runs both before and after is two objects: itself, in its
@@ -130,7 +161,7 @@ export function secondRunOf(object: KubeObject): KubeObject | undefined {
   const { name, annotations } = object.metadata;
   const metadata = {
     ...object.metadata,
-    name: name.slice(0, LONGEST_JOB_NAME - SECOND_RUN.length) + SECOND_RUN,
+    name: suffixed(name, '-post'),
     annotations: { ...annotations, [key]: later.join() },
   };
   return { ...object, metadata };

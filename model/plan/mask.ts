@@ -14,9 +14,13 @@ const MOST_REWRITTEN = 500;
 /** A key is the user's own word, unless it is as unlikely as a password. */
 const PLAIN_KEY = /^(.{0,7}|[A-Za-z_./-]+)$/;
 
-export function maskerOf({ writes, secretData }: Pick<Plan, 'writes' | 'secretData'>): Masker {
+export function maskerOf({
+  writes,
+  deferred = [],
+  secretData,
+}: Pick<Plan, 'writes' | 'deferred' | 'secretData'>): Masker {
   return new Masker(
-    writes.map(({ object }) => object),
+    [...writes, ...deferred].map(({ object }) => object),
     secretData,
   );
 }

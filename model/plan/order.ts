@@ -10,7 +10,7 @@ import {
 } from '../kubernetes/object.js';
 import { podTemplatesOf } from '../kubernetes/pod-template.js';
 import { counted, listed } from '../text/words.js';
-import { runsToEnd, waveOf } from './hooks.js';
+import { followsHelm, runsToEnd, waveOf } from './hooks.js';
 import type { Hook, Removal, Step, Write } from './plan.js';
 
 const TIERS = ['foundations', 'configuration', 'bindings', 'workloads', 'webhooks', 'custom'] as const;
@@ -84,7 +84,8 @@ const indexes = (group: Placed[]): number[] => group.map(({ index }) => index);
 
 /**
  * The steps of a plan: Namespaces and CRDs; configuration; pre hooks; each wave, with a wait for its health; post
- * hooks; the prune. Waves with nothing to wait for between them share one step.
+ * hooks; the prune. Waves with nothing to wait for between them share one step. Helm's post hooks come before the
+ * wait of the charts' last wave, as they do without `helm --wait`: a chart's pods may be waiting for them.
  */
 export function orderSteps(
   writes: readonly Write[],
@@ -108,6 +109,7 @@ export function orderSteps(
   const mayRead = readableBy(preHooks.map(({ write }) => write.object));
   const isEarly = (placed: Placed): boolean => {
     const { tier, write } = placed;
+    if (write.followsStandIn) return false;
     if (tier === TIERS.indexOf('foundations')) return write.chartPart !== 'follows';
     // Helm's pre hooks come before all of their chart's ordinary objects, configuration included.
     const held = write.chartPart === 'chart' && chartsWithHooks.has(write.group);
@@ -126,8 +128,8 @@ export function orderSteps(
     }
     steps.push({ kind: 'apply', title: `Apply ${counted(waves.flat().length, 'object')}${label}`, waves });
   };
-  const run = (phase: Hook['phase']): void => {
-    const waves = inHookOrder(hooks(phase)).map(({ index }) => [index]);
+  const run = (phase: Hook['phase'], among = hooks(phase)): void => {
+    const waves = inHookOrder(among).map(({ index }) => [index]);
     if (waves.length > 0)
       steps.push({ kind: 'hook', title: `Run ${counted(waves.length, `${phase} hook`)}`, waves });
   };
@@ -136,6 +138,9 @@ export function orderSteps(
   apply(ordinary.filter(isEarly));
   run('pre');
   const waves = byRank(ordinary, rankOf);
+  const lastOfCharts = waves.findLast((wave) => wave.every(({ write }) => write.chartPart !== 'follows'));
+  const isEager = ({ write }: Placed): boolean =>
+    lastOfCharts !== undefined && followsHelm(write.object) && !write.waits && write.chartPart !== 'follows';
   for (const wave of waves) {
     const [rank = 0] = wave.map(rankOf);
     const label = waves.length === 1 ? '' : rank > FOLLOWS / 2 ? ' after the charts' : ` of wave ${rank}`;
@@ -143,6 +148,7 @@ export function orderSteps(
       wave.filter((placed) => !isEarly(placed)),
       label,
     );
+    if (wave === lastOfCharts) run('post', hooks('post').filter(isEager));
     const awaited = wave.filter(({ write }) => write.awaited);
     const objects = indexes(awaited);
     const last = wave === waves.at(-1);
@@ -155,7 +161,10 @@ export function orderSteps(
       });
     }
   }
-  run('post');
+  run(
+    'post',
+    hooks('post').filter((hook) => !isEager(hook)),
+  );
   if (plan.deletions > 0) steps.push({ kind: 'prune', title: `Delete ${counted(plan.deletions, 'object')}` });
   else if (writes.some(({ retainsClaims }) => retainsClaims))
     steps.push({ kind: 'prune', title: 'Restore the claim retention policy' });

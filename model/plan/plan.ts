@@ -64,6 +64,9 @@ export interface Write extends Item, Cascade {
   fromHelm?: boolean;
   /** A hook whose live object is an ordinary one. As a hook it may be deleted, in this run or a later one. */
   becomesHook?: boolean;
+  /** A hook that shares its name with an ordinary object, and that object: see `withStandIns`. */
+  standsIn?: boolean;
+  followsStandIn?: boolean;
   /** Tell a later run whether this hook has done its work for it: see `hookKeys`. */
   hookKeys?: string[];
   /** The interrupted run that has started this hook already. It is awaited, and not run again. */
@@ -136,6 +139,10 @@ export interface Plan extends Omit<Bundle, 'items' | 'untargeted' | 'findings'> 
   sawStep?: number;
   sawDestroy?: boolean;
   createsNamespace: boolean;
+  /** The namespaces of charts that are to be created too. Like the release's own, they are never deleted. */
+  chartNamespaces?: string[];
+  /** The test and rollback hooks that are new to the release, where someone is to approve them. */
+  deferred?: Pick<Write, 'object' | 'rendered'>[];
   /** Asked before the cluster's stage: the release's rules for it, and the plan's own, as for a mass prune. */
   rules: ApprovalRule[];
   /** The release's rules that are asked once, before the first stage. */

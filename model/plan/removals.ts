@@ -14,6 +14,8 @@ export interface RemovalRules extends Pick<
 > {
   /** The UIDs of all that the bundle no longer has. */
   dropped: ReadonlySet<string | undefined>;
+  /** The identities of what a chart has just stopped rendering, which goes without `prune`. */
+  switchedOff?: ReadonlySet<string>;
   options: Pick<RolloutOptions, 'prune' | 'deleteProtected'>;
 }
 
@@ -78,14 +80,15 @@ export function isHome(ref: ObjectRef, { namespace }: Bundle['release']): boolea
 function isDue(
   entry: InventoryEntry,
   live: KubeObject,
-  { operation, restores = 0, keepAdded, options }: RemovalRules,
+  { operation, restores = 0, keepAdded, options, switchedOff }: RemovalRules,
 ): boolean {
   switch (operation) {
     case 'destroy':
       return true;
     case 'deploy':
       // Helm never removes what a hook has made: a chart may render its password only when it is installed.
-      return entry.hook ? isSpent(live) || (options.prune && !isHelmHook(live)) : options.prune;
+      if (entry.hook) return isSpent(live) || (options.prune && !isHelmHook(live));
+      return options.prune || switchedOff?.has(identity(entry.ref)) === true;
     case 'rollback':
       // A failed migration stays, to be looked at. What was adopted has no revision before which it was absent.
       return !entry.hook && (options.prune ? entry.since > 0 : !keepAdded && entry.since > restores);

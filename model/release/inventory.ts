@@ -27,6 +27,7 @@ function entryFor(
     hook: hook ? true : undefined,
     keep: hasKeepMark(object) || undefined,
     installed,
+    templated: chartPart === 'chart' || undefined,
     since,
   };
 }
@@ -49,7 +50,7 @@ export function intendedInventory(
   const entries = indexed(before);
   for (const write of plan.writes) {
     const key = identity(write.object);
-    if (write.action === 'unchanged') continue;
+    if (write.action === 'unchanged' || write.standsIn) continue;
     const { hookKeys: keys } = write;
     const old = entries.get(key)?.attempt;
     const earlier = old?.keys.some((each) => keys?.includes(each))
@@ -129,6 +130,7 @@ export function finalInventory(
   for (const [index, write] of plan.writes.entries()) {
     // A hook that did not run, or a Job that its TTL has removed: the entry says all that is known.
     if (write.action === 'unchanged' && !write.startedBy && (write.hook || !write.uid)) continue;
+    if (write.standsIn) continue;
     const key = identity(write.object);
     const entry = entryAfter(write, after.receipt[index], entries.get(key), plan.release, after);
     if (entry) entries.set(key, entry);

@@ -149,6 +149,8 @@ export interface InventoryEntry {
   keep?: boolean;
   /** It belongs to a chart whose install is over, so that the chart's next deploy is an upgrade. */
   installed?: boolean;
+  /** A chart's template made it. */
+  templated?: boolean;
   /** The revision that created it, or 0 if it was adopted. A rollback to an earlier one removes it. */
   since: number;
   /** Hashes of the rendered bytes, and of the live object that they gave. While both hold, no dry run is needed. */

@@ -24,6 +24,8 @@ export interface Item {
   chartPart?: 'crds' | 'chart' | 'follows';
   /** From the `crds/` folder of a chart. */
   bundledCrd?: boolean;
+  /** Its chart's post hooks wait for health. */
+  waits?: boolean;
   /** Its chart was rendered as an upgrade. */
   upgrade?: boolean;
 }
@@ -90,6 +92,8 @@ export interface Bundle {
   restores?: number;
   /** A forget writes Helm's record, with this driver. */
   toHelm?: HelmDriver;
+  /** Nobody has said whether to prune, so what its charts stop rendering is deleted, as by Helm. */
+  prunesCharts?: boolean;
   /** A rollback leaves what later revisions added. */
   keepAdded?: boolean;
   /** Nothing is deleted or replaced until someone has approved the plan. */

@@ -24,6 +24,8 @@ const SHORT_COMMIT = 7;
 export interface Job extends Destination {
   /** False where the namespace is only the default. */
   namespaceGiven: boolean;
+  /** Whether `options.prune` is more than the default. */
+  pruneGiven: boolean;
   environment?: string;
   sources: ProjectSource[];
   /** Whether each chart takes its values from under its name, as in a project, or takes them all. */
@@ -70,6 +72,7 @@ export function settleJob(chosen: Chosen, { request, commit, dirty, ...given }: 
   const job: Job = {
     ...destinationOf(chosen, request),
     namespaceGiven: asked.some((layer) => layer.namespace),
+    pruneGiven: asked.some((layer) => layer.prune !== undefined),
     environment: chosen.name ?? request.environment,
     sources: layers.flatMap((layer) => layer.sources),
     valuesByChart: given.isProject,

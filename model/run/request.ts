@@ -22,7 +22,9 @@ export type Stage = z.infer<typeof stage>;
 /** How a change is rolled out. An environment of the project file sets these; a request overrides them. */
 export const rolloutOptions = z
   .strictObject({
-    prune: z.boolean().describe('Delete what the release no longer contains.'),
+    prune: z
+      .boolean()
+      .describe('Delete what the release no longer contains. Default: only what a chart stops rendering.'),
     allowMassPrune: z.boolean().describe('Prune more than half of a release without approval.'),
     deleteProtected: z
       .array(text)
@@ -30,6 +32,7 @@ export const rolloutOptions = z
     adopt: z.boolean().describe('Take over objects of another release, another tool or a controller.'),
     rollbackOnFailure: z.boolean(),
     skipPreflight: z.boolean(),
+    skipHooks: z.boolean().describe('Run no hooks.'),
     timeout: duration.describe('Bounds each wait for health.'),
     failureGrace: duration.describe(
       'How long a pod may crash or fail to start before the deploy fails. Default: by its cause.',
@@ -53,7 +56,7 @@ export const DEFAULT_OPTIONS = {
   keepRevisions: 10,
 };
 export type RolloutOptions = typeof DEFAULT_OPTIONS &
-  Pick<z.infer<typeof rolloutOptions>, 'approval' | 'failureGrace' | 'settle'>;
+  Pick<z.infer<typeof rolloutOptions>, 'approval' | 'failureGrace' | 'settle' | 'skipHooks'>;
 
 /** Later layers win; a field that is left out, or undefined, does not. */
 export function settleOptions(...layers: z.infer<typeof rolloutOptions>[]): RolloutOptions {

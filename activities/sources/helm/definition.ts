@@ -40,6 +40,10 @@ const helmSource = z
     values: values.default({}),
     crds: z.array(path).default([]).describe('Manifests that go before the chart.'),
     skipCrds: z.boolean().optional().describe("Leave out the chart's own crds/ folders."),
+    wait: z
+      .boolean()
+      .optional()
+      .describe('Run post hooks only once the objects are healthy, as "helm --wait" does.'),
     manifests: z
       .array(path)
       .default([])

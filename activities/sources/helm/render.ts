@@ -83,7 +83,10 @@ export const render: Renderer<HelmSource> = async (source, outer) => {
         where,
       );
       const renderedFor = variants.length > 1 ? where : undefined;
-      parts.push([byTemplate(output, source), { renderedFor, upgrade: facts.upgrade || undefined }]);
+      parts.push([
+        byTemplate(output, source),
+        { renderedFor, upgrade: facts.upgrade || undefined, waits: source.wait },
+      ]);
     }
   });
   parts.push([manifestsAt(source.manifests, context), { chartPart: 'follows' }]);

@@ -78,16 +78,19 @@ function blockIfLacking(object: ObjectRef, why: string, missing: string[], fix =
 }
 
 async function judgeRecord(context: CheckContext): Promise<CheckFinding[]> {
-  const { release } = context.bundle;
+  const { release, charts = [] } = context.bundle;
   const { namespace } = release;
   const secrets = await lacking(
     context,
     RECORD_VERBS.map((verb) => ({ verb, resource: 'secrets', namespace })),
   );
   const record = blockIfLacking(releaseRef(release), `is recorded in Secrets, ${MAY_NOT}`, secrets);
-  if (await context.cluster.hasNamespaceToday(namespace)) return record;
-  const create = await lacking(context, [{ verb: 'create', resource: 'namespaces' }]);
-  return [...record, ...blockIfLacking(namespaceRef(namespace), `must be created, ${MAY_NOT}`, create)];
+  for (const name of new Set([namespace, ...charts.flatMap((chart) => chart.namespace ?? [])])) {
+    if (await context.cluster.hasNamespaceToday(name)) continue;
+    const create = await lacking(context, [{ verb: 'create', resource: 'namespaces' }]);
+    record.push(...blockIfLacking(namespaceRef(name), `must be created, ${MAY_NOT}`, create));
+  }
+  return record;
 }
 
 async function judgeVerbs(context: CheckContext, object: KubeObject, verbs: string[]): Promise<CheckResult> {

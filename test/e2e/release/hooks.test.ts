@@ -123,8 +123,8 @@ describe.concurrent('hooks and waves', () => {
     expect(steps(first)).toEqual([
       'Run 2 pre hooks',
       'Apply 1 object',
-      'Wait for 1 object',
       'Run 1 post hook',
+      'Wait for 1 object',
     ]);
     expect(release.actions(first)).toContain('create Job/notify-post');
     expect((await release.deploy(objects('1'))).outcome).toBe('unchanged');
