@@ -6,7 +6,8 @@ import { asActivities } from './lifecycle.js';
 import { observeRegistry, registryFromRecord } from './registry/observation.js';
 import { makePlan } from './plan/make-plan.js';
 import { awaitUnchanged, confirmStage } from './wait/recheck.js';
-import { readHistory, readLastWrite, routeClusters } from './release/inspect.js';
+import { readDiff, readHistory, readReleases, readRevision } from './read/activities.js';
+import { readLastWrite, routeClusters } from './release/inspect.js';
 import { acquireLease, awaitLease } from './release/acquire.js';
 import { commitRevision } from './release/commit.js';
 import { loadRevision, loadRevisionForUndo } from './release/load-revision.js';
@@ -44,6 +45,9 @@ const functions = {
   confirmStage,
   awaitUnchanged,
   readHistory,
+  readReleases,
+  readRevision,
+  readDiff,
   readLastWrite,
   render,
   compareInput,

@@ -43,7 +43,7 @@ export async function publish(
   return {
     report: await artifacts.publish(whole, options),
     findings: whole.findings.slice(0, MOST.findings).map(cut),
-    changes: telling.slice(0, MOST.changes).map(({ diff: _, ...change }) => change),
+    changes: telling.slice(0, MOST.changes).map(({ diff: _, content: __, ...change }) => change),
     failures: whole.failures
       .slice(0, MOST.failures)
       .map(({ events: _, logs: __, ...failure }) => cut(failure)),

@@ -14,14 +14,17 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   // Releases
   ['deploy', 'Render, check, plan, apply and wait until healthy', () => import('./commands/deploy.js')],
   ['plan', 'Show what a deploy would change, and write nothing', () => import('./commands/plan.js')],
+  ['diff', 'Compare two revisions, or without --from, show the plan', () => import('./commands/diff.js')],
   ['render', 'Print the objects that a deploy would apply', () => import('./commands/render.js')],
-  ['status', 'Show how a run stands', () => import('./commands/status.js')],
+  ['releases', 'List the releases of a namespace, or of all', () => import('./commands/releases.js')],
+  ['status', 'Show how a release or a run stands', () => import('./commands/status.js')],
   ['approve', "Approve a run's plan", () => import('./commands/vote.js')],
   ['reject', "Reject a run's plan", () => import('./commands/vote.js')],
   ['cancel', 'Stop a run at a safe point', () => import('./commands/cancel.js')],
   ['resume', 'Go on with unfinished runs, and follow them', () => import('./commands/resume.js')],
   ['list', 'List recent runs', () => import('./commands/list.js')],
   ['history', "List a release's revisions", () => import('./commands/history.js')],
+  ['get', "Print a revision's manifest, values or notes", () => import('./commands/get.js')],
   ['rollback', 'Return a release to an earlier revision', () => import('./commands/rollback.js')],
   ['destroy', 'Delete a release', () => import('./commands/destroy.js')],
   ['forget', 'Drop a release, and leave its objects running', () => import('./commands/forget.js')],
@@ -48,6 +51,18 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['init', 'Write a windlass.yaml for what a folder holds', () => import('./commands/init.js')],
 ];
 
+/** What those who come from Helm or kubectl type, for which the nearest spelling would be a wrong guess. */
+const INSTEAD = new Map([
+  ['install', '`windlass deploy` installs and upgrades'],
+  ['upgrade', '`windlass deploy` installs and upgrades'],
+  ['apply', '`windlass deploy` applies a release'],
+  ['uninstall', '`windlass destroy` deletes a release'],
+  ['delete', '`windlass destroy` deletes a release'],
+  ['template', '`windlass render` prints the objects'],
+  ['ls', '`windlass releases` lists releases, and `windlass list` runs'],
+  ['version', '`windlass --version` prints the version'],
+]);
+
 async function buildProgram(words: string[]): Promise<Command> {
   const program = new Command('windlass')
     .description('Kubernetes deploys and tenant lifecycle, as durable Temporal workflows.')
@@ -57,9 +72,13 @@ async function buildProgram(words: string[]): Promise<Command> {
     .configureOutput({ outputError: (text) => note(text.trimEnd()) })
     .exitOverride();
   const asked = words[0] === 'help' ? words[1] : words[0];
+  const hint = INSTEAD.get(asked ?? '');
+  if (hint) program.error(`error: unknown command '${asked}'\n(${hint}.)`);
+  // A completion script names every command's flags. To ask for environments, at each Tab, needs none of them.
+  const needsAll = asked === 'completion' && !words.includes('--environments');
   for (const [name, summary, load] of COMMANDS) {
     const command = program.command(name).description(summary);
-    if (name === asked || asked === 'completion') (await load()).define(command);
+    if (name === asked || needsAll) (await load()).define(command);
   }
   return program;
 }

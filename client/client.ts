@@ -1,6 +1,19 @@
+import type { ReleaseList, RevisionContents, RevisionDiff } from '../model/release/reads.js';
 import { type DeployOptions, prepareDeploy, startDeploy } from './deploy.js';
 import { type ConnectOptions, openBackend } from './backend.js';
 import { type ListOptions, type RunSummary, listRuns } from './list.js';
+import {
+  type DiffOptions,
+  type FromCluster,
+  type GetOptions,
+  type ReleasesOptions,
+  type ReleaseStatus,
+  type StatusOptions,
+  diffRevisions,
+  getRevision,
+  listReleases,
+  releaseStatus,
+} from './reads.js';
 import { type Registries, registriesOf } from './registries.js';
 import {
   type DestroyOptions,
@@ -30,6 +43,14 @@ export interface Windlass {
   list(options?: ListOptions): Promise<RunSummary[]>;
   /** A release's revisions and, with `drift`, how the cluster differs from the last good one. */
   inspect(options: InspectOptions): Promise<FullInspection>;
+  /** The releases of one namespace or of all, with their latest revision and their health. */
+  releases(options?: ReleasesOptions): Promise<ReleaseList>;
+  /** The same for one release, with its open runs. */
+  status(options: StatusOptions): Promise<ReleaseStatus>;
+  /** The objects, values or notes of a revision. */
+  get(options: GetOptions): Promise<FromCluster<RevisionContents>>;
+  /** How the objects of two revisions differ. */
+  diff(options: DiffOptions): Promise<FromCluster<RevisionDiff>>;
   /** Runs the consistency checks on one cluster. It repairs nothing. */
   scan(options?: ScanOptions): Promise<FullScan>;
   tenants: Tenants;
@@ -49,6 +70,10 @@ export async function connect(settings: ConnectOptions = {}): Promise<Windlass> 
     run: (id) => findRun(backend, id),
     list: (options) => listRuns(backend, options),
     inspect: (options) => inspect(backend, options),
+    releases: (options) => listReleases(backend, options),
+    status: (options) => releaseStatus(backend, options),
+    get: (options) => getRevision(backend, options),
+    diff: (options) => diffRevisions(backend, options),
     scan: (options) => scan(backend, options),
     tenants: tenantsOf(backend),
     registries: registriesOf(backend),

@@ -11,6 +11,8 @@ export type {
   InspectOptions,
   RollbackOptions,
 } from './releases.js';
+export type { DiffOptions, GetOptions, ReleasesOptions, StatusOptions } from './reads.js';
+export type { ReleaseSummary } from '../model/release/reads.js';
 export type { Run, VoteOptions } from './run.js';
 export type { ScanOptions } from './scan.js';
 export type { ConnectOptions } from './backend.js';

@@ -1,4 +1,5 @@
-export { deploy, destroy, inspectRelease, releaseDestroyed, rollback } from './deploy/deploy.js';
+export { deploy, destroy, releaseDestroyed, rollback } from './deploy/deploy.js';
+export { diffRevisions, getRevision, inspectRelease, listReleases } from './read/reads.js';
 export { forget, importHelm } from './deploy/helm.js';
 export { checkStore, compareInput } from './worker-checks.js';
 export { notification } from './run/announce.js';

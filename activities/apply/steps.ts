@@ -3,6 +3,7 @@ import { isHelmHook, runsToEnd } from '../../model/plan/hooks.js';
 import type { StepResult, Write } from '../../model/plan/plan.js';
 import { furtherJobs } from '../../model/plan/jobs.js';
 import type { Dependencies } from '../dependencies.js';
+import { namingPending } from '../wait/pending.js';
 import { applyWave } from './apply-wave.js';
 import { awaitWrites, performStep, type StepInput, writesAt } from './writer.js';
 import { deleteRemovals } from './prune.js';
@@ -41,10 +42,9 @@ export function awaitStep(deps: Dependencies, input: StepInput): Promise<StepRes
   return performStep(deps, input, 'wait', (writer, { objects, last }) => {
     const { operation, declarations, release } = writer.plan;
     const further = last && operation === 'deploy' ? furtherJobs(declarations.wait, release.namespace) : [];
-    return awaitWrites(
-      writer,
-      writesAt(writer.plan, objects).map(([, write]) => write),
-      further,
+    const writes = writesAt(writer.plan, objects).map(([, write]) => write);
+    return namingPending(deps, writer.plan, (onProgress) =>
+      awaitWrites({ ...writer, onProgress }, writes, further),
     );
   });
 }

@@ -22,7 +22,7 @@ export interface StepInput extends ApprovedPlan {
 }
 
 /** One step of a plan, under way. */
-export interface Writer extends Pick<WaitOptions, 'onTrouble'> {
+export interface Writer extends Pick<WaitOptions, 'onTrouble' | 'onProgress'> {
   plan: Plan;
   cluster: Cluster;
   fence: Fence;
@@ -84,7 +84,16 @@ export function writesAt({ writes }: Plan, indexes: readonly number[]): [number,
 
 /** Waits until these objects are healthy. Those that are not go into the writer's failures. */
 export async function awaitWrites(
-  { plan, cluster, deadline, signal, failures, warnings, onTrouble }: Omit<Writer, 'fence' | 'receipt'>,
+  {
+    plan,
+    cluster,
+    deadline,
+    signal,
+    failures,
+    warnings,
+    onTrouble,
+    onProgress,
+  }: Omit<Writer, 'fence' | 'receipt'>,
   writes: readonly Write[],
   further: readonly ObjectRef[] = [],
 ): Promise<void> {
@@ -96,7 +105,10 @@ export async function awaitWrites(
   const result = await awaitHealth(cluster, subjects, {
     deadline,
     signal,
-    onProgress: showProgress,
+    onProgress: (progress) => {
+      showProgress(progress);
+      onProgress?.(progress);
+    },
     onTrouble,
     graceMs: failureGrace === undefined ? undefined : milliseconds(failureGrace),
     settleMs: milliseconds(settle),

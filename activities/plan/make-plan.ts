@@ -47,6 +47,8 @@ export interface PlanInput {
   options: RolloutOptions;
   startedAt: number;
   requestedBy?: string;
+  message?: string;
+  planOnly?: boolean;
   /** Whether the run will ask for approval of a deletion anyway. */
   asksApproval: boolean;
   /** This run's plan before, to say what moved. */
@@ -136,6 +138,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     verdict: 'changes',
     bundle: input.bundle,
     requestedBy: input.requestedBy,
+    message: failed ? undefined : input.message || undefined,
     claim,
     madeAt,
     inherited: [...seen.inventory.values()].flatMap(({ ref, group, attempt }) =>
@@ -183,5 +186,9 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
   // A run that can no longer land must not ask for approval again.
   const overtakenBy =
     previous && supersededBy(seen.record, previous, await tombstoneFor(deps, previous, seen.record));
-  return { ...(await summarize(deps, plan, findings, previous)), age: ageOf(head, Date.now()), overtakenBy };
+  const summary = await summarize(deps, plan, findings, {
+    previous,
+    asked: input.planOnly || input.asksApproval,
+  });
+  return { ...summary, age: ageOf(head, Date.now()), overtakenBy };
 }

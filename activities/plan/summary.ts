@@ -4,6 +4,7 @@ import type { Finding } from '../../model/plan/finding.js';
 import { changesOf, countChanges, movedBetween } from '../../model/plan/changes.js';
 import { maskerOf } from '../../model/plan/mask.js';
 import type { Plan, PlanSummary } from '../../model/plan/plan.js';
+import { writeYaml } from '../../source/documents/bulk.js';
 import type { Dependencies } from '../dependencies.js';
 import { publish } from '../report.js';
 import { handoverChanges } from '../../model/plan/handover.js';
@@ -15,17 +16,21 @@ export async function summarize(
   deps: Dependencies,
   plan: Plan,
   findings: Finding[],
-  previous?: Plan,
+  { previous, asked }: { previous?: Plan; asked?: boolean },
 ): Promise<PlanSummary> {
   const masker = maskerOf(plan);
-  const own = changesOf(plan, masker);
+  const { approval } = deps.clusters.policy(plan.cluster, plan.origin);
+  const rules = [...(approval ? [approval] : []), ...plan.rules];
+  // To write out each new object takes time, which is spent only where someone is to read the plan.
+  const isRead = asked || rules.length > 0 || Boolean(plan.rolloutRules?.length);
+  const own = changesOf(plan, masker, isRead ? writeYaml : undefined);
   const changes = [...own, ...handoverChanges(plan, own)];
+  const { environment, commit, dirty } = plan.provenance;
   const [stored, { failures: _, ...published }] = await Promise.all([
     deps.artifacts.put('plan', plan, storeUse(plan)),
     publish(deps, { findings, changes, failures: [] }, masker, storeUse(plan)),
   ]);
   for (const found of previous ? [] : findings) deps.metrics.found(found);
-  const { approval } = deps.clusters.policy(plan.cluster, plan.origin);
   return {
     ...published,
     ...approvalImpact(plan),
@@ -33,12 +38,13 @@ export async function summarize(
     digest: plan.digest,
     verdict: plan.verdict,
     clusterId: plan.clusterId,
+    source: { environment, commit, dirty: dirty ? true : undefined },
     // A tenant or a registry watches its own health.
     unhealthy:
       plan.verdict === 'unchanged' && plan.origin === 'request' && plan.writes.some(({ awaited }) => awaited),
     counts: { findings: findings.length, changes: countChanges(changes) },
     steps: plan.steps.map(({ kind, title }) => ({ kind, title })),
-    rules: [...(approval ? [approval] : []), ...plan.rules],
+    rules,
     rolloutRules: plan.rolloutRules,
     moved: previous ? movedBetween(previous, plan).slice(0, MOST_MOVED) : [],
   };

@@ -1,4 +1,5 @@
 import type { Grant } from '../../model/approval/tally.js';
+import { WindlassError } from '../../model/failure.js';
 import { identity, type KubeObject } from '../../model/kubernetes/object.js';
 import { endOf } from '../../model/plan/jobs.js';
 import type { Receipt, StepResult } from '../../model/plan/plan.js';
@@ -112,7 +113,11 @@ async function appendRevision(
       });
       const [inventory, snapshot] = await Promise.all([
         storeInventory(cluster, plan.release, before.epoch, entries),
-        snapshotOf(execution, record, outcome),
+        snapshotOf(execution, record, outcome).catch((error: unknown) => {
+          // What failed the run, such as a quota on Secrets, must not keep it from being recorded and rolled back.
+          if (outcome === 'failed' && lastGood(before) && error instanceof WindlassError) return undefined;
+          throw error;
+        }),
       ]);
       const head = commit(before, plan, {
         inventory,
@@ -168,15 +173,18 @@ async function eraseRecord(execution: Execution): Promise<Ended> {
   return { outcome: 'succeeded' };
 }
 
-/** A good revision keeps its objects. So does a failed first install, whose delete hooks a destroy will need. */
+/**
+ * A good revision keeps its objects. So does a failed one, to be compared, and any first install, whose delete hooks
+ * a destroy will need.
+ */
 async function snapshotOf(
   { deps, plan, cluster }: Execution,
   record: ReleaseRecord,
   outcome: RecordedOutcome,
 ): Promise<Stored | undefined> {
   const good = lastGood(record.head);
-  if (!['deploy', 'rollback', 'repair'].includes(plan.operation) || (outcome !== 'succeeded' && good))
-    return undefined;
+  const wasStopped = outcome === 'cancelled' || outcome === 'superseded';
+  if (!['deploy', 'rollback', 'repair'].includes(plan.operation) || (wasStopped && good)) return undefined;
   const restored = record.head.revisions.find(({ number }) => number === plan.restores)?.snapshot;
   if (restored && (!plan.targets || restored === good?.snapshot)) return restored;
 

@@ -156,10 +156,16 @@ async function contentsOf(
   if (operation === 'suspend') return { items: await scaledToZero(cluster, record) };
   if (operation === 'forget') return { items: [] };
   if (operation === 'destroy') {
-    const latest = head.revisions.findLast(({ snapshot }) => snapshot);
-    if (!latest || skipHooks) return { items: [] };
+    const latest = lastGood(head) ?? head.revisions.findLast(({ snapshot }) => snapshot);
+    const { environment } = latest?.provenance ?? {};
+    const provenance = { ...(environment && { environment }) };
+    if (!latest || skipHooks) return { items: [], provenance };
     const snapshot = await readSnapshot(cluster, record, latest);
-    return { ...snapshot, items: snapshot.items.filter(({ object }) => hookFor(object, 'destroy', true)) };
+    return {
+      ...snapshot,
+      provenance,
+      items: snapshot.items.filter(({ object }) => hookFor(object, 'destroy', true)),
+    };
   }
   const target = rollbackTarget(head, operation === 'repair' ? lastGood(head)?.number : to, targets);
   return {

@@ -32,8 +32,12 @@ export interface ReleaseRecord extends RecordState {
 }
 
 export async function readRecord(cluster: Cluster, release: Release): Promise<ReleaseRecord | undefined> {
-  const secret = await cluster.get(refTo('v1', 'Secret', headName(release), release.namespace));
+  const secret = await readHead(cluster, release);
   return secret && recordIn(secret);
+}
+
+export function readHead(cluster: Cluster, release: Release): Promise<KubeObject | undefined> {
+  return cluster.get(refTo('v1', 'Secret', headName(release), release.namespace));
 }
 
 /** Every release of a cluster, or of one namespace, as the Secrets that `recordIn` opens. */
@@ -46,11 +50,12 @@ export function listHeads(cluster: Cluster, namespace?: string): Promise<KubeObj
   });
 }
 
+export function releaseIn({ metadata }: KubeObject): Release {
+  return { name: metadata.name.replace(/^windlass\./, ''), namespace: metadata.namespace ?? '' };
+}
+
 export function recordIn(secret: KubeObject): ReleaseRecord {
-  const release = {
-    name: secret.metadata.name.replace(/^windlass\./, ''),
-    namespace: secret.metadata.namespace ?? '',
-  };
+  const release = releaseIn(secret);
   const read = (key: string, unpack = (bytes: Buffer): Buffer => bytes): unknown => {
     try {
       return JSON.parse(unpack(Buffer.from(at<string>(secret, 'data', key) ?? '', 'base64')).toString());

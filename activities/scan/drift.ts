@@ -20,6 +20,7 @@ import {
   revisionInForce,
 } from '../../model/scan/drift.js';
 import { type Inconsistency, MOST_IN_HISTORY } from '../../model/scan/scan.js';
+import { checkReadable } from '../../model/settings/policy.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { abortSignal } from '../lifecycle.js';
@@ -43,6 +44,7 @@ export async function inspectDrift(
   { clusters, artifacts }: Dependencies,
   { cluster, release }: { cluster: string; release: Release },
 ): Promise<Pick<Inspection['clusters'][number], 'drift' | 'driftCount' | 'report'>> {
+  checkReadable(clusters.policy(cluster, 'request'), release.namespace);
   const found = await driftOf(await clusters.open(cluster, release.namespace), release, abortSignal());
   const drift = found.map(({ ref, ...rest }) => rest);
   return {

@@ -15,6 +15,8 @@ export interface WaitProgress {
   total: number;
   /** The first few objects that are not healthy. Only their names: what they say of themselves may quote a Secret. */
   waiting: string[];
+  /** Those that are left are healthy, and have only to stay up. */
+  settling?: true;
 }
 
 export interface WaitOptions {
@@ -119,7 +121,9 @@ async function watch(
       const { failed, troubled, next } = monitor.assess(all, now);
       const pending = all.filter(isPending);
       const waiting = pending.slice(0, SHOWN).map(({ ref }) => display(ref));
-      const progress = { healthy: all.length - pending.length, total: all.length, waiting };
+      const settling =
+        (pending.length > 0 && pending.every(({ health }) => health.state === 'healthy')) || undefined;
+      const progress = { healthy: all.length - pending.length, total: all.length, waiting, settling };
       if (shown !== (shown = JSON.stringify(progress))) onProgress?.(progress);
       if (failed.length > 0 || pending.length === 0 || now >= end()) return failed;
       // The result neither waits for the report of trouble nor depends on it.

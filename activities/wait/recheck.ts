@@ -10,6 +10,7 @@ import { abortSignal, firstScheduledAt } from '../lifecycle.js';
 import { readRecord } from '../release/record.js';
 import { reportTrouble } from '../report.js';
 import { erases } from '../../model/render/bundle.js';
+import { namingPending } from './pending.js';
 
 export type Rechecked = StepResult & { overtakenBy?: string };
 
@@ -44,16 +45,19 @@ async function recheck(
   };
   const outcome = { plan, receipt: {}, failures: [], warnings: [] };
   if (!(await successor())) {
-    await awaitWrites(
-      {
-        ...outcome,
-        warnings: [],
-        cluster,
-        deadline,
-        signal: abortSignal(),
-        onTrouble: (troubles) => reportTrouble(deps, plan, troubles),
-      },
-      writes,
+    await namingPending(deps, plan, (onProgress) =>
+      awaitWrites(
+        {
+          ...outcome,
+          onProgress,
+          warnings: [],
+          cluster,
+          deadline,
+          signal: abortSignal(),
+          onTrouble: (troubles) => reportTrouble(deps, plan, troubles),
+        },
+        writes,
+      ),
     );
   }
   // With no lease held, what the wait saw may have been a newer run's rollout.

@@ -1,22 +1,32 @@
-import { Argument, type Command } from 'commander';
+import { Argument, type Command, Option } from 'commander';
+import { environmentsNear } from '../../client/pack/locate.js';
 import { printData } from '../terminal/output.js';
 
 /** What may follow a command, such as `tenant apply`. */
 interface Level {
   path: string;
   words: string[];
+  takesEnvironment: boolean;
 }
 
 function levelsOf(command: Command, path = ''): Level[] {
   const words = [
     ...command.commands.map((child) => child.name()),
     ...command.registeredArguments.flatMap((argument) => argument.argChoices ?? []),
-    ...command.options.flatMap((option) => option.long ?? []),
+    ...command.options.flatMap((option) => (option.hidden ? [] : (option.long ?? []))),
     '--help',
   ];
   const below = command.commands.flatMap((child) => levelsOf(child, `${path} ${child.name()}`.trim()));
   // The longest path comes first, because the first match wins.
-  return [...below, { path, words }];
+  const takesEnvironment = /^env\b/.test(command.registeredArguments[0]?.name() ?? '');
+  return [...below, { path, words, takesEnvironment }];
+}
+
+const ENVIRONMENTS = 'windlass completion --environments 2>/dev/null';
+
+/** Patterns for the places right after a command that takes an environment. */
+function beforeEnvironment(levels: Level[]): string[] {
+  return levels.filter(({ takesEnvironment }) => takesEnvironment).map(({ path }) => `'${path} '`);
 }
 
 function bash(levels: Level[]): string {
@@ -27,6 +37,9 @@ function bash(levels: Level[]): string {
   local words
   case "\${COMP_WORDS[*]:1:COMP_CWORD-1} " in
 ${cases.join('\n')}
+  esac
+  case "\${COMP_WORDS[*]:1:COMP_CWORD-1} " in
+    ${beforeEnvironment(levels).join('|')}) words+=" $(${ENVIRONMENTS})" ;;
   esac
   COMPREPLY=($(compgen -W "$words" -- "\${COMP_WORDS[COMP_CWORD]}"))
   # Flags are offered only after a dash, which leaves other words to the completion of file names.
@@ -44,6 +57,9 @@ function zsh(levels: Level[]): string {
   local -a offers
   case "\${words[2,CURRENT-1]} " in
 ${cases.join('\n')}
+  esac
+  case "\${words[2,CURRENT-1]} " in
+    ${beforeEnvironment(levels).join('|')}) offers+=($(${ENVIRONMENTS})) ;;
   esac
   [[ $PREFIX == -* ]] || offers=(\${offers:#-*})
   compadd -a offers || _files
@@ -64,6 +80,7 @@ function fish(levels: Level[]): string {
   switch "$words "
 ${cases.join('\n')}
   end
+  contains -- "$words " ${beforeEnvironment(levels).join(' ')}; and set -a offers (${ENVIRONMENTS})
   string match -q -- '-*' (commandline -ct); or set offers (string match -v -- '-*' $offers)
   string join -- \\n $offers
 end
@@ -73,9 +90,21 @@ complete -c windlass -f -n 'count (__windlass_offers) >/dev/null' -a '(__windlas
 
 const SHELLS = { bash, zsh, fish };
 
+/** Bash expands what it is offered, and a project file may be a stranger's, so only plain names are. */
+async function printEnvironments(): Promise<void> {
+  const names = (await environmentsNear()).filter((name) => /^\w[\w.-]*$/.test(name));
+  printData(names.map((name) => `${name}\n`).join(''));
+}
+
 export function define(command: Command): void {
   command
-    .addArgument(new Argument('<shell>').choices(Object.keys(SHELLS)))
+    .addArgument(new Argument('[shell]').choices(Object.keys(SHELLS)))
+    .usage('bash|zsh|fish')
+    .addOption(new Option('--environments').hideHelp())
     .addHelpText('after', '\nIn ~/.bashrc:  eval "$(windlass completion bash)"')
-    .action((shell: keyof typeof SHELLS) => printData(SHELLS[shell](levelsOf(command.parent ?? command))));
+    .action(async (shell: keyof typeof SHELLS | undefined, flags: { environments?: boolean }) => {
+      if (flags.environments) return printEnvironments();
+      if (!shell) return command.error('error: name a shell: bash, zsh or fish');
+      printData(SHELLS[shell](levelsOf(command.parent ?? command)));
+    });
 }

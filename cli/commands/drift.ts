@@ -12,7 +12,7 @@ import { cutNotice, driftText } from '../terminal/report.js';
 
 type DriftFlags = ReleaseFlags & RolloutFlags & { fix?: boolean };
 
-const FOR_REPAIR = ['deleteProtected', 'requireApproval', 'timeout', 'id', 'detach'];
+const FOR_REPAIR = ['deleteProtected', 'requireApproval', 'timeout', 'message', 'id', 'detach'];
 
 function printDrift(found: FullInspection, total: number): void {
   const lines = found.clusters.flatMap(({ cluster, drift = [], underWay }) => [

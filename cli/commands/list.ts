@@ -31,7 +31,10 @@ export function define(command: Command): void {
       await withSession({ worker: false }, async ({ backend }) => {
         const runs = await listRuns(backend, { release, open, limit });
         if (json) return printJson({ runs });
-        if (runs.length === 0) return note(release ? `No runs of ${releaseKey(release)}.` : 'No runs.');
+        if (runs.length === 0)
+          return note(
+            release ? `No runs of ${releaseKey(release)}.` : 'No runs. `windlass releases` lists releases.',
+          );
         const rows = runs.map((run) => [
           run.id,
           run.type,

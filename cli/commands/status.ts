@@ -1,32 +1,68 @@
 import type { Command } from 'commander';
-import { findRun } from '../../client/run.js';
+import { environmentsNear } from '../../client/pack/locate.js';
+import { releaseStatus } from '../../client/reads.js';
+import { findRun, type Run } from '../../client/run.js';
 import { NO_WORKER_MESSAGE, describeRun } from '../../client/status.js';
-import { EXIT_BY_OUTCOME } from '../exit.js';
-import { runId } from '../flags/parsers.js';
-import { printStatus } from '../run/follow.js';
-import { withSession } from '../session.js';
-import { bold, note, print, printJson, yellow } from '../terminal/output.js';
+import { WindlassError } from '../../model/failure.js';
 import { shellWord } from '../../model/text/shell.js';
+import { listed } from '../../model/text/words.js';
+import { EXIT, EXIT_BY_OUTCOME, isWindlassError } from '../exit.js';
+import { runId } from '../flags/parsers.js';
+import { addReleaseOptions, type ChosenRelease, locate, type ReleaseFlags } from '../flags/release.js';
+import { printStatus } from '../run/follow.js';
+import { pinnedCluster } from '../run/submit.js';
+import { type Session, withSession } from '../session.js';
+import { bold, note, print, printJson, yellow } from '../terminal/output.js';
+import { releaseStatusText, unreadableText } from '../terminal/releases.js';
+
+type StatusFlags = ReleaseFlags & { json?: boolean };
+
+async function showRun({ backend }: Session, run: Run, json?: boolean): Promise<void> {
+  const { id } = run;
+  const status = await run.details(await run.status());
+  const paused =
+    status.message === NO_WORKER_MESSAGE &&
+    backend.embedded?.isPaused({ id, taskQueue: (await describeRun(backend, id)).taskQueue });
+  if (!paused) printStatus(status, json);
+  else if (json) printJson({ ...status, paused });
+  else
+    print(`${bold(yellow('paused'))}  No worker answers for this run. It goes on only when you resume it.`);
+  if (paused) note(`  resume it:  windlass resume ${shellWord(id)}`);
+  process.exitCode = EXIT_BY_OUTCOME[status.outcome];
+}
+
+async function showRelease(session: Session, { where }: ChosenRelease, json?: boolean): Promise<void> {
+  const status = await releaseStatus(session.backend, { ...where, ...pinnedCluster(session, where) });
+  if (json) printJson(status);
+  else if (status.releases.length + status.runs.length > 0) print(releaseStatusText(status));
+  for (const line of unreadableText(status)) note(line);
+  if (status.unreadable.length > 0) process.exitCode = EXIT.failed;
+}
+
+/** A word is a run's id if there is such a run, and otherwise an environment. */
+async function showEither(word: string, flags: StatusFlags): Promise<void> {
+  // A run can be shown whatever is wrong with the project file.
+  const isEnvironment = (await environmentsNear().catch((): string[] => [])).includes(word);
+  await withSession(isEnvironment ? { readOnly: true } : { worker: false }, async (session) => {
+    const run = await findRun(session.backend, word).catch((error: unknown) => {
+      if (!isWindlassError(error) || error.type !== 'NotFound') throw error;
+    });
+    if (run) return showRun(session, run, flags.json);
+    if (isEnvironment) return showRelease(session, await locate(word, flags), flags.json);
+    const environments = await environmentsNear();
+    const release =
+      environments.length > 0 ? `name one of ${listed(environments)}` : 'give --name NAME -n NAMESPACE';
+    const fix = `for a release, ${release}; \`windlass list\` shows the runs that Temporal still holds`;
+    throw new WindlassError('NotFound', `there is no run "${word}", and no such environment\n  fix: ${fix}`);
+  });
+}
 
 export function define(command: Command): void {
-  command
-    .argument('<id>', "the run's id", runId)
+  addReleaseOptions(command.argument('[env|id]', "an environment of the project file, or a run's id", runId))
     .option('--json', 'print one JSON object')
-    .action((id: string, flags: { json?: boolean }) =>
-      withSession({ worker: false }, async ({ backend }) => {
-        const run = await findRun(backend, id);
-        const status = await run.details(await run.status());
-        const paused =
-          status.message === NO_WORKER_MESSAGE &&
-          backend.embedded?.isPaused({ id, taskQueue: (await describeRun(backend, id)).taskQueue });
-        if (!paused) printStatus(status, flags.json);
-        else if (flags.json) printJson({ ...status, paused });
-        else
-          print(
-            `${bold(yellow('paused'))}  No worker answers for this run. It goes on only when you resume it.`,
-          );
-        if (paused) note(`  resume it:  windlass resume ${shellWord(id)}`);
-        process.exitCode = EXIT_BY_OUTCOME[status.outcome];
-      }),
-    );
+    .action(async (word: string | undefined, { json, ...flags }: StatusFlags) => {
+      if (word !== undefined && Object.keys(flags).length === 0) return showEither(word, { json });
+      const release = await locate(word, flags);
+      await withSession({ readOnly: true }, (session) => showRelease(session, release, json));
+    });
 }

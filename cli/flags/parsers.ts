@@ -47,6 +47,7 @@ const FLAGS: Record<string, string> = {
   deleteProtected: '--delete-protected',
   imageTag: '--image-tag',
   imageDigests: '--image-digest',
+  message: '--message',
   requestedBy: 'WINDLASS_USER',
 };
 

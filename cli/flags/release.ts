@@ -18,8 +18,11 @@ export interface ReleaseFlags {
 }
 
 export function addReleaseFlags(command: Command): Command {
+  return addReleaseOptions(command.argument('[env]', 'an environment of the project file'));
+}
+
+export function addReleaseOptions(command: Command): Command {
   return command
-    .argument('[env]', 'an environment of the project file')
     .option('--project <file>', 'the project file (default: windlass.yaml)')
     .option('--name <name>', "the release's name")
     .option(
@@ -61,6 +64,21 @@ export async function locate(
     options: project?.options ?? {},
     fromContext: namespace !== undefined,
   };
+}
+
+/** For a command that names no release. */
+export async function defaultNamespace(context?: string): Promise<string> {
+  if (await configuredAddress()) return 'default';
+  const { contextNamespace } = await import('../../activities/render/context-namespace.js');
+  return (await contextNamespace(context ? [context] : [])) ?? 'default';
+}
+
+/** Says which cluster answered, where the release has several. */
+export function clusterNotice({ stages = [] }: ChosenRelease['where'], cluster: string): string[] {
+  const several = stages.flatMap(({ clusters }) => clusters).length > 1;
+  return several
+    ? [`This is cluster ${cluster}. Each counts its own revisions, and --context picks another.`]
+    : [];
 }
 
 /** As for kubectl and Helm. A caller of shared workers has no say through its kubeconfig, which they never see. */

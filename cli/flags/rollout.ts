@@ -10,6 +10,7 @@ type RolloutOptions = z.infer<typeof rolloutOptions>;
 export interface RolloutFlags extends Omit<RolloutOptions, 'approval' | 'keepRevisions'> {
   hooks?: boolean;
   requireApproval?: boolean;
+  message?: string;
   id?: string;
   detach?: boolean;
   json?: boolean;
@@ -19,6 +20,7 @@ export interface RolloutFlags extends Omit<RolloutOptions, 'approval' | 'keepRev
 export function addStartFlags(command: Command): Command {
   return command
     .option('--require-approval', 'wait for an approval of the plan')
+    .option('-m, --message <text>', 'why: approvers see it, and the revision keeps it')
     .option('--id <id>', 'one id gives one run, however often it is started', runId)
     .option('--detach', 'start the run, print its id and leave')
     .option('--json', 'print one JSON object');

@@ -55,7 +55,7 @@ export async function readDeploy(
   flags: SourceFlags & RolloutFlags,
   planOnly?: true,
 ): Promise<(session: Session) => Promise<Run>> {
-  const options = { ...(await rolloutOf(flags)), id: flags.id, planOnly };
+  const options = { ...(await rolloutOf(flags)), id: flags.id, message: flags.message, planOnly };
   const { prepared, release } = await readSource(environment, flags, options);
   return (session) => {
     const pinned = release ? pinnedCluster(session, release.where) : {};
@@ -73,12 +73,14 @@ export function runFromRecord(
   type: 'rollback' | 'destroy' | 'forget',
   release: ChosenRelease,
   request: Omit<RollbackOptions, 'name'> & Omit<DestroyOptions, 'name'> & Omit<ForgetOptions, 'name'>,
-  { id, detach, json }: RolloutFlags,
+  { id, message, detach, json }: RolloutFlags,
 ): Promise<void> {
   return withSession({ readOnly: request.planOnly, detach }, async (session) => {
     const pinned = pinnedCluster(session, release.where);
-    const whole = { ...release.where, ...pinned, ...release.options, ...request, id };
-    const starting = startFromRecord(session.backend, type, whole, impliedBy(pinned, release));
+    const whole = { ...release.where, ...pinned, ...release.options, ...request, id, message };
+    const starting = inFlagTerms(() =>
+      startFromRecord(session.backend, type, whole, impliedBy(pinned, release)),
+    );
     await finishRun(session, await launch(session, starting), { detach, json });
   });
 }

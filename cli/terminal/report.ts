@@ -1,11 +1,16 @@
 import type { FullStatus } from '../../client/report.js';
 import type { Finding } from '../../model/plan/finding.js';
 import type { DriftedObject } from '../../model/release/record.js';
+import { releaseKey } from '../../model/release/release.js';
 import type { Action, Change, Failure, FieldChange, Outcome, RunStatus } from '../../model/run/status.js';
+import { counted } from '../../model/text/words.js';
 import { diffLines } from './diff.js';
 import { type Style, bold, cyan, dim, green, red, yellow } from './output.js';
 
 const INDENT = ' '.repeat(9);
+const FACT_LABEL_WIDTH = 'environment'.length + 2;
+/** A CRD can run to thousands of lines, and would bury the rest of a plan. */
+const MOST_CONTENT_LINES = 300;
 
 const ACTIONS: Record<Action, { style: Style; counted: string }> = {
   create: { style: green, counted: 'to create' },
@@ -33,6 +38,45 @@ export function entry(label: string, style: Style, text: string, ...more: string
 /** Text that another program wrote. The bar also keeps a CI runner from reading a line as a command to itself. */
 export const quoted = (text: string): string => text.replace(/\r?\n/g, `\n${dim('|')} `);
 
+/** Labelled lines, less those that have nothing to say. Each text stays on its line, so none can forge another. */
+export function facts(all: Record<string, string | string[] | undefined>): string {
+  const lines = Object.entries(all).flatMap(([label, texts]) =>
+    [texts || []]
+      .flat()
+      .map(
+        (text, index) =>
+          dim((index ? '' : label).padEnd(FACT_LABEL_WIDTH)) + text.replace(/\s*[\t\n]\s*/g, ' '),
+      ),
+  );
+  return lines.join('\n');
+}
+
+export function commitText({
+  commit,
+  dirty,
+}: {
+  commit?: string;
+  dirty?: boolean | string;
+}): string | undefined {
+  return commit && (dirty ? `${commit} dirty` : commit);
+}
+
+/** Who asks for what, and where. */
+export function requestFacts({
+  source = {},
+  clusters,
+  requestedBy,
+  requestMessage,
+}: RunStatus): Record<string, string | undefined> {
+  return {
+    environment: source.environment,
+    [clusters.length > 1 ? 'clusters' : 'cluster']: clusters.map(({ cluster }) => cluster).join(', '),
+    requester: requestedBy,
+    commit: commitText(source),
+    message: requestMessage,
+  };
+}
+
 export function findingText({ severity, object, message, fix, waived, check }: Finding): string {
   const [label, style] = severity === 'block' ? ['blocked', red] : ['warning', yellow];
   const advice = waived ? `waived: ${waived}` : `fix: ${fix}`;
@@ -43,9 +87,27 @@ export function diffText(diff: FieldChange[] = []): string[] {
   return diff.flatMap(diffLines).map(({ sign, text }) => SIGNS[sign](`${sign === ' ' ? '|' : sign} ${text}`));
 }
 
-function changeText({ action, object, notes, diff }: Change): string {
+function contentText(content = ''): string[] {
+  const lines = content ? content.trimEnd().split('\n') : [];
+  const more = lines.length - MOST_CONTENT_LINES;
+  return [
+    ...lines.slice(0, MOST_CONTENT_LINES).map((line) => green(`+ ${line}`)),
+    ...(more > 0 ? [dim(`| ${counted(more, 'more line')}, which --json has`)] : []),
+  ];
+}
+
+export function changeText(
+  { action, object, notes, diff, content }: Change,
+  show?: { content: boolean },
+): string {
   const remarks = notes?.length ? `  ${dim(`(${notes.join('; ')})`)}` : '';
-  return entry(action, ACTIONS[action].style, quoted(object + remarks), ...diffText(diff));
+  return entry(
+    action,
+    ACTIONS[action].style,
+    quoted(object + remarks),
+    ...diffText(diff),
+    ...contentText(show?.content ? content : undefined),
+  );
 }
 
 export function driftText({ state, object, changedBy, diff }: DriftedObject): string {
@@ -68,9 +130,9 @@ function failureText({ object, reason, message, events = [], logs }: Failure, is
 export const troubleText = (trouble: Failure): string => failureText(trouble, false);
 
 export function changeSummary({ counts }: RunStatus): string {
-  const parts = Object.entries(ACTIONS).flatMap(([action, { counted }]) => {
+  const parts = Object.entries(ACTIONS).flatMap(([action, { counted: word }]) => {
     const count = counts.changes[action as Action];
-    return count ? `${count} ${counted}` : [];
+    return count ? `${count} ${word}` : [];
   });
   return parts.join(', ');
 }
@@ -96,14 +158,19 @@ export function cutNotice({ incomplete }: Pick<FullStatus, 'incomplete'>): strin
   return incomplete ? [entry('note', yellow, quoted(text))] : [];
 }
 
-/** What the run found, and what it means to change. */
+/** What the run found, and what it means to change. An approver also sees new objects whole, and who asks. */
 export function planText(status: FullStatus): string[] {
   const summary = changeSummary(status);
   const digest = status.planDigest ? dim(`  ${status.planDigest}`) : '';
+  const isAsking = status.outcome === 'awaiting-approval';
+  const request = { release: status.release && releaseKey(status.release), ...requestFacts(status) };
   return [
-    ...byCluster(status, status.changes.filter(isWorthShowing), changeText),
+    ...byCluster(status, status.changes.filter(isWorthShowing), (change) =>
+      changeText(change, { content: isAsking }),
+    ),
     ...byCluster(status, status.findings, findingText),
     ...cutNotice(status),
+    ...(isAsking ? ['', facts(request)] : []),
     ...(summary ? [`${bold('Plan:')} ${summary}${digest}`] : []),
   ];
 }

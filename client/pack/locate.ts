@@ -43,6 +43,14 @@ export async function declarationsNear(given?: string, environment?: string): Pr
   return declarationsOf(environment ? chooseEnvironment(read, environment, shown).layers : [read]);
 }
 
+/** The environments of the nearest project file, if there is one. */
+export async function environmentsNear(cwd = process.cwd()): Promise<string[]> {
+  const file = nearestProjectFile(cwd);
+  return file
+    ? Object.keys((await readProjectFile(await readFile(file), relative(cwd, file))).environments)
+    : [];
+}
+
 /** Without `stages`, the release is in the worker's default cluster. */
 export interface LocatedRelease {
   name: string;

@@ -104,6 +104,11 @@ export function display({ kind, metadata }: ObjectRef): string {
   return metadata.namespace ? `${kind}/${metadata.namespace}/${metadata.name}` : `${kind}/${metadata.name}`;
 }
 
+/** `Deployment/api`, for where the namespace goes without saying. */
+export function shortName({ kind, metadata }: ObjectRef): string {
+  return `${kind}/${metadata.name}`;
+}
+
 export interface Condition {
   type: string;
   status: string;

@@ -27,10 +27,11 @@ export class Masker {
   private finder?: Finder;
   private names?: Set<string>;
 
-  /** `moreData` holds the values, in base64, of Secrets that are not among the objects. */
+  /** `moreData` holds the values, in base64, of Secrets that are not among the objects. `inputs` were rendered to them. */
   constructor(
     private readonly objects: readonly KubeObject[] = [],
     private readonly moreData: readonly string[] = [],
+    private readonly inputs: readonly unknown[] = [],
   ) {}
 
   /** A message, an event or a log. */
@@ -75,14 +76,12 @@ export class Masker {
       if (text.includes('\ufffd')) binary.push(data);
       else if (secrets.add(text)) noteInside(text);
     }
-    for (const object of this.objects) {
-      if (['Secret', 'CustomResourceDefinition'].includes(object.kind)) continue;
-      mapScalars(object, '', (text, name) => {
-        if (this.isSecretByName(text, name)) note(text);
-        else noteInside(text);
-        return text;
-      });
-    }
+    const others = this.objects.filter(({ kind }) => !['Secret', 'CustomResourceDefinition'].includes(kind));
+    mapScalars([...others, ...this.inputs], '', (text, name) => {
+      if (this.isSecretByName(text, name)) note(text);
+      else noteInside(text);
+      return text;
+    });
     return [...binary, ...[...secrets].filter((text) => !this.isPublic(text.trim())).flatMap(formsOf)];
   }
 }
@@ -111,10 +110,15 @@ export function maskedObjects(
 ): KubeObject[] {
   if (secretData(objects).length + moreData.length === 0) return [...objects];
   const masker = new Masker(objects, moreData);
-  return objects.map((object) => {
-    const { apiVersion, kind } = object;
-    const masked = { ...(masker.value(object, '', () => MASK) as KubeObject), apiVersion, kind };
-    if (groupKind(object) !== 'Secret' || !isFields(object.data)) return masked;
-    return { ...masked, data: Object.fromEntries(Object.keys(object.data).map((key) => [key, MASK])) };
-  });
+  return objects.map((object) => maskedObject(object, masker));
+}
+
+export function maskedObject(object: KubeObject, masker: Masker): KubeObject {
+  const { apiVersion, kind } = object;
+  const masked: KubeObject = { ...(masker.value(object, '', () => MASK) as KubeObject), apiVersion, kind };
+  for (const field of groupKind(object) === 'Secret' ? ['data', 'stringData'] : []) {
+    const values = object[field];
+    if (isFields(values)) masked[field] = Object.fromEntries(Object.keys(values).map((key) => [key, MASK]));
+  }
+  return masked;
 }

@@ -1,7 +1,8 @@
 import { canonical } from '../data/canonical.js';
 import { display, identity, type KubeObject } from '../kubernetes/object.js';
+import { maskedObject } from '../mask/masker.js';
 import type { Change, RunStatus } from '../run/status.js';
-import { pathText } from './diff.js';
+import { pathText, unmarked } from './diff.js';
 import { helmEvents } from './hooks.js';
 import { maskDiff, maskerOf } from './mask.js';
 import type { Dependent, Plan, Removal } from './plan.js';
@@ -9,10 +10,11 @@ import { handoverTerms } from './handover.js';
 
 type Changes = Pick<Plan, 'writes' | 'removals' | 'handover' | 'deferred'>;
 
-/** A plan as users read it. */
+/** A plan as users read it. With `write`, which gives an object as text, that includes the content of new ones. */
 export function changesOf(
   plan: Changes & Pick<Plan, 'cluster' | 'secretData'>,
   masker = maskerOf(plan),
+  write?: (object: KubeObject) => string,
 ): Change[] {
   const { cluster, writes, removals } = plan;
   const written = writes.map(({ object, action, hook, unverified, diff, notes }): Change => {
@@ -22,6 +24,8 @@ export function changesOf(
       ...(unverified ? [`unverified: ${unverified}`] : []),
     ];
     const change = { cluster, object: display(object), action, notes: all.length > 0 ? all : undefined };
+    if (write && action === 'create')
+      return { ...change, content: write(maskedObject(unmarked(object), masker)) };
     return diff.length > 0 ? { ...change, diff: maskDiff(object, diff, masker) } : change;
   });
   const dependents = dependentsOf({ writes, removals });

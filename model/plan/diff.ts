@@ -33,6 +33,16 @@ export function substance({ status: _, metadata, ...rest }: KubeObject): Fields 
   };
 }
 
+/** A manifest without Windlass's own marks, which are the same on every object and nothing to review. */
+export function unmarked(object: KubeObject): KubeObject {
+  const { labels, annotations, ...metadata } = object.metadata;
+  const maps = Object.entries({ labels, annotations }).flatMap(([field, map = {}]) => {
+    const own = Object.entries(map).filter(([key]) => !UNCOMPARED.has(key));
+    return own.length > 0 ? [[field, Object.fromEntries(own)] as const] : [];
+  });
+  return { ...object, metadata: { ...metadata, ...Object.fromEntries(maps) } };
+}
+
 export function diffObjects(before: KubeObject, after: KubeObject): Difference[] {
   return diff(substance({ ...before, apiVersion: after.apiVersion }), substance(after), []);
 }

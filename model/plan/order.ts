@@ -7,6 +7,7 @@ import {
   type KubeObject,
   leaves,
   type ObjectRef,
+  shortName,
 } from '../kubernetes/object.js';
 import { podTemplatesOf } from '../kubernetes/pod-template.js';
 import { counted, listed } from '../text/words.js';
@@ -155,7 +156,7 @@ export function orderSteps(
     if (objects.length > 0 || (last && plan.furtherJobs)) {
       steps.push({
         kind: 'wait',
-        title: `Wait for ${counted(objects.length, 'object')}${label}${settlingNote(awaited, plan.settle)}`,
+        title: `Wait for ${namesOf(awaited)}${label}${settlingNote(awaited, plan.settle)}`,
         objects,
         last,
       });
@@ -178,6 +179,11 @@ function readableBy(hooks: KubeObject[]): (object: KubeObject) => boolean {
     return () => true;
   const named = new Set(leaves(hooks));
   return (object) => !['ConfigMap', 'Secret'].includes(groupKind(object)) || named.has(object.metadata.name);
+}
+
+function namesOf(awaited: Placed[]): string {
+  const names = awaited.map(({ write }) => shortName(write.object));
+  return listed(names, 3) || 'the Jobs that the project lists';
 }
 
 function settlingNote(awaited: Placed[], settle: string | undefined): string {

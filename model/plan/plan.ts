@@ -119,6 +119,7 @@ export type Step =
 export interface Plan extends Omit<Bundle, 'items' | 'untargeted' | 'findings'> {
   claim: Claim;
   requestedBy?: string;
+  message?: string;
   options: RolloutOptions;
   bundle: ArtifactRef;
   digest: string;
@@ -168,6 +169,7 @@ export interface PlanSummary extends Pick<Report, 'findings' | 'changes'>, Impac
   digest: string;
   verdict: Plan['verdict'];
   clusterId: string;
+  source?: RunStatus['source'];
   /** The plan changes nothing, but some of its objects are not healthy. */
   unhealthy?: boolean;
   /** Milliseconds since the release's last revision was recorded. */

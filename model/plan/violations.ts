@@ -1,6 +1,5 @@
-import { matchesGlob } from '../text/patterns.js';
 import { display, groupKind, type ObjectRef } from '../kubernetes/object.js';
-import type { Policy } from '../settings/policy.js';
+import { allowsNamespace, type Policy } from '../settings/policy.js';
 import { releaseKey } from '../release/release.js';
 import { listed } from '../text/words.js';
 import type { Plan } from './plan.js';
@@ -22,8 +21,7 @@ export function violations(
   objects: readonly ObjectRef[],
 ): Violation[] {
   const { namespaces } = policy;
-  const allowed = (namespace: string): boolean =>
-    !namespaces || namespaces.some((p) => matchesGlob(p, namespace));
+  const allowed = (namespace: string): boolean => allowsNamespace(policy, namespace);
   const outside = (object: string, namespace: string): Violation => ({
     object,
     message: `is in namespace ${namespace}, which the worker's policy does not allow`,

@@ -18,3 +18,8 @@ export type Release = z.infer<typeof release>;
 export function releaseKey({ name, namespace }: Release): string {
   return `${namespace}/${name}`;
 }
+
+export function noSuchRelease(wanted: Release, clusters: readonly { cluster: string }[]): string {
+  const where = clusters.map(({ cluster }) => cluster).join(', ');
+  return `there is no release ${releaseKey(wanted)} in ${where}: check the name and the namespace, as \`windlass releases -A\` lists them`;
+}

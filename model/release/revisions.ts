@@ -4,6 +4,7 @@ import type { Plan } from '../plan/plan.js';
 import { inTargets } from '../plan/removals.js';
 import { listed } from '../text/words.js';
 import type { Head, KeptRevision, RevisionIntent } from './record.js';
+import { chartsIn, type Versions, versionsOf } from './versions.js';
 
 type History = Pick<Head, 'revisions'>;
 
@@ -21,13 +22,21 @@ export function nextRevision(head: History | undefined): number {
 }
 
 export function intentOf(plan: Plan, grant: Grant | undefined, objects: number): RevisionIntent {
-  const { operation, requestedBy, approved, restores, provenance } = plan;
+  const { operation, requestedBy, approved, restores, provenance, message } = plan;
   return {
-    ...{ operation, requestedBy, approved, restores, provenance, objects },
+    ...{ operation, requestedBy, approved, restores, provenance, objects, message },
+    ...plannedVersions(plan),
     at: new Date().toISOString(),
     planDigest: plan.digest,
     approvals: grant?.approvals ?? [],
   };
+}
+
+/** A plan with targets does not know the whole release. Readers then go by the revision's objects. */
+function plannedVersions({ operation, targets, writes, charts }: Plan): Versions {
+  if (targets || !['deploy', 'rollback', 'repair'].includes(operation)) return {};
+  const objects = writes.map(({ object }) => object);
+  return versionsOf(objects, chartsIn({ items: writes, charts }));
 }
 
 /** The revisions, with one for the run that holds the lease and will never record its own. */

@@ -15,6 +15,8 @@ export const RUN_MESSAGES = {
   supersede: 'supersede',
   /** Signal from the run's own wait: what has got into trouble. */
   trouble: 'trouble',
+  /** Signal from the run's own wait: what it still waits for. */
+  waiting: 'waiting',
   /** Signal from an activity of the run: the error that it keeps meeting. */
   retrying: 'retrying',
 } as const;

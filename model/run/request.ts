@@ -68,6 +68,7 @@ export function settleOptions(...layers: z.infer<typeof rolloutOptions>[]): Roll
 const run = z.strictObject({
   version: z.literal(1, 'this Windlass reads requests of version 1').optional(),
   requestedBy: z.string().trim().min(1).max(200).optional(),
+  message: z.string().trim().max(250).optional().describe('Why the change is made. Its revision keeps this.'),
   planOnly: z.boolean().optional().describe('Stop after the plan, with the outcome "planned".'),
   ...rolloutOptions.shape,
 });

@@ -13,8 +13,16 @@ export const comparison = z.strictObject({
 });
 export type Comparison = z.infer<typeof comparison>;
 
-/** Who asks, how patiently, and from what kind of terminal: none of it changes what a run writes. */
-const INCIDENTAL = ['version', 'requestedBy', 'timeout', 'failureGrace', 'settle', 'confirmDeletions'];
+/** Who asks and why, how patiently, and from what kind of terminal: none of it changes what a run writes. */
+const INCIDENTAL = [
+  'version',
+  'requestedBy',
+  'message',
+  'timeout',
+  'failureGrace',
+  'settle',
+  'confirmDeletions',
+];
 /** Sealed anew for each start, so only a worker can compare them. */
 const SEALED = ['source', 'sealedValues'];
 /** For these, false overrides a project file. For any other option it is the same as saying nothing. */

@@ -31,6 +31,8 @@ export const change = z.object({
   notes: z.array(z.string()).optional(),
   /** In the report only, never in history. */
   diff: z.array(fieldChange).optional(),
+  /** A new object as masked YAML. In the report only, and only of a plan that someone is to read. */
+  content: z.string().optional(),
 });
 export type Change = z.infer<typeof change>;
 
@@ -52,6 +54,14 @@ export type Trouble = z.infer<typeof trouble>;
 
 /** The argument of the `retrying` signal. */
 export const retry = z.object({ attempt: z.int(), message: z.string().max(1000) });
+
+/** The argument of the `waiting` signal. It names the first few objects that are not healthy. */
+export const waitReport = z.object({
+  cluster: z.string(),
+  healthy: z.int(),
+  total: z.int(),
+  waiting: z.array(z.string().max(1000)),
+});
 
 /** The whole of a list that history holds only the start of. Masked, so callers may read it. */
 export interface Report {
@@ -78,6 +88,10 @@ export const runStatus = z.object({
   message: z.string(),
   release: release.optional(),
   requestedBy: z.string().optional(),
+  /** The request's `message`. */
+  requestMessage: z.string().optional(),
+  /** Where the objects come from, once there is a plan. `dirty` means that the files differed from the commit. */
+  source: z.object({ environment: z.string(), commit: z.string(), dirty: z.boolean() }).partial().optional(),
   planDigest: z.string().nullable(),
   /** Whether the run has begun to change objects in any cluster. Left out where that is unknown. */
   wrote: z.boolean().optional(),

@@ -1,5 +1,8 @@
 import * as z from 'zod';
 import { approvalRule } from '../approval/rule.js';
+import { WindlassError } from '../failure.js';
+import { matchesGlob } from '../text/patterns.js';
+import { listed } from '../text/words.js';
 
 const publicKey = z
   .string()
@@ -30,11 +33,28 @@ export const policy = z.strictObject({
   namespaces: z
     .array(z.string().min(1))
     .optional()
-    .describe('The namespaces that may be written; "*" matches any text. All, if left out.'),
+    .describe('The namespaces that may be read and written; "*" matches any text. All, if left out.'),
   allowClusterScoped: z.boolean().default(true),
   allowSkipPreflight: z.boolean().default(true),
+  allowShowSecrets: z
+    .boolean()
+    .optional()
+    .describe('Whether "windlass get --show-secrets" is answered. Default: only embedded.'),
 });
 export type Policy = z.infer<typeof policy>;
+
+export function allowsNamespace({ namespaces }: Policy, namespace: string): boolean {
+  return !namespaces || namespaces.some((pattern) => matchesGlob(pattern, namespace));
+}
+
+export function checkReadable(given: Policy, namespace: string): void {
+  if (allowsNamespace(given, namespace)) return;
+  const fix = `use an allowed namespace: ${listed(given.namespaces ?? [])}`;
+  throw new WindlassError(
+    'PolicyDenied',
+    `the worker's policy does not allow namespace ${namespace}\n  fix: ${fix}`,
+  );
+}
 
 /** Who made a bundle: a caller's request, or the worker itself for a tenant or a registry. Each has its policy. */
 export type Origin = 'request' | 'tenant' | 'registry';

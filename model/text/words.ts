@@ -5,10 +5,10 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
   return `${count} ${count === 1 ? noun : plural}`;
 }
 
-/** `a, b, c and 4 more`. */
-export function listed(names: readonly string[], most = 8): string {
+/** `a, b, c and 4 more`. `total` is for where `names` is only the start of the list. */
+export function listed(names: readonly string[], most = 8, total = names.length): string {
   const shown = names.slice(0, most).join(', ');
-  return names.length > most ? `${shown} and ${names.length - most} more` : shown;
+  return total > most ? `${shown} and ${total - most} more` : shown;
 }
 
 /** The candidate that `word` is most likely a slip for, if any is close. */

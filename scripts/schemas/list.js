@@ -13,6 +13,11 @@ const SCHEMAS = [
   ['decision', 'The decide update', 'approval/rule', 'decision'],
   ['inspect-request', 'The input of the inspectRelease workflow', 'run/request', 'inspectRequest'],
   ['inspection', 'The result of the inspectRelease workflow', 'release/record', 'inspection'],
+  ['releases-request', 'The input of the listReleases workflow', 'release/reads', 'releasesRequest'],
+  ['releases-result', 'The result of the listReleases workflow', 'release/reads', 'releasesResult'],
+  ['revision-request', 'The input of the getRevision workflow', 'release/reads', 'revisionRequest'],
+  ['diff-request', 'The input of the diffRevisions workflow', 'release/reads', 'diffRequest'],
+  ['revision-result', 'The result of getRevision and diffRevisions', 'release/reads', 'revisionResult'],
 
   ['project', 'The project file, windlass.yaml', 'project/project', 'project'],
   ['worker-config', "A worker's configuration file", 'settings/worker', 'workerConfig'],

@@ -45,7 +45,7 @@ test.concurrent(
     expect((await windlass(['rollback', ...release, '--to', '1'])).exitCode).toBe(0);
     expect(await live()).toEqual({ level: 'info' });
     expect((await windlass(['history', ...release])).stdout).toMatch(
-      /^1 .* deploy +succeeded .* tester[^]*^4 .* rollback of 1 +succeeded/m,
+      /^1 .* deploy +succeeded .* tester[^]*^4 .* rollback to 1 +succeeded/m,
     );
 
     expect((await windlass(['destroy', ...release, '--yes'])).exitCode).toBe(0);

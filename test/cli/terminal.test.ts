@@ -132,10 +132,17 @@ test('in Markdown, text from manifests stays inside code', () => {
   );
   expect(
     planMarkdown(
-      status({ changes: [change], counts: { findings: 0, failures: 0, changes: { update: 1 } } }),
+      status({
+        requestedBy: '@team `x`\n# y',
+        requestMessage: '<img src=x>',
+        changes: [change],
+        counts: { findings: 0, failures: 0, changes: { update: 1 } },
+      }),
     ).split('\n'),
   ).toEqual([
     '### Windlass plan for `prod/shop`: planned',
+    '',
+    'cluster `eu` · requester `` @team `x` # y `` · message `<img src=x>`',
     '',
     '1 to update',
     '',
@@ -157,4 +164,21 @@ test('a plan too long for a comment is cut, and says by how much', () => {
   const shown = markdown.match(/\*\*update\*\*/g)!.length;
   expect(markdown.length).toBeLessThan(65_536);
   expect(markdown).toContain(`${5000 - shown} more did not fit`);
+});
+
+test('the content of new objects never crowds a diff or a deletion out of a comment', () => {
+  const created = (index: number): Change => ({
+    cluster: 'eu',
+    object: `ConfigMap/${index}`,
+    action: 'create',
+    content: 'a: b\n'.repeat(500),
+  });
+  const changes = [
+    ...Array.from({ length: 100 }, (_, index) => created(index)),
+    update([{ path: 'replicas', before: 3, after: 0 }]),
+    { cluster: 'eu', object: 'Service/prod/api', action: 'delete' } as const,
+  ];
+  const markdown = planMarkdown(status({ changes }));
+  expect(markdown.length).toBeLessThan(65_536);
+  expect(markdown).toMatch(/\+ a: b[^]*its content is too long[^]*replicas: 3 → 0[^]*\*\*delete\*\*/);
 });

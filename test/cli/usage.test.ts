@@ -1,9 +1,9 @@
 import { execa, execaSync } from 'execa';
 import { expect, test } from 'vitest';
 import { configMap, deployment, secret } from '../support/objects.js';
-import { chartFiles } from '../support/render.js';
+import { chartFiles, projectText } from '../support/render.js';
 import { scratchFolder } from '../support/sandbox.js';
-import { windlass } from '../support/windlass.js';
+import { CLI, windlass } from '../support/windlass.js';
 
 /** Nothing listens here, so exit code 2 shows that the mistake was caught before Temporal was asked. */
 const env = { TEMPORAL_ADDRESS: '127.0.0.1:1' };
@@ -12,6 +12,15 @@ const app = '-f app.json --name app';
 
 test.each([
   ['deplyo', /unknown command 'deplyo'\n.*deploy/],
+  ['install', /`windlass deploy`/],
+  ['upgrade --install app ./chart', /`windlass deploy`/],
+  ['uninstall app', /`windlass destroy`/],
+  ['template app', /`windlass render`/],
+  ['version', /`windlass --version`/],
+  ['diff --name app --to 2', /--to: needs --from/],
+  ['diff --name app --from 1 --set a=b', /--set: is for a plan/],
+  ['releases -A -n shop', /cannot be used with/],
+  ['get value --name app', /unknown command 'value'\n.*values/],
   ['deploy', /windlass\.yaml: not found/],
   ['deploy -f app.json', /--name: without a project file/],
   ['deploy -f gone.yaml --name app', /gone\.yaml/],
@@ -37,6 +46,11 @@ test.each([
   expect({ exitCode, stdout }).toEqual({ exitCode: 2, stdout: '' });
 });
 
+test('a message that is too long for the record is refused', async () => {
+  const { exitCode, stderr } = await windlass(`deploy ${app} -m ${'x'.repeat(251)}`.split(' '), { env, cwd });
+  expect([exitCode, stderr]).toEqual([2, expect.stringMatching(/--message: .*250/)]);
+});
+
 test('with --json, a mistake is one object too', async () => {
   const { exitCode, stdout } = await windlass(`deploy ${app} --timeout 5 --json`.split(' '), { env, cwd });
   expect(exitCode).toBe(2);
@@ -44,6 +58,15 @@ test('with --json, a mistake is one object too', async () => {
     type: 'InvalidInput',
     problems: [{ place: '--timeout' }],
   });
+});
+
+test('a plan whose source cannot be rendered still gives Markdown', async () => {
+  const { exitCode, stdout } = await windlass('plan -f - --name app --markdown'.split(' '), {
+    cwd,
+    input: 'kind: ```',
+  });
+  expect(exitCode).toBe(2);
+  expect(stdout).toMatch(/^### Windlass plan for `app`: error\n[^]*^(`{3,})text\n<stdin>:1[^]*\n\1$/m);
 });
 
 test('render needs no Temporal, reads standard input, and shows Secret values only on request', async () => {
@@ -105,6 +128,30 @@ test('bash completes commands and their flags', async () => {
   );
   const { stdout } = await execa('bash', ['-c', [script, ...lines].join('\n')]);
   expect(stdout.split('\n')).toEqual(['[rollback]', '[--rollback-on-failure]', '[zsh]', '[]']);
+});
+
+const inProject = {
+  cwd: scratchFolder({
+    'windlass.yaml': projectText({
+      sources: [{ manifests: ['k8s'] }],
+      environments: { prod: {}, staging: {}, '$(echo p)': {} },
+    }),
+  }),
+  env: { NODE: process.execPath, CLI },
+};
+
+test('bash completes plainly named environments, where a command takes one', async () => {
+  const { stdout: script } = await windlass(['completion', 'bash']);
+  const lines = ['deploy ""', 'get values s', 'status p', 'deploy -f p', 'approve p'].map(
+    (line) =>
+      `COMP_WORDS=(windlass ${line}); COMP_CWORD=$((\${#COMP_WORDS[@]} - 1)); _windlass; echo "[\${COMPREPLY[*]}]"`,
+  );
+  const { stdout } = await execa(
+    'bash',
+    ['-c', ['windlass() { "$NODE" "$CLI" "$@"; }', script, ...lines].join('\n')],
+    inProject,
+  );
+  expect(stdout.split('\n')).toEqual(['[prod staging]', '[staging]', '[prod]', '[]', '[]']);
 });
 
 const hasFish = !execaSync('fish', ['--version'], { reject: false }).failed;

@@ -18,11 +18,15 @@ const ROLLOUT =
 const RELEASE = '--name --namespace --context --json';
 
 const COMMANDS = {
-  '': 'deploy plan render status approve reject cancel resume list history rollback destroy drift health tenant scan crds doctor worker dev sandbox init completion',
+  '': 'deploy plan render status approve reject cancel resume list history rollback destroy drift health tenant scan crds doctor worker dev sandbox init completion releases get diff',
   deploy: `${SOURCE} ${ROLLOUT}`,
   plan: `${SOURCE} ${ROLLOUT} --markdown`,
   render: `${SOURCE} --show-secrets`,
-  status: '--json',
+  status: RELEASE,
+  releases: `${RELEASE} --all-namespaces`,
+  diff: `${SOURCE} --from --to --json`,
+  get: 'manifest values notes',
+  'get manifest': `${RELEASE} --revision --show-secrets`,
   approve: '--digest --by --comment --key',
   reject: '--digest --by --comment --key',
   history: RELEASE,
@@ -69,7 +73,9 @@ test('the package and what it exports', () => {
 test('the names in Temporal', async () => {
   const workflows = Object.keys(await import('../../workflows/index.js'));
   expect(workflows).toEqual(
-    all('deploy rollback destroy inspectRelease tenantCluster mcpRegistry consistencyScan'),
+    all(
+      'deploy rollback destroy inspectRelease listReleases getRevision diffRevisions tenantCluster mcpRegistry consistencyScan',
+    ),
   );
   expect(DEFAULT_TASK_QUEUE).toBe('windlass');
   expect(RUN_MESSAGES).toMatchObject({

@@ -24,7 +24,7 @@ test(
       /approved by the demo/,
       /CrashLoopBackOff/,
       /\| fatal: column "discount"/,
-      /rollback of 1/,
+      /rollback to 1/,
       /acme +Running/,
       /acme +PendingDelete/,
       /acme +Running/,

@@ -70,7 +70,7 @@ describe.concurrent('the artifact store', { timeout: 300_000 }, () => {
     await release.expectExactInventory();
 
     const history = await windlass(['history', '--name', 'app', '-n', release.namespace], { worker });
-    expect(history.stdout).toMatch(/rollback of 1 +succeeded/);
+    expect(history.stdout).toMatch(/rollback to 1 +succeeded/);
     const { events } = await (await linkFor()).temporal.workflow.getHandle(run.id).fetchHistory();
     const inputs = events!.flatMap(
       (each) => each.activityTaskScheduledEventAttributes?.input?.payloads ?? [],
@@ -87,7 +87,7 @@ describe.concurrent('the artifact store', { timeout: 300_000 }, () => {
       expect((await run(`deploy -f ${file} ${release}`)).exitCode).toBe(0);
     const full = { WINDLASS_STORE: join(scratchFolder({ file: '' }), 'file/store') };
     expect(await run(`rollback ${release}`, full)).toMatchObject({ exitCode: 0 });
-    expect((await run(`history ${release}`, full)).stdout).toMatch(/rollback of 1 +succeeded/);
+    expect((await run(`history ${release}`, full)).stdout).toMatch(/rollback to 1 +succeeded/);
     expect(await run('doctor', full)).toMatchObject({
       exitCode: 5,
       stdout: expect.stringMatching(/Store .*ENOTDIR/),

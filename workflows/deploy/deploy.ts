@@ -1,18 +1,11 @@
-// The workflows of a release. Those that write all go through the pipeline.
+// The workflows that change a release. All go through the pipeline.
 import { type Tombstone, tombstone } from '../../model/release/order.js';
-import type { Inspection } from '../../model/release/record.js';
 import type { Rendered } from '../../model/render/bundle.js';
-import {
-  type DeployInput,
-  deployRequest,
-  destroyRequest,
-  inspectRequest,
-  rollbackRequest,
-} from '../../model/run/request.js';
+import { type DeployInput, deployRequest, destroyRequest, rollbackRequest } from '../../model/run/request.js';
 import type { RunStatus } from '../../model/run/status.js';
 import { validated } from '../boundary.js';
 import { activities } from '../profiles.js';
-import { findClusters, inEach, loadRevision } from './load-revision.js';
+import { loadRevision } from './load-revision.js';
 import { pipeline } from './pipeline.js';
 
 const SMALL_UPLOAD = 256 * 1024;
@@ -55,25 +48,4 @@ export async function destroy(input: unknown): Promise<RunStatus> {
 /** Its result is a destroy's tombstone, which older requests look up by the workflow's id. */
 export async function releaseDestroyed(input: unknown): Promise<Tombstone> {
   return validated(tombstone, input);
-}
-
-/** A release's history in each of its clusters, and on request its drift. Writes nothing. */
-export async function inspectRelease(input: unknown): Promise<Inspection> {
-  const request = validated(inspectRequest, input);
-  const release = { name: request.name, namespace: request.namespace };
-  const clusters = await inEach(release, await findClusters(request), async ({ cluster, taskQueue }) => {
-    const history = await activities('read', `Read the history in ${cluster}`, {
-      taskQueue,
-      quick: true,
-    }).readHistory({ release, cluster });
-    if (!history || !request.drift) return history;
-    return {
-      ...history,
-      ...(await activities('read', `Look for drift in ${cluster}`, { taskQueue }).inspectDrift({
-        release,
-        cluster,
-      })),
-    };
-  });
-  return { release, clusters };
 }

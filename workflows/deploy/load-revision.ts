@@ -3,7 +3,7 @@ import type { LoadedRevision, RevisionQuery } from '../../activities/release/loa
 import type { ClusterRoute, Rendered } from '../../model/render/bundle.js';
 import type { Finding } from '../../model/plan/finding.js';
 import { unreached } from '../../model/release/last-write.js';
-import { type Release, releaseKey } from '../../model/release/release.js';
+import { noSuchRelease, type Release } from '../../model/release/release.js';
 import { checkTargets } from '../../model/render/distribute.js';
 import { type DestroyRequest, type InspectRequest, settleOptions, stage } from '../../model/run/request.js';
 import { listed } from '../../model/text/words.js';
@@ -38,7 +38,10 @@ export function loadRevision(
   });
 }
 
-export function findClusters({ stages, cluster }: InspectRequest): Promise<ClusterRoute[]> {
+export function findClusters({
+  stages,
+  cluster,
+}: Pick<InspectRequest, 'stages' | 'cluster'>): Promise<ClusterRoute[]> {
   const names = stages ? [...new Set(stages.flatMap(({ clusters }) => clusters))] : [cluster];
   return activities('read', 'Find the clusters', { quick: true }).routeClusters(names);
 }
@@ -51,11 +54,7 @@ export async function inEach<T>(
 ): Promise<T[]> {
   const found = (await Promise.all(routes.map(read))).filter((answer) => answer !== undefined);
   if (found.length > 0) return found;
-  const where = routes.map(({ cluster }) => cluster).join(', ');
-  throw ApplicationFailure.nonRetryable(
-    `there is no release ${releaseKey(release)} in ${where}: check the name and the namespace`,
-    'NotFound',
-  );
+  throw ApplicationFailure.nonRetryable(noSuchRelease(release, routes), 'NotFound');
 }
 
 async function findUnreached(release: Release, routes: ClusterRoute[]): Promise<Finding[]> {

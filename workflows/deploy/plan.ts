@@ -20,6 +20,8 @@ export function makePlan(
       options,
       startedAt: workflowInfo().startTime.getTime(),
       requestedBy: run.request.requestedBy,
+      message: run.request.message,
+      planOnly: run.request.planOnly,
       asksApproval: Boolean(options.approval ?? rollout.stage?.approval),
       ...input,
     }),

@@ -21,7 +21,9 @@ import {
   type Trouble,
   retry,
   trouble,
+  waitReport,
 } from '../../model/run/status.js';
+import { listed } from '../../model/text/words.js';
 import { causeOf } from '../boundary.js';
 import { Ending } from './ending.js';
 import { type ClusterRollout, type StageRollout, stagesOf } from './rollout.js';
@@ -54,7 +56,7 @@ export class PipelineRun {
   private readonly phases: RunStatus['phases'] = [];
   private readonly waits = new Map<CancellationScope, ClusterRollout[]>();
 
-  constructor(readonly request: { requestedBy?: string; planOnly?: boolean }) {
+  constructor(readonly request: { requestedBy?: string; message?: string; planOnly?: boolean }) {
     setHandler(defineQuery<RunStatus>(RUN_MESSAGES.status), () => this.status(), {
       description: 'The plan, the progress and the outcome',
     });
@@ -72,6 +74,9 @@ export class PipelineRun {
     );
     setHandler(defineSignal<[unknown]>(RUN_MESSAGES.retrying), (input) => this.showRetry(input), {
       description: 'Sent by an activity of the run that keeps failing',
+    });
+    setHandler(defineSignal<[unknown]>(RUN_MESSAGES.waiting), (input) => this.showWait(input), {
+      description: "Sent by the run's own wait, to name what it still waits for",
     });
   }
 
@@ -168,6 +173,8 @@ export class PipelineRun {
       wrote: this.hasWritten,
       release: this.stages[0]?.release.release,
       requestedBy: this.request.requestedBy,
+      requestMessage: this.request.message || undefined,
+      source: clusters[0]?.plan?.source,
       ...mergeLists(
         clusters.flatMap(({ plan }) => plan ?? []),
         clusters.flatMap(({ results }) => results),
@@ -191,6 +198,16 @@ export class PipelineRun {
     const phase = this.phases.findLast(({ endedAt }) => !endedAt);
     if (data && phase && this.outcome === 'running')
       this.say(`${phase.title}: trying again, since attempt ${data.attempt} failed: ${data.message}`);
+  }
+
+  private showWait(input: unknown): void {
+    const { data } = waitReport.safeParse(input);
+    const rollout = data && this.clusters.find(({ cluster }) => cluster === data.cluster);
+    const isWaiting = [...this.waits.values()].some((rollouts) => rollout && rollouts.includes(rollout));
+    if (!rollout || !isWaiting || this.outcome !== 'running') return;
+    const { waiting, healthy, total } = data;
+    const title = this.title(`Wait for ${listed(waiting, 3, total - healthy)}`, rollout);
+    this.say(`${title}: ${healthy} of ${total} ready`);
   }
 
   private supersede(input: unknown): void {

@@ -252,7 +252,7 @@ describe.concurrent('a chart', () => {
     );
     const status = await chartOf(template).deploy();
     expect(status.outcome).toBe('succeeded');
-    expect(titlesOf(status).join()).toContain('Run 2 post hooks,Wait for 1 object');
+    expect(titlesOf(status).join()).toContain('Run 2 post hooks,Wait for Deployment/web');
     expect((await chartOf(template, project({ wait: true })).deploy()).outcome).toBe('blocked');
   });
 

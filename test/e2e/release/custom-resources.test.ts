@@ -58,7 +58,7 @@ describe.concurrent('a custom resource', () => {
     const release = newRelease();
     const { ref } = await newKind('Setting', release.namespace);
     const { phases } = await release.install([ref], { timeout: '1s' });
-    expect(phases.map(({ title }) => title)).toContain('Wait for 1 object');
+    expect(phases.map(({ title }) => title)).toContain(`Wait for Setting/${ref.metadata.name}`);
   });
 
   test('that is a hook holds up what follows it, and a Run is made anew for the next change', async () => {

@@ -47,7 +47,7 @@ describe.concurrent('a hook', () => {
     ]);
     expect(titlesOf(status).slice(3, -1)).toEqual([
       'Apply 2 objects',
-      'Wait for 2 objects',
+      'Wait for Deployment/api, Job/beside',
       'Run 1 post hook',
     ]);
     expect(await release.members()).toEqual([

@@ -21,7 +21,7 @@ describe.concurrent('hooks and waves', () => {
       'Apply 1 object',
       'Run 1 pre hook',
       'Apply 1 object',
-      'Wait for 1 object',
+      'Wait for Deployment/api',
       'Run 1 post hook',
     ]);
     const first = await uid();
@@ -57,7 +57,7 @@ describe.concurrent('hooks and waves', () => {
     expect(steps(status)).toEqual([
       'Run 1 pre hook',
       'Apply 1 object of wave -1',
-      'Wait for 1 object of wave -1',
+      'Wait for Job/first of wave -1',
       'Apply 1 object of wave 2',
     ]);
     expect(versionOf(await release.get('Job', 'first'))).toBeLessThan(
@@ -124,7 +124,7 @@ describe.concurrent('hooks and waves', () => {
       'Run 2 pre hooks',
       'Apply 1 object',
       'Run 1 post hook',
-      'Wait for 1 object',
+      'Wait for Job/work',
     ]);
     expect(release.actions(first)).toContain('create Job/notify-post');
     expect((await release.deploy(objects('1'))).outcome).toBe('unchanged');

@@ -26,7 +26,7 @@ describe.concurrent('a deploy', () => {
       'Preflight and plan',
       'Record the intent',
       'Apply 3 objects',
-      'Wait for 1 object',
+      'Wait for Deployment/api',
       'Record the revision',
     ]);
     const { metadata } = await release.get('Service', 'api');

@@ -26,7 +26,7 @@ describe.concurrent('revisions', () => {
     expect([outcome, ...(failures.at(-1)?.message.split('; ') ?? [])]).toEqual([
       'failed',
       'not rolled back to revision 1: revision 3 records it as failed',
-      'steps taken: Apply 1 object, Wait for 1 object',
+      'steps taken: Apply 1 object, Wait for Deployment/api',
       'not taken, so still as in revision 2: Delete 1 object',
       `failing: Deployment/${release.namespace}/api`,
     ]);

@@ -94,7 +94,7 @@ describe.concurrent('several clusters', () => {
       wait: { jobs: ['opener'] },
     });
     await run.approve({ planDigest: (await awaitingApproval(run)).planDigest });
-    await statusWhen(run, ({ message }) => message.startsWith('Wait for 1 object'));
+    await statusWhen(run, ({ message }) => message.startsWith('Wait for Job/'));
 
     const other = await kube(second);
     await other.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });

@@ -24,8 +24,10 @@ describe.concurrent('the wait', () => {
       deployment('api'),
       deployment('web', { container: { readinessProbe } }),
     ]);
-    const { message } = await statusWhen(run, (status) => status.message.startsWith('Wait for'));
-    expect(message).toBe('Wait for 2 objects, and watch api for 1h, for want of a readiness probe');
+    const waiting = await statusWhen(run, ({ message }) => message.startsWith('Wait for'));
+    expect(titlesOf(waiting).at(-1)).toBe(
+      'Wait for Deployment/api, Deployment/web, and watch api for 1h, for want of a readiness probe',
+    );
     const api = await eventually(async () => {
       expect((await release.get('Deployment', 'api')).status.availableReplicas).toBe(1);
       return (await release.list('Pod', 'app=api'))[0]!;
@@ -40,7 +42,7 @@ describe.concurrent('the wait', () => {
       expect.stringContaining('watch api for 5s'),
     );
     const probed = [deployment('api', { container: { readinessProbe } })];
-    expect(titlesOf(await release.install(probed, { settle: '1h' }))).toContain('Wait for 1 object');
+    expect(titlesOf(await release.install(probed, { settle: '1h' }))).toContain('Wait for Deployment/api');
   });
 
   test('of an unchanged deploy fails while an object is unhealthy, ends when it recovers, and runs no hook', async () => {
@@ -57,7 +59,7 @@ describe.concurrent('the wait', () => {
     });
 
     const run = await release.start(objects, { failureGrace: '1h' });
-    await statusWhen(run, ({ message }) => message.startsWith('Wait for what is unchanged'));
+    await statusWhen(run, (status) => titlesOf(status).at(-1)?.startsWith('Wait for what is unchanged'));
     await makePod(release, null, 'app=api');
     expect((await run.result()).outcome).toBe('unchanged');
     expect(await release.revisions()).toEqual(['deploy succeeded']);

@@ -1,0 +1,136 @@
+import type { ReleaseStatus } from '../../client/reads.js';
+import { parseImage } from '../../model/images/reference.js';
+import type { ReleaseList, ReleaseSummary } from '../../model/release/reads.js';
+import type { ChartVersion, Revision } from '../../model/release/record.js';
+import { releaseKey } from '../../model/release/release.js';
+import { shellWord } from '../../model/text/shell.js';
+import { bold, dim, green, red, type Style, table, timeCell, yellow } from './output.js';
+import { commitText, entry, facts, quoted, styleOf } from './report.js';
+
+const HEALTH: Record<ReleaseSummary['health'], Style> = {
+  healthy: green,
+  progressing: yellow,
+  failed: red,
+  unknown: dim,
+};
+
+/** A table names this many images or charts in a cell. `status` and `--json` have all. */
+const IN_A_CELL = 2;
+
+/** `api:1.4`, or `api@3fa2b1c4d5e6` where there is no tag. */
+function shortImage(image: string): string {
+  const { name = image, tag, digest } = parseImage(image) ?? {};
+  const version = tag ? `:${tag}` : digest ? `@${digest.replace(/^\w+:/, '').slice(0, 12)}` : '';
+  return name.slice(name.lastIndexOf('/') + 1) + version;
+}
+
+const chartText = ({ name, version }: ChartVersion): string => `${name}-${version}`;
+
+function cell(names: string[], unlisted = 0): string {
+  const more = Math.max(0, names.length - IN_A_CELL) + unlisted;
+  return names.slice(0, IN_A_CELL).join(', ') + (more > 0 ? dim(` +${more}`) : '');
+}
+
+/** A column that is empty in every row is left out. */
+function tableOf<Row>(
+  rows: Row[],
+  columns: Record<string, (row: Row, index: number) => string | undefined>,
+): string {
+  const filled = Object.entries(columns).filter(([, cellOf]) => rows.some(cellOf));
+  return table(
+    filled.map(([title]) => title),
+    rows.map((row, index) => filled.map(([, cellOf]) => cellOf(row, index) ?? '')),
+  );
+}
+
+function operationText({
+  operation,
+  restores,
+  targets,
+}: Pick<Revision, 'operation' | 'restores' | 'targets'>): string {
+  const goal = restores && `${operation === 'rollback' ? 'to' : 'of'} ${restores}`;
+  return [operation, goal, targets && `(${targets.join(', ')})`].filter(Boolean).join(' ');
+}
+
+export function historyTable(revisions: Revision[]): string {
+  /** What a revision changed comes first, so that it is what fits in the cell. */
+  const newFirst = (index: number, namesOf: (revision: Revision) => string[] | undefined): string[] => {
+    const before = new Set(revisions.slice(0, index).map(namesOf).findLast(Boolean));
+    const names = namesOf(revisions[index] as Revision) ?? [];
+    return names.toSorted((a, b) => Number(before.has(a)) - Number(before.has(b)));
+  };
+  return tableOf(revisions, {
+    revision: ({ number }) => String(number),
+    at: ({ at }) => timeCell(at),
+    operation: operationText,
+    outcome: ({ outcome }) => styleOf(outcome)(outcome),
+    commit: ({ provenance: { commit, dirty } }) => commitText({ commit: commit?.slice(0, 7), dirty }),
+    charts: (_, index) => cell(newFirst(index, ({ charts }) => charts?.map(chartText))),
+    images: ({ moreImages }, index) =>
+      cell(newFirst(index, ({ images }) => images).map(shortImage), moreImages),
+    by: ({ requestedBy }) => requestedBy,
+    'approved by': ({ approvals }) => [...new Set(approvals.map(({ by }) => by))].join(', '),
+    run: ({ id }) => id,
+    message: ({ message }) => message,
+  });
+}
+
+export function releasesTable(releases: ReleaseSummary[]): string {
+  const severalClusters = new Set(releases.map(({ cluster }) => cluster)).size > 1;
+  return tableOf(releases, {
+    name: ({ name }) => name,
+    namespace: ({ namespace }) => namespace,
+    cluster: ({ cluster }) => (severalClusters ? cluster : undefined),
+    revision: ({ revision }) => String(revision),
+    outcome: ({ outcome }) => styleOf(outcome)(outcome),
+    health: ({ health }) => HEALTH[health](health),
+    charts: ({ charts }) => cell(charts.map(chartText)),
+    images: ({ images }) => cell(images.map(shortImage)),
+    by: ({ requestedBy }) => requestedBy,
+    at: ({ at }) => timeCell(at),
+  });
+}
+
+export function unreadableText({ unreadable }: ReleaseList): string[] {
+  return unreadable.map((found) =>
+    entry('error', red, quoted(`${releaseKey(found)} in ${found.cluster}: ${found.message}`)),
+  );
+}
+
+function summaryText(found: ReleaseSummary): string {
+  const { revision, outcome, health, provenance, lastGood, requestedBy, approvedBy } = found;
+  const who = [
+    requestedBy && `by ${requestedBy}`,
+    approvedBy.length > 0 && `approved by ${approvedBy.join(', ')}`,
+  ];
+  return facts({
+    release: `${bold(releaseKey(found))} in ${found.cluster}`,
+    environment: provenance.environment,
+    revision: `${revision}, ${operationText(found)}, ${styleOf(outcome)(outcome)}`,
+    'last good': lastGood === revision ? undefined : String(lastGood ?? 'none'),
+    health: [
+      HEALTH[health](health),
+      ...found.unhealthy.map(({ object, message }) =>
+        [object && bold(object), message].filter(Boolean).join(' '),
+      ),
+    ],
+    charts: found.charts.map(
+      (chart) => chartText(chart) + (chart.appVersion ? dim(` (app ${chart.appVersion})`) : ''),
+    ),
+    images: found.images,
+    commit: commitText(provenance),
+    message: found.message,
+    at: [timeCell(found.at), ...who].filter(Boolean).join(', '),
+    run: found.id,
+  });
+}
+
+function openRunText({ id, type, outcome, message, requestedBy }: ReleaseStatus['runs'][number]): string {
+  const next = outcome === 'paused' ? `resume it:  windlass resume` : `see it:  windlass status`;
+  const what = [bold(id), type + (requestedBy ? ` by ${requestedBy}` : ''), yellow(outcome)].join(', ');
+  return facts({ 'open run': [what, ...(message ? [message] : []), dim(`${next} ${shellWord(id)}`)] });
+}
+
+export function releaseStatusText({ releases, runs }: ReleaseStatus): string {
+  return [...releases.map(summaryText), ...runs.map(openRunText)].join('\n\n');
+}

@@ -1,0 +1,119 @@
+// Questions that a release's record answers, however long ago and from wherever it was deployed.
+import type { z } from 'zod';
+import { parseInput, WindlassError } from '../model/failure.js';
+import {
+  diffRequest,
+  type ReleaseList,
+  releasesRequest,
+  type ReleasesResult,
+  type RevisionContents,
+  type RevisionDiff,
+  revisionRequest,
+  type RevisionResult,
+} from '../model/release/reads.js';
+import { noSuchRelease } from '../model/release/release.js';
+import { inspectRequest } from '../model/run/request.js';
+import { isOver } from '../model/run/status.js';
+import { newRecipient, type SealedAnswer } from '../store/recipient.js';
+import type { Backend } from './backend.js';
+import { listRuns, type RunSummary } from './list.js';
+import { execute, newId } from './start.js';
+import { currentStatus } from './status.js';
+
+export type ReleasesOptions = Omit<z.input<typeof releasesRequest>, 'version'>;
+export type StatusOptions = Omit<z.input<typeof inspectRequest>, 'version' | 'drift'>;
+export type DiffOptions = Omit<z.input<typeof diffRequest>, 'version'>;
+export type GetOptions = Omit<z.input<typeof revisionRequest>, 'version' | 'showSecretsTo'> & {
+  /** A shared worker's policy must allow it. The answer is sealed to a key that only this call holds. */
+  showSecrets?: boolean;
+};
+
+export interface ReleaseStatus extends ReleaseList {
+  /** The runs of the release that have not ended, with what each is doing. */
+  runs: (RunSummary & { message?: string; requestedBy?: string })[];
+}
+
+export type FromCluster<Answer> = Omit<RevisionResult, 'report'> & Answer;
+
+async function readLists(backend: Backend, options: ReleasesOptions): Promise<ReleasesResult['clusters']> {
+  const input = parseInput(releasesRequest, options);
+  const { clusters } = await execute<ReleasesResult>(
+    backend,
+    'listReleases',
+    input,
+    newId('releases', input.name),
+  );
+  return Promise.all(
+    clusters.map(async ({ report, ...inline }) => ({
+      ...inline,
+      ...(report && (await backend.uploads.readReport<ReleaseList>(report))),
+    })),
+  );
+}
+
+function joined(lists: ReleaseList[]): ReleaseList {
+  return {
+    releases: lists.flatMap(({ releases }) => releases),
+    unreadable: lists.flatMap(({ unreadable }) => unreadable),
+  };
+}
+
+export async function listReleases(backend: Backend, options: ReleasesOptions = {}): Promise<ReleaseList> {
+  return joined(await readLists(backend, options));
+}
+
+/** A first deploy that waits for approval has no record yet, and is found by its run alone. */
+export async function releaseStatus(backend: Backend, options: StatusOptions): Promise<ReleaseStatus> {
+  const where = parseInput(inspectRequest, options);
+  const release = { name: where.name, namespace: where.namespace };
+  const [lists, open] = await Promise.all([
+    readLists(backend, where),
+    listRuns(backend, { release, open: true }),
+  ]);
+  const isHere = ({ cluster }: { cluster: string }): boolean =>
+    lists.some((list) => list.cluster === cluster);
+  const runs = await Promise.all(
+    open.map(async (run) => {
+      if (run.outcome === 'paused') return [run];
+      const { outcome, message, requestedBy, clusters } = await currentStatus(backend, run);
+      // Two environments may differ in nothing but their clusters.
+      const elsewhere = clusters.length > 0 && !clusters.some(isHere);
+      return elsewhere || isOver({ outcome }) ? [] : [{ ...run, outcome, message, requestedBy }];
+    }),
+  );
+  const status = { ...joined(lists), runs: runs.flat() };
+  if (Object.values(status).some((list) => list.length > 0)) return status;
+  throw new WindlassError('NotFound', noSuchRelease(release, lists));
+}
+
+export async function getRevision(
+  backend: Backend,
+  { showSecrets, ...options }: GetOptions,
+): Promise<FromCluster<RevisionContents>> {
+  const recipient = showSecrets ? newRecipient() : undefined;
+  const input = parseInput(revisionRequest, { ...options, showSecretsTo: recipient?.key });
+  const { report, ...where } = await execute<RevisionResult>(
+    backend,
+    'getRevision',
+    input,
+    newId('get', input.name),
+  );
+  const contents = recipient
+    ? await recipient.open<RevisionContents>(await backend.uploads.readReport<SealedAnswer>(report))
+    : await backend.uploads.readReport<RevisionContents>(report);
+  return { ...where, ...contents };
+}
+
+export async function diffRevisions(
+  backend: Backend,
+  options: DiffOptions,
+): Promise<FromCluster<RevisionDiff>> {
+  const input = parseInput(diffRequest, options);
+  const { report, ...where } = await execute<RevisionResult>(
+    backend,
+    'diffRevisions',
+    input,
+    newId('diff', input.name),
+  );
+  return { ...where, ...(await backend.uploads.readReport<RevisionDiff>(report)) };
+}
