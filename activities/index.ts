@@ -18,6 +18,7 @@ import { retireStep, transferStep } from './helm/steps.js';
 import { notify } from './notify/notify.js';
 import { inspectDrift } from './scan/drift.js';
 import { scanCluster } from './scan/scan.js';
+import { runTests } from './verify/run-tests.js';
 import { writeBack } from './controller/write-back.js';
 import * as tenant from './tenant/index.js';
 
@@ -43,6 +44,7 @@ const functions = {
   loadHelmRelease,
   commitRevision,
   confirmStage,
+  runTests,
   awaitUnchanged,
   readHistory,
   readReleases,

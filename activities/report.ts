@@ -18,12 +18,13 @@ const LONGEST_MESSAGE = 1000;
  */
 export async function publish(
   { artifacts }: Dependencies,
-  { findings, changes, failures }: Report,
+  { findings, changes, failures, notes }: Report,
   masker: Masker,
   options?: PutOptions,
 ): Promise<Report & { report: ArtifactRef }> {
   const redact = (text: string): string => masker.text(text);
   const whole: Report = {
+    notes: notes?.map((note) => ({ ...note, text: redact(note.text) })),
     changes: changes.map((change) => ({ ...change, notes: change.notes?.map(redact) })),
     findings: findings.map((found) => ({ ...found, message: redact(found.message), fix: redact(found.fix) })),
     failures: failures.map(({ message, events, logs, ...rest }) => ({

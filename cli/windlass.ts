@@ -29,6 +29,7 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['destroy', 'Delete a release', () => import('./commands/destroy.js')],
   ['forget', 'Drop a release, and leave its objects running', () => import('./commands/forget.js')],
   ['drift', 'Show, or undo, what has changed since the last deploy', () => import('./commands/drift.js')],
+  ['test', "Run a release's test hooks", () => import('./commands/test.js')],
   ['health', 'Judge the health of objects in files, with no cluster', () => import('./commands/health.js')],
   ['dev', 'Keep a local Temporal, its UI and a worker running', () => import('./commands/dev.js')],
 

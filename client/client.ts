@@ -28,6 +28,7 @@ import {
 import { type Run, findRun } from './run.js';
 import { type FullScan, type ScanOptions, scan } from './scan.js';
 import { type Tenants, tenantsOf } from './tenant-api.js';
+import { type FullTestResult, type TestOptions, testRelease } from './test-release.js';
 
 /** Every method rejects with a `WindlassError`. Those that start a run resolve once a worker has taken it. */
 export interface Windlass {
@@ -51,6 +52,8 @@ export interface Windlass {
   get(options: GetOptions): Promise<FromCluster<RevisionContents>>;
   /** How the objects of two revisions differ. */
   diff(options: DiffOptions): Promise<FromCluster<RevisionDiff>>;
+  /** Runs the test hooks of the last good revision. One that fails makes `passed` false, and is no rejection. */
+  test(options: TestOptions): Promise<FullTestResult>;
   /** Runs the consistency checks on one cluster. It repairs nothing. */
   scan(options?: ScanOptions): Promise<FullScan>;
   tenants: Tenants;
@@ -74,6 +77,7 @@ export async function connect(settings: ConnectOptions = {}): Promise<Windlass> 
     status: (options) => releaseStatus(backend, options),
     get: (options) => getRevision(backend, options),
     diff: (options) => diffRevisions(backend, options),
+    test: (options) => testRelease(backend, options),
     scan: (options) => scan(backend, options),
     tenants: tenantsOf(backend),
     registries: registriesOf(backend),

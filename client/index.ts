@@ -15,6 +15,7 @@ export type { DiffOptions, GetOptions, ReleasesOptions, StatusOptions } from './
 export type { ReleaseSummary } from '../model/release/reads.js';
 export type { Run, VoteOptions } from './run.js';
 export type { ScanOptions } from './scan.js';
+export type { TestOptions } from './test-release.js';
 export type { ConnectOptions } from './backend.js';
 export type { TenantStatus } from '../model/tenant/status.js';
 export type { Tenants } from './tenant-api.js';

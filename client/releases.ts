@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { messageOf, parseInput } from '../model/failure.js';
-import type { DriftedObject, Inspection } from '../model/release/record.js';
+import type { Inspection } from '../model/release/record.js';
 import {
   destroyRequest,
   forgetRequest,
@@ -53,7 +53,10 @@ export async function inspect(backend: Backend, options: InspectOptions): Promis
   for (const cluster of found.clusters) {
     try {
       if (cluster.report)
-        cluster.drift = (await backend.uploads.readReport<{ drift: DriftedObject[] }>(cluster.report)).drift;
+        Object.assign(
+          cluster,
+          await backend.uploads.readReport<Pick<typeof cluster, 'drift' | 'leftovers'>>(cluster.report),
+        );
     } catch (error) {
       found.incomplete = messageOf(error);
     }

@@ -1,10 +1,12 @@
 import { messageOf } from '../model/failure.js';
-import type { Failure, Report, RunStatus, Trouble } from '../model/run/status.js';
+import type { ChartNotes, Failure, Report, RunStatus, Trouble } from '../model/run/status.js';
 import type { Backend } from './backend.js';
 
 export interface FullStatus extends RunStatus {
   /** Set if a report could not be read, as when it has expired: why. That cluster's lists are then the cut ones. */
   incomplete?: string;
+  /** The charts' NOTES.txt, masked, from the clusters in which a deploy has succeeded. */
+  notes?: ChartNotes[];
 }
 
 /** The status with its lists whole, and with the diffs, events and logs that history does not hold. */
@@ -30,8 +32,12 @@ export async function withReports({ uploads }: Backend, status: RunStatus): Prom
     const report = await uploads.readReport<Report>(trouble.report).catch(() => undefined);
     return { ...trouble, ...report?.failures.find(({ object }) => object === trouble.object) };
   };
+  const notes = status.clusters
+    .flatMap(({ cluster, outcome }) => (outcome === 'succeeded' && read.get(cluster)) || [])
+    .flatMap((report) => report.notes ?? []);
   return {
     ...status,
+    ...(notes.length > 0 && { notes }),
     findings: [...reported.flatMap((report) => report.findings), ...status.findings.filter(unread)],
     changes: [...reported.flatMap((report) => report.changes), ...status.changes.filter(unread)],
     failures: [...failures, ...status.failures.filter((failure) => !known.has(subjectOf(failure)))],

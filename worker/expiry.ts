@@ -7,7 +7,7 @@ import { expireArtifacts } from '../store/expiry.js';
 import type { Service } from './services.js';
 
 /** Tenants and registries never close. What they render is held by the deploy that they start. */
-const HOLDERS = [...RUN_TYPES, 'inspectRelease', 'consistencyScan'];
+const HOLDERS = [...RUN_TYPES, 'inspectRelease', 'testRelease', 'consistencyScan'];
 
 /** Sweeps the store at start, and then at intervals. Workers need not coordinate: removing twice does no harm. */
 export const artifactExpiry: Service = async ({ deps: { artifacts, config, home, temporal }, env, log }) => {

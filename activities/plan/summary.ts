@@ -5,6 +5,8 @@ import { changesOf, countChanges, movedBetween } from '../../model/plan/changes.
 import { maskerOf } from '../../model/plan/mask.js';
 import type { Plan, PlanSummary } from '../../model/plan/plan.js';
 import { writeYaml } from '../../source/documents/bulk.js';
+import { ReleaseMasker } from '../../model/mask/release.js';
+import type { ChartNotes } from '../../model/run/status.js';
 import type { Dependencies } from '../dependencies.js';
 import { publish } from '../report.js';
 import { handoverChanges } from '../../model/plan/handover.js';
@@ -28,7 +30,7 @@ export async function summarize(
   const { environment, commit, dirty } = plan.provenance;
   const [stored, { failures: _, ...published }] = await Promise.all([
     deps.artifacts.put('plan', plan, storeUse(plan)),
-    publish(deps, { findings, changes, failures: [] }, masker, storeUse(plan)),
+    publish(deps, { findings, changes, failures: [], notes: notesOf(plan) }, masker, storeUse(plan)),
   ]);
   for (const found of previous ? [] : findings) deps.metrics.found(found);
   return {
@@ -48,4 +50,13 @@ export async function summarize(
     rolloutRules: plan.rolloutRules,
     moved: previous ? movedBetween(previous, plan).slice(0, MOST_MOVED) : [],
   };
+}
+
+/** Notes often print a password straight from the values, so these are masked too. */
+function notesOf({ operation, cluster, charts = [], writes }: Plan): ChartNotes[] | undefined {
+  if (operation !== 'deploy' || !charts.some(({ notes }) => notes)) return undefined;
+  const masker = new ReleaseMasker([{ items: writes, charts }]);
+  return charts.flatMap(({ name, notes }) =>
+    notes ? { cluster, chart: name, text: masker.text(notes) } : [],
+  );
 }

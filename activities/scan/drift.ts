@@ -36,6 +36,7 @@ import {
   type ReleaseRecord,
 } from '../release/record.js';
 import { applySetId } from '../release/shards.js';
+import { leftoversOf } from './leftovers.js';
 
 const DRY_RUNS_AT_ONCE = 16;
 
@@ -43,14 +44,19 @@ const DRY_RUNS_AT_ONCE = 16;
 export async function inspectDrift(
   { clusters, artifacts }: Dependencies,
   { cluster, release }: { cluster: string; release: Release },
-): Promise<Pick<Inspection['clusters'][number], 'drift' | 'driftCount' | 'report'>> {
+): Promise<Pick<Inspection['clusters'][number], 'drift' | 'driftCount' | 'leftovers' | 'report'>> {
   checkReadable(clusters.policy(cluster, 'request'), release.namespace);
-  const found = await driftOf(await clusters.open(cluster, release.namespace), release, abortSignal());
+  const opened = await clusters.open(cluster, release.namespace);
+  const [found, leftovers] = await Promise.all([
+    driftOf(opened, release, abortSignal()),
+    leftoversOf(opened, release, abortSignal()),
+  ]);
   const drift = found.map(({ ref, ...rest }) => rest);
   return {
     drift: drift.slice(0, MOST_IN_HISTORY).map(({ diff, ...rest }) => rest),
     driftCount: drift.length,
-    report: drift.length > 0 ? await artifacts.publish({ drift }) : undefined,
+    leftovers: leftovers.slice(0, MOST_IN_HISTORY),
+    report: drift.length + leftovers.length > 0 ? await artifacts.publish({ drift, leftovers }) : undefined,
   };
 }
 

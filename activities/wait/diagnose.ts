@@ -140,13 +140,16 @@ async function lastLogLines(
   if (!status || (status.state?.waiting && !status.lastState?.terminated)) return '';
   const read = (previous: boolean) =>
     cluster.logs(pod, { ...call, ...LOG, container: status.name, previous }).catch(() => '');
-  const log = (await read(false)) || (status.restartCount ? await read(true) : '');
-  // A line that the byte limit cut may end in half a secret, which no mask would match.
-  return (Buffer.byteLength(log) < LOG.limitBytes ? log : log.slice(0, log.lastIndexOf('\n') + 1)).trimEnd();
+  return wholeLines((await read(false)) || (status.restartCount ? await read(true) : ''), LOG.limitBytes);
+}
+
+/** A line that the byte limit cut may end in half a secret, which no mask would match. */
+export function wholeLines(log: string, limitBytes: number): string {
+  return (Buffer.byteLength(log) < limitBytes ? log : log.slice(0, log.lastIndexOf('\n') + 1)).trimEnd();
 }
 
 /** Hides the values of the Secrets that a pod reads, which programs print. Undefined if they could not be read in time. */
-async function secretMask(
+export async function secretMask(
   cluster: Cluster,
   pod: KubeObject,
   call: CallOptions,

@@ -7,17 +7,21 @@ import { type ReleaseFlags, addReleaseFlags, locate } from '../flags/release.js'
 import { type RolloutFlags, addRunFlags, rolloutOf } from '../flags/rollout.js';
 import { pinnedCluster, runFromRecord } from '../run/submit.js';
 import { withSession } from '../session.js';
-import { bold, green, print, printJson } from '../terminal/output.js';
-import { cutNotice, driftText } from '../terminal/report.js';
+import { bold, cyan, green, print, printJson } from '../terminal/output.js';
+import { cutNotice, driftText, entry, quoted } from '../terminal/report.js';
 
 type DriftFlags = ReleaseFlags & RolloutFlags & { fix?: boolean };
 
 const FOR_REPAIR = ['deleteProtected', 'requireApproval', 'timeout', 'message', 'id', 'detach'];
 
 function printDrift(found: FullInspection, total: number): void {
-  const lines = found.clusters.flatMap(({ cluster, drift = [], underWay }) => [
+  const lines = found.clusters.flatMap(({ cluster, drift = [], leftovers = [], underWay }) => [
     ...(found.clusters.length > 1 ? [bold(`Cluster ${cluster}`)] : []),
     ...drift.map(driftText),
+    ...leftovers.map((object) => entry('leftover', cyan, quoted(object))),
+    ...(leftovers.length > 0
+      ? ['Leftovers are no longer in the source. A deploy with --prune deletes them.']
+      : []),
     ...(underWay ? [`Under way: ${underWay}`] : []),
   ]);
   const verdict = `${counted(total, 'object')} drifted. With --fix, the last good revision is applied again.`;

@@ -175,10 +175,18 @@ export function planText(status: FullStatus): string[] {
   ];
 }
 
+/** Clusters often get the same notes, which are then shown once. */
+function notesText({ notes = [] }: FullStatus): string[] {
+  return [
+    ...new Set(notes.map(({ chart, text }) => entry('notes', cyan, quoted(`${bold(chart)}\n${text}`)))),
+  ];
+}
+
 /** How the run stands, or ended. */
 export function outcomeText(status: FullStatus): string[] {
   const clusters = status.clusters.length > 1 ? status.clusters : [];
   return [
+    ...notesText(status),
     ...byCluster(status, status.troubles ?? [], troubleText),
     ...byCluster(status, status.failures, failureText),
     ...status.ignored.map((reason) => entry('ignored', yellow, quoted(reason))),

@@ -187,6 +187,8 @@ export const inspection = z.object({
       /** Cut to keep history small, and without diffs; `report` holds all of it. */
       drift: z.array(driftedObject).optional(),
       driftCount: z.int().optional(),
+      /** What the release still owns and its last good revision does not have. Cut like `drift`. */
+      leftovers: z.array(z.string()).optional(),
       report: z.object({ id: z.string(), bytes: z.int() }).optional(),
     }),
   ),

@@ -167,3 +167,11 @@ export const inspectRequest = z.strictObject({
   drift: z.boolean().optional().describe('Also compare the cluster with the last good revision.'),
 });
 export type InspectRequest = z.infer<typeof inspectRequest>;
+
+/** The input of the `testRelease` workflow. */
+export const testRequest = z.strictObject({
+  version: run.shape.version,
+  ...recorded,
+  targets: z.array(text).min(1).optional().describe('Only the tests of these apps or charts.'),
+  timeout: duration.optional().describe('Bounds each test. Default: 5m.'),
+});

@@ -68,6 +68,14 @@ export interface Report {
   findings: z.infer<typeof finding>[];
   changes: Change[];
   failures: Failure[];
+  /** Of a deploy's plan: what its charts have to say once it has succeeded. */
+  notes?: ChartNotes[];
+}
+
+export interface ChartNotes {
+  cluster: string;
+  chart: string;
+  text: string;
 }
 
 export const clusterStatus = z.object({

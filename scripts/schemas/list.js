@@ -18,6 +18,8 @@ const SCHEMAS = [
   ['revision-request', 'The input of the getRevision workflow', 'release/reads', 'revisionRequest'],
   ['diff-request', 'The input of the diffRevisions workflow', 'release/reads', 'diffRequest'],
   ['revision-result', 'The result of getRevision and diffRevisions', 'release/reads', 'revisionResult'],
+  ['test-request', 'The input of the testRelease workflow', 'run/request', 'testRequest'],
+  ['test-result', 'The result of the testRelease workflow', 'release/tests', 'testResult'],
 
   ['project', 'The project file, windlass.yaml', 'project/project', 'project'],
   ['worker-config', "A worker's configuration file", 'settings/worker', 'workerConfig'],

@@ -125,7 +125,7 @@ describe.skipIf(!isRoot).concurrent('another user of the machine', { timeout: 30
     const where = uniqueName('intruder');
     const request = requestFor(where);
     const types =
-      'deploy rollback destroy inspectRelease notification consistencyScan rotateAuditLog tenantCluster mcpRegistry';
+      'deploy rollback destroy inspectRelease testRelease notification consistencyScan rotateAuditLog tenantCluster mcpRegistry';
     for (const type of types.split(' ')) {
       for (const payloads of [[], [plain(request)], [plain(bind(startOf(type), [request]))]])
         expect(await failureOf(where, await start(type, where, payloads)), type).toBe(REFUSED);

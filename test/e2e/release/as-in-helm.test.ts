@@ -221,6 +221,9 @@ describe.concurrent('a chart', () => {
       'leftover ConfigMap/plain',
     ]);
     await release.expectExactInventory();
+    const { clusters } = await (await clientFor()).inspect({ ...release.id, drift: true });
+    const leftovers = ['a', 'kept', 'plain'].map((name) => `ConfigMap/${release.namespace}/${name}`);
+    expect(clusters).toMatchObject([{ driftCount: 0, leftovers }]);
   });
 
   test('loses what only a failed deploy made, and is guarded against a mass prune', async () => {

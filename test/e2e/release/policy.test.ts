@@ -44,6 +44,18 @@ describe.concurrent("the worker's policy", () => {
     expect(blocksOf(await newRelease({ worker }).deploy([configMap('a')]))).toEqual(['policy', 'policy']);
   });
 
+  test('binds test hooks, which run only as they were approved', async () => {
+    const annotations = { 'helm.sh/hook': 'test' };
+    const [release, client] = [guarded(), await clientFor(worker)];
+    const open = newRelease({ namespace: release.namespace });
+    await open.install([configMap('a'), job('check', { annotations })]);
+    await expect(client.test(release.id)).rejects.toThrow('is older than the approval rule');
+    await approved(release.start([configMap('a'), job('check', { annotations, image: 'check:2' })]));
+    expect((await client.test(release.id)).passed).toBe(true);
+    await approved(release.start([configMap('a'), job('check', { annotations, namespace: 'default' })]));
+    await expect(client.test(release.id)).rejects.toThrow("which the worker's policy does not allow");
+  });
+
   test('shows nothing of an object that it does not allow, and lets no bundle write a record', async () => {
     const namespace = await freshNamespace();
     await (await kube()).create(configMap('a', { key: 'private' }, { namespace }));
