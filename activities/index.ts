@@ -14,6 +14,7 @@ import { loadRevision, loadRevisionForUndo } from './release/load-revision.js';
 import { render } from './render/render.js';
 import { compareInput } from './render/fetch.js';
 import { loadHelmRelease } from './helm/import.js';
+import { readHelmReleases } from './helm/read.js';
 import { retireStep, transferStep } from './helm/steps.js';
 import { notify } from './notify/notify.js';
 import { inspectDrift } from './scan/drift.js';
@@ -42,6 +43,7 @@ const functions = {
   transferStep,
   retireStep,
   loadHelmRelease,
+  readHelmReleases,
   commitRevision,
   confirmStage,
   runTests,

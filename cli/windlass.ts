@@ -50,6 +50,7 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
 
   // Projects
   ['init', 'Write a windlass.yaml for what a folder holds', () => import('./commands/init.js')],
+  ['import', 'Take releases over from Helm, and restart nothing', () => import('./commands/import.js')],
 ];
 
 /** What those who come from Helm or kubectl type, for which the nearest spelling would be a wrong guess. */

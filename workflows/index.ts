@@ -1,6 +1,6 @@
 export { deploy, destroy, releaseDestroyed, rollback } from './deploy/deploy.js';
 export { diffRevisions, getRevision, inspectRelease, listReleases } from './read/reads.js';
-export { forget, importHelm } from './deploy/helm.js';
+export { forget, importHelm, readHelm } from './deploy/helm.js';
 export { testRelease } from './deploy/test-release.js';
 export { checkStore, compareInput } from './worker-checks.js';
 export { notification } from './run/announce.js';

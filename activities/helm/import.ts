@@ -1,10 +1,9 @@
 import { WindlassError } from '../../model/failure.js';
-import { violations } from '../../model/plan/violations.js';
 import { declarations } from '../../model/project/declarations.js';
 import { type Release, releaseKey } from '../../model/release/release.js';
 import { withUnfinished } from '../../model/release/revisions.js';
 import { type Bundle, type RenderedCluster, storeUse } from '../../model/render/bundle.js';
-import { DEFAULT_OPTIONS } from '../../model/run/request.js';
+import { checkReadable } from '../../model/settings/policy.js';
 import { didYouMean } from '../../model/text/words.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Cluster } from '../kubernetes/cluster.js';
@@ -16,7 +15,8 @@ export async function loadHelmRelease(
   deps: Dependencies,
   { release, cluster: name }: { release: Release; cluster: string },
 ): Promise<RenderedCluster | undefined> {
-  const cluster = await openAllowed(deps, name, release);
+  checkReadable(deps.clusters.policy(name, 'request'), release.namespace);
+  const cluster = await deps.clusters.open(name, release.namespace);
   const [stored, record] = await Promise.all([listRevisions(cluster, release), readRecord(cluster, release)]);
   if (!isInstalled(stored)) {
     const last = record && withUnfinished(record.head).at(-1);
@@ -30,18 +30,6 @@ export async function loadHelmRelease(
   const ref = await deps.artifacts.put('bundle', bundle, storeUse(bundle));
   // Their number is not known yet, and a long history is too much for a local activity.
   return { ...deps.clusters.route(name), bundle: ref, objects: Number.MAX_SAFE_INTEGER };
-}
-
-/** A namespace that the worker may not write is none whose Helm releases a caller may learn of. */
-export async function openAllowed(deps: Dependencies, name: string, release: Release): Promise<Cluster> {
-  const run = { release, options: DEFAULT_OPTIONS, operation: 'import' } as const;
-  const [violation] = violations(deps.clusters.policy(name, 'request'), run, []);
-  if (violation)
-    throw new WindlassError(
-      'PolicyDenied',
-      `${violation.object} ${violation.message}\n  fix: ${violation.fix}`,
-    );
-  return deps.clusters.open(name, release.namespace);
 }
 
 export async function notFound(cluster: Cluster, release: Release): Promise<WindlassError> {

@@ -11,6 +11,10 @@ import { readSnapshot } from '../release/record.js';
 import { inline } from '../release/shards.js';
 import type { HelmHistory } from './history.js';
 
+export function keepsNumbers(taken: HelmHistory[], { record }: Observation): boolean {
+  return taken.length === 1 && (!record || withUnfinished(record.head).length === 0);
+}
+
 /**
  * The revisions that a takeover adds to the record. A new record gets those of its one Helm release, under their
  * numbers. Any other gets one revision, of all that runs, to roll back to.
@@ -23,7 +27,7 @@ export async function revisionsFrom(taken: HelmHistory[], seen: Observation): Pr
   const [first] = taken;
   if (!first || taken.some(isKnown)) return [];
   const none = declarations.parse({});
-  if (own.length === 0 && taken.length === 1) {
+  if (keepsNumbers(taken, seen)) {
     const kept = inForce(first.revisions).summary;
     const stored = first.revisions.map(async ({ summary, items, chart }) => {
       const snapshot: Snapshot = { items, charts: [chart], declarations: none };

@@ -2,7 +2,7 @@
 import { promisify } from 'node:util';
 import { gunzip, gzipSync } from 'node:zlib';
 import { fieldPath, WindlassError } from '../../model/failure.js';
-import { type HelmDriver, type HelmRevision, helmRevision } from '../../model/helm/record.js';
+import { type HelmDriver, type HelmRevision, helmRevision, outcomeOf } from '../../model/helm/record.js';
 import { at, display, type KubeObject, type ObjectRef, refTo } from '../../model/kubernetes/object.js';
 import { LIMITS } from '../../model/limits.js';
 import type { Release } from '../../model/release/release.js';
@@ -82,6 +82,20 @@ export async function readRevision(cluster: Cluster, stored: StoredRevision): Pr
   if (revision.name !== stored.name || revision.version !== stored.number)
     throw unreadable(ref, 'is damaged: it holds another release or revision than its name says');
   return { revision, json };
+}
+
+/** The last revision that succeeded or, if none has, the last. */
+export async function readInForce(
+  cluster: Cluster,
+  stored: readonly StoredRevision[],
+): Promise<HelmRevision | undefined> {
+  let last: HelmRevision | undefined;
+  for (const each of stored.toReversed()) {
+    const { revision } = await readRevision(cluster, each);
+    if (outcomeOf(revision) === 'succeeded') return revision;
+    last ??= revision;
+  }
+  return last;
 }
 
 async function unpacked(ref: ObjectRef, bytes: Buffer): Promise<Buffer> {

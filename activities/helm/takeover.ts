@@ -2,7 +2,7 @@
 import { sameValue } from '../../model/data/canonical.js';
 import * as say from '../../model/helm/findings.js';
 import { entryOf, helmOrigins, inForce, membersOf } from '../../model/helm/history.js';
-import { helmReleaseOf, isHelms, managedByOf } from '../../model/helm/marks.js';
+import { helmReleaseOf, isHelms, managedByOf, unmarked } from '../../model/helm/marks.js';
 import { mayBeUnderWay } from '../../model/helm/record.js';
 import { identity, type KubeObject, refOf } from '../../model/kubernetes/object.js';
 import type { Finding } from '../../model/plan/finding.js';
@@ -11,6 +11,7 @@ import { isHook, isJob } from '../../model/plan/hooks.js';
 import { managersOf } from '../../model/plan/managers.js';
 import { disowned, isOwnedBy, marked, otherOwner } from '../../model/plan/ownership.js';
 import { installedCharts } from '../../model/release/inventory.js';
+import type { InventoryEntry } from '../../model/release/record.js';
 import { type Release, releaseKey } from '../../model/release/release.js';
 import type { Bundle } from '../../model/render/bundle.js';
 import type { RolloutOptions } from '../../model/run/request.js';
@@ -18,7 +19,7 @@ import { ANNOTATIONS } from '../../model/kubernetes/names.js';
 import { renderedHash } from '../plan/hashes.js';
 import { type Observation, readLive } from '../plan/observe.js';
 import { type HelmHistory, readHelmHistory } from './history.js';
-import { revisionsFrom } from './revisions.js';
+import { keepsNumbers, revisionsFrom } from './revisions.js';
 import { isInstalled, listRevisions } from './storage.js';
 import { applySetId } from '../release/shards.js';
 import { reachOf } from '../../model/plan/removals.js';
@@ -51,8 +52,10 @@ export async function planTakeover(scene: Scene): Promise<PlannedHandover> {
   );
   if (taken.length === 0) return { findings };
 
-  const handover = { transfers: [], inventory: [], records: [] };
+  const handover = { transfers: [], inventory: [] as InventoryEntry[], records: [] };
   for (const candidate of taken) findings.push(...take(scene, candidate, handover));
+  // Helm's numbers mean nothing in another history, and no rollback may remove what was there before.
+  if (!keepsNumbers(taken, seen)) for (const entry of handover.inventory) entry.since = 0;
   // Helm's manifest says nothing of objects that Windlass has written since.
   const fresh = taken.filter(({ helm, live }) => [...live.values()].some((object) => isHelms(object, helm)));
   const revisions = await revisionsFrom(seen.record?.head.revisions.length ? fresh : taken, seen);
@@ -188,15 +191,17 @@ function afterTransfer({ bundle, seen }: Scene, taken: Candidate[], handover: Ha
   const rendered = new Set(seen.items.map(({ object }) => identity(object)));
   const reaches = reachOf(bundle);
   const transferred = new Set(handover.transfers.map(({ ref }) => identity(ref)));
+  const members = taken.flatMap(({ revisions }) => [...membersOf(revisions)]);
   const live = new Map(seen.live);
   for (const [key, object] of taken.flatMap((candidate) => [...candidate.live])) {
     if (rendered.has(key)) continue;
-    const owned = marked(disowned(object, object, { ...refOf(object) }), release, applySetId(release));
+    const owned = marked(disowned(object, object, unmarked(object)), release, applySetId(release));
     live.set(key, transferred.has(key) ? owned : object);
   }
   return {
     ...seen,
     live,
+    helmHas: new Set(members.flatMap(([key, { current }]) => (current ? key : []))),
     inventory: new Map(entries.map((entry) => [identity(entry.ref), entry])),
     dropped: entries.filter(({ ref, group }) => !rendered.has(identity(ref)) && reaches(ref, group)),
     unreadable: [...seen.unreadable, ...taken.flatMap(({ unreadable }) => unreadable)],

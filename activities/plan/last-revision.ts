@@ -116,7 +116,7 @@ export async function switchedOffByCharts(
   const candidates = dropped.filter(({ group, hook }) => !hook && charts.some(({ name }) => name === group));
   if (!prunesCharts || candidates.length === 0) return new Set();
   const templated = (await itemsInForce(seen)).filter(({ chartPart }) => chartPart === 'chart');
-  const inForce = new Set(templated.map(({ object }) => identity(object)));
+  const inForce = new Set([...templated.map(({ object }) => identity(object)), ...(seen.helmHas ?? [])]);
   const number = lastGood(seen.record?.head)?.number ?? 0;
   const due = candidates.filter(
     (entry) => inForce.has(identity(entry.ref)) || (entry.templated && entry.since > number),

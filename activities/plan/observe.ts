@@ -35,6 +35,8 @@ export interface Observation {
   othersCrds: ObjectRef[];
   /** The inventory's entries, within the targets, that the bundle no longer has. */
   dropped: InventoryEntry[];
+  /** In a takeover: the objects that Helm's revision in force has, or one that failed after it. */
+  helmHas?: Set<string>;
   live: Map<string, KubeObject>;
   /** Objects that the worker may not read, and so can neither compare nor own. */
   unreadable: ObjectRef[];

@@ -130,10 +130,14 @@ function objectsCheck({ clusters }: Dependencies, cluster: string): (snapshot: S
   };
 }
 
-function checkShowsSecrets({ clusters, isPaused }: Dependencies, cluster: string, origin: Origin): void {
+export function showsSecrets({ clusters, isPaused }: Dependencies, cluster: string, origin: Origin): boolean {
   // Only its own user reaches an embedded worker's private queue, and they hold its kubeconfig.
   const isOwnUser = isPaused !== undefined && Context.current().info.taskQueue.startsWith(PRIVATE_QUEUES);
-  if (clusters.policy(cluster, origin).allowShowSecrets ?? isOwnUser) return;
+  return clusters.policy(cluster, origin).allowShowSecrets ?? isOwnUser;
+}
+
+function checkShowsSecrets(deps: Dependencies, cluster: string, origin: Origin): void {
+  if (showsSecrets(deps, cluster, origin)) return;
   const key = origin === 'request' ? 'policy' : `${origin}Policy`;
   throw new WindlassError(
     'PolicyDenied',

@@ -86,7 +86,7 @@ export function runFromRecord(
 }
 
 /** Waits for a start. Ctrl-C waits for it too, so that it can say what became of the run. */
-async function launch(session: Session, starting: Promise<Run>): Promise<Run> {
+export async function launch(session: Session, starting: Promise<Run>): Promise<Run> {
   session.onInterrupt(async () => {
     let unsure = false;
     const run = await starting.catch((error: unknown) => {

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { invalidInput, parseInput } from '../../model/failure.js';
-import { draftProject, nameFrom, type Found } from '../../model/project/draft.js';
+import { draftProject, namedAsHelmWould, nameFrom, type Found } from '../../model/project/draft.js';
 import { PROJECT_FILES } from '../../model/project/file-names.js';
 import { project } from '../../model/project/project.js';
 import { sourceTypes } from '../../model/project/source.js';
@@ -26,7 +26,8 @@ export async function initProject(
   if (existing && !options.force)
     throw invalidInput({ place: existing, cause: 'exists already', fix: 'give --force to write it anew' });
   const name = options.name ?? nameFrom(basename(resolve(folder)));
-  const found = await discoverSources(resolve(folder), name);
+  const discovered = await discoverSources(resolve(folder), name);
+  const found = options.name === undefined ? discovered : namedAsHelmWould(name, discovered);
   if (found.length === 0) {
     const sought = sourceTypes.flatMap(({ noun, init }) => (init ? [noun] : []));
     const cause = `holds no ${sought.join(', ')} or Dockerfile`;

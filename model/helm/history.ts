@@ -94,6 +94,7 @@ export function entryOf(
   return {
     ...{ ref: refOf(object), uid: live?.metadata.uid, group, since, rendered },
     hook: isHook(object) || undefined,
+    templated: true,
     keep: hasKeepMark(object) || undefined,
     installed: (installed && !isHook(object)) || undefined,
     finished: (!live && isJob(object)) || undefined,

@@ -22,6 +22,12 @@ export function isHelms(live: KubeObject, helm: Release): boolean {
 /** Helm adds this label to all that it installs. A chart may set it too, to any value. */
 export const managedByOf = ({ metadata }: KubeObject): string | undefined => metadata.labels?.[MANAGED_BY];
 
+/** As a manifest to `disowning`, it takes every tool's marks off, and leaves a controller that has claimed the object. */
+export function unmarked(live: KubeObject): KubeObject {
+  const { name, ownerReferences } = live.metadata;
+  return { ...live, metadata: { name, ownerReferences } };
+}
+
 /** Makes an object of Helm's look as if Windlass had applied the same manifest. */
 export function fromHelm(
   live: KubeObject,
@@ -32,7 +38,7 @@ export function fromHelm(
   const names = entries.filter((entry) => owns(entry, ['metadata', 'annotations', NAME])).map(managerOf);
   const isInherited = (entry: ManagedFields): boolean =>
     isOurs(entry) || (!entry.subresource && ['helm', 'before-first-apply', ...names].includes(entry.manager));
-  const others = disowning(live, { ...live, metadata: { name: live.metadata.name } });
+  const others = disowning(live, unmarked(live));
   const byHelm = helmReleaseOf(live) && managedByOf(live) === 'Helm';
   return {
     ...others,

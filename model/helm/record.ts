@@ -35,7 +35,7 @@ export const helmRevision = z.object({
   }),
   config: fields,
   manifest: z.string().default(''),
-  hooks: listOf(z.object({ manifest: z.string() })),
+  hooks: listOf(z.object({ manifest: z.string(), path: z.string().optional() })),
 });
 export type HelmRevision = z.infer<typeof helmRevision>;
 

@@ -75,7 +75,7 @@ function helm(live: KubeObject): Manager | undefined {
   if (!name) return undefined;
   return {
     name: `Helm release ${namespace}/${name}`,
-    stop: 'stop upgrading that release, and do not uninstall it while it lists the object',
+    stop: 'stop upgrading that release; if it keeps other objects, do not uninstall it while it lists this one',
     marks,
   };
 }

@@ -1,4 +1,4 @@
-import type { Fields } from '../kubernetes/object.js';
+import { type Fields, isFields } from '../kubernetes/object.js';
 
 /** A source that was found in a folder, as windlass.yaml would name it. */
 export interface Found {
@@ -24,6 +24,13 @@ export function environmentOf(path: string): string | undefined {
   return path
     .split('/')
     .find((name, index, all) => ENVIRONMENT.test(name) || HOLDS_ENVIRONMENTS.test(all[index - 1] ?? ''));
+}
+
+/** A release that is one chart and nothing else gives the chart its name, which most charts give their objects. */
+export function namedAsHelmWould(name: string, found: Found[]): Found[] {
+  const isOneChart = found.every(({ path, source }) => path === found[0]?.path && isFields(source.helm));
+  if (!isOneChart || nameFrom(name) !== name) return found;
+  return found.map((one) => ({ ...one, source: { helm: { ...(one.source.helm as Fields), name } } }));
 }
 
 /** A project file for what was found. Each environment gets a namespace of its own. */

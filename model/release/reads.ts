@@ -50,7 +50,7 @@ export const releasesResult = z.object({
 export type ReleasesResult = z.infer<typeof releasesResult>;
 
 /** A P-256 public key as a JWK, made for one request. */
-const recipient = z.strictObject({
+export const recipient = z.strictObject({
   kty: z.literal('EC'),
   crv: z.literal('P-256'),
   x: z.base64url().length(43),

@@ -160,11 +160,13 @@ export function disowned(revisions: KeptRevision[], runId: string): KeptRevision
  */
 export function imported(
   revisions: KeptRevision[],
-  { id, runId, epoch, planDigest, approvals }: KeptRevision,
+  { id, runId, epoch, planDigest, approvals, message }: KeptRevision,
 ): KeptRevision[] {
   const helms = revisions.filter(({ operation }) => operation !== 'import');
   return helms.map((revision) =>
-    revision === helms.at(-1) ? { ...revision, id, runId, epoch, planDigest, approvals } : revision,
+    revision === helms.at(-1)
+      ? { ...revision, id, runId, epoch, planDigest, approvals, message: message ?? revision.message }
+      : revision,
   );
 }
 

@@ -142,7 +142,13 @@ export const destroyRequest = run.extend({
 export type DestroyRequest = z.infer<typeof destroyRequest>;
 
 /** What the runs take that apply and delete nothing. */
-const handover = run.pick({ version: true, requestedBy: true, planOnly: true, approval: true });
+const handover = run.pick({
+  version: true,
+  requestedBy: true,
+  message: true,
+  planOnly: true,
+  approval: true,
+});
 
 /** The input of the `importHelm` workflow. */
 export const importRequest = handover.extend({

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { initProject } from '../../client/pack/init.js';
 import { chartFiles, configMapText as map, refusal, render } from '../support/render.js';
@@ -27,6 +28,12 @@ test('init writes a project that renders, and does not overwrite it', async () =
     data: { values: '{"size":9}' },
   });
   expect((await refusal(initProject(cwd))).message).toContain('exists already');
+});
+
+test('a lone chart is rendered under the name that is given, as by "helm install NAME"', async () => {
+  const folder = scratchFolder(chartFiles('cache'));
+  await initProject(folder, { name: 'web' });
+  expect(readFileSync(`${folder}/windlass.yaml`, 'utf8')).toMatch(/helm:\s+name: web\s+chart: cache/);
 });
 
 test('a folder with only a Dockerfile gets a workload on its port', async () => {

@@ -1,4 +1,6 @@
 // The ways in and out. Neither applies or deletes an object, but both write the record, and so take the pipeline.
+import { readHelmRequest } from '../../model/helm/reads.js';
+import type { ArtifactRef } from '../../model/run/artifact.js';
 import { forgetRequest, importRequest, settleOptions, stage } from '../../model/run/request.js';
 import type { RunStatus } from '../../model/run/status.js';
 import { validated } from '../boundary.js';
@@ -38,4 +40,15 @@ export async function forget(input: unknown): Promise<RunStatus> {
   return pipeline(request, async (run) => [
     await loadRevision(run, request, { operation: 'forget', toHelm }),
   ]);
+}
+
+/** Helm's releases in a namespace, for the caller who is to import them. Writes nothing. */
+export async function readHelm(input: unknown): Promise<{ report?: ArtifactRef }> {
+  const request = validated(readHelmRequest, input);
+  const [report] = await Promise.all(
+    (await findClusters(request)).map(({ cluster, taskQueue }) =>
+      activities('read', "Read Helm's record", { taskQueue }).readHelmReleases({ ...request, cluster }),
+    ),
+  );
+  return { report };
 }

@@ -38,6 +38,10 @@ const helmSource = z
     namespace: namespaceName.optional().describe("Default: the release's."),
     valuesFiles: z.array(path).default([]),
     values: values.default({}),
+    integers: z
+      .array(z.string().min(1))
+      .optional()
+      .describe('Keys whose numbers the chart gets as integers, as if --set had given them.'),
     crds: z.array(path).default([]).describe('Manifests that go before the chart.'),
     skipCrds: z.boolean().optional().describe("Leave out the chart's own crds/ folders."),
     wait: z

@@ -1,7 +1,7 @@
 import { invalidInput } from '../../../model/failure.js';
 import { at, type Fields, isFields, listAt } from '../../../model/kubernetes/object.js';
 import { type ChartValues, chartValues, unreadByChart } from '../../../model/render/readers.js';
-import { integersOf } from '../../../model/render/set-flags.js';
+import { integersOf, parseSet } from '../../../model/render/set-flags.js';
 import { assign, type Assignment, mergeValues } from '../../../model/render/values.js';
 import { didYouMean, listed } from '../../../model/text/words.js';
 import { documentsIn } from '../../../source/documents/read.js';
@@ -24,7 +24,11 @@ export function valuesFor(
   const own = mergeValues(...valuesIn(source.valuesFiles, tree), source.values);
   if (!job.placeholders) checkRead(name, given, [JSON.stringify(own)], files, context);
   const values = assign(mergeValues(own, ...given.layers), given.assignments);
-  const integers = integersOf(given.assignments, values);
+  const declared = (source.integers ?? [])
+    .flatMap((key) => parseSet(`${key}=0`))
+    .map((each) => ({ ...each, value: at(values, ...each.path) }))
+    .filter(({ value }) => typeof value === 'number');
+  const integers = integersOf([...given.assignments, ...declared], values);
   // A schema is checked before the prelude runs, and must see a number in place of a large integer's text.
   const numbers = integers.map(({ path, value }) => ({ path, value: Number(value) }));
   return { values: assign(values, numbers), own, integers };

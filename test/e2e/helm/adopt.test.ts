@@ -18,7 +18,7 @@ describe.concurrent('--adopt over a Helm release', () => {
     await release.helm('install app shop');
     await release.helm('upgrade app shop --set tag=2,extra=true');
     expect(blocksOf(await release.deployChart())).toEqual(['ownership', 'ownership']);
-    await succeeds(release.deployChart({ adopt: true, prune: true, set: ['tag=3'] }));
+    await succeeds(release.deployChart({ adopt: true, set: ['tag=3'] }));
     expect(await release.numbered()).toEqual([
       '1 deploy succeeded',
       '2 deploy succeeded',

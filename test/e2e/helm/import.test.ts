@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { at } from '../../../model/kubernetes/object.js';
@@ -37,6 +38,9 @@ describe.concurrent('an import', () => {
         'templates/kept.yaml': when(
           'kept',
           configMap('kept', {}, { annotations: { 'helm.sh/resource-policy': 'keep' } }),
+        ),
+        'templates/large.yaml': JSON.stringify(
+          configMap('large', { text: randomBytes(9000).toString('hex') }),
         ),
         'templates/service.yaml':
           'apiVersion: v1\nkind: Service\nmetadata: {name: app}\nspec: {type: NodePort, ports: [{port: 80}]}',
@@ -87,11 +91,17 @@ describe.concurrent('an import', () => {
     },
   );
 
-  test('leaves what was changed by hand as it is', async () => {
+  test('leaves what was changed by hand, or claimed by a controller, as it is', async () => {
     const release = await helmRelease();
     await release.helm('install app shop');
     await kubectl('-n', release.namespace, 'set', 'image', 'deploy/app', 'main=example.com/app:hotfix');
+    const { uid } = (await release.get('Deployment', 'app')).metadata;
+    const ownerReferences = [
+      { apiVersion: 'apps/v1', kind: 'Deployment', name: 'app', uid, controller: true },
+    ];
+    await release.patch('Secret', 'app', { metadata: { ownerReferences } });
     await succeeds(release.startImport());
+    expect((await release.get('Secret', 'app')).metadata.ownerReferences).toEqual(ownerReferences);
     expect(await release.image()).toBe('example.com/app:hotfix');
   });
 

@@ -37,12 +37,10 @@ export function chartFiles(
 interface Setting extends Pick<TestDeployOptions, 'worker' | 'cluster' | 'namespace'> {
   files?: Record<string, string>;
   driver?: string;
-  /** Default: the one that Windlass finds. */
-  program?: string;
 }
 
 /** The release `app` in a namespace of its own, as both tools see it. */
-export async function helmRelease({ files = chartFiles(), driver, program, ...options }: Setting = {}) {
+export async function helmRelease({ files = chartFiles(), driver, ...options }: Setting = {}) {
   const namespace = options.namespace ?? (await freshNamespace('helm', options.cluster));
   const release = newRelease({ ...options, namespace }, options.cluster);
   const home = scratchFolder(files);
@@ -50,7 +48,7 @@ export async function helmRelease({ files = chartFiles(), driver, program, ...op
   const where = { ...release.id, cluster: options.cluster };
   const client = () => clientFor(options.worker);
   const tryHelm = async (line: string) =>
-    execa(program ?? (await findTool('helm')), [...line.split(' '), '-n', namespace], {
+    execa(await findTool('helm'), [...line.split(' '), '-n', namespace], {
       ...{ cwd: home, reject: false },
       env: {
         HOME: home,

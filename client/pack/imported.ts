@@ -1,0 +1,106 @@
+// Writes the project of a release that comes from Helm.
+import { existsSync } from 'node:fs';
+import { appendFile, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { dirname, join, relative, resolve, sep } from 'node:path';
+import { invalidInput, parseInput } from '../../model/failure.js';
+import { type ChartOrigin, defaultsToWrite, projectFor } from '../../model/helm/project.js';
+import type { HelmRevision } from '../../model/helm/record.js';
+import { PROJECT_FILES } from '../../model/project/file-names.js';
+import { project as projectSchema } from '../../model/project/project.js';
+import type { Release } from '../../model/release/release.js';
+import { writeYaml } from '../../source/documents/bulk.js';
+import { projectFileIn } from '../../source/pack/gather.js';
+import { isKey } from '../../source/pack/tree.js';
+
+const VALUES_HEADING = '# The values that Helm had. They may hold secrets, so .gitignore lists this file.\n';
+
+export interface ImportedFiles {
+  projectFile: string;
+  valuesFile: string;
+  chartFolder?: string;
+  /** Removes the files and folders that were not there before. */
+  undo(): Promise<void>;
+}
+
+interface Settings {
+  origin: ChartOrigin;
+  revisions: number;
+  cluster?: string;
+  force?: boolean;
+}
+
+/** Checks all before it writes any. A file that is already as it would be written is no obstacle, so this can run twice. */
+export async function writeImported(
+  folder: string,
+  release: Release,
+  revision: HelmRevision,
+  { force, ...settings }: Settings,
+): Promise<ImportedFiles> {
+  const origin = seenFrom(folder, settings.origin);
+  const { project, valuesFile, chartFolder } = projectFor(release, revision, { ...settings, origin });
+  parseInput(projectSchema, project);
+  const projectFile = projectFileIn(folder) ?? join(folder, PROJECT_FILES[0]);
+  const files = new Map<string, Buffer>([
+    [projectFile, Buffer.from(writeYaml(project))],
+    [join(folder, valuesFile), Buffer.from(VALUES_HEADING + writeYaml(revision.config))],
+  ]);
+  if (chartFolder)
+    for (const [key, bytes] of chartFiles(revision)) files.set(join(folder, chartFolder, key), bytes);
+
+  const fix =
+    'run this in another folder, give --force to write it anew, or --no-files to keep your own project';
+  for (const [place, bytes] of force ? [] : files)
+    if (existsSync(place) && !bytes.equals(await readFile(place)))
+      throw invalidInput({ place, cause: 'exists already', fix });
+
+  const added = [await mkdir(folder, { recursive: true })];
+  await keepOutOfGit(folder, valuesFile);
+  for (const [path, bytes] of files) {
+    added.push(await mkdir(dirname(path), { recursive: true }), existsSync(path) ? undefined : path);
+    // A file that is written over would keep its mode.
+    await rm(path, { force: true });
+    await writeFile(path, bytes, { mode: path === join(folder, valuesFile) ? 0o600 : undefined });
+  }
+  return {
+    ...{
+      projectFile,
+      valuesFile: join(folder, valuesFile),
+      chartFolder: chartFolder && join(folder, chartFolder),
+    },
+    async undo() {
+      for (const path of added.filter((each) => each !== undefined))
+        await rm(path, { recursive: true, force: true });
+    },
+  };
+}
+
+/** A path in a project file starts from that file's folder. */
+function seenFrom(folder: string, origin: ChartOrigin): ChartOrigin {
+  const { chart, repo } = origin;
+  if (chart === undefined || repo !== undefined || chart.startsWith('oci://')) return origin;
+  if (existsSync(chart))
+    return { ...origin, chart: relative(folder, resolve(chart)).replaceAll(sep, '/') || '.' };
+  const fix = 'for a chart in a repository, give its name here and the URL from "helm repo list" in --repo';
+  throw invalidInput({ place: `--chart ${chart}`, cause: 'no such file or folder', fix });
+}
+
+function chartFiles({ chart, config, name: release }: HelmRevision): Map<string, Buffer> {
+  const decoded = (data?: string | null): Buffer => Buffer.from(data ?? '', 'base64');
+  const files = new Map([...chart.templates, ...chart.files].map(({ name, data }) => [name, decoded(data)]));
+  if (![...files.keys()].every(isKey)) {
+    const cause = 'its record has a file whose path leads out of the chart';
+    throw invalidInput({ place: `Helm release ${release}`, cause, fix: 'give --chart or --repo' });
+  }
+  files.set('Chart.yaml', Buffer.from(writeYaml(chart.metadata)));
+  files.set('values.yaml', Buffer.from(writeYaml(defaultsToWrite(chart.values, config))));
+  if (chart.schema) files.set('values.schema.json', decoded(chart.schema));
+  return files;
+}
+
+/** The folder may not be in a repository yet, so this does not ask git. */
+async function keepOutOfGit(folder: string, name: string): Promise<void> {
+  const path = join(folder, '.gitignore');
+  const text = existsSync(path) ? await readFile(path, 'utf8') : '';
+  if (text.split(/\r?\n/).includes(`/${name}`)) return;
+  await appendFile(path, `${text === '' || text.endsWith('\n') ? '' : '\n'}/${name}\n`);
+}

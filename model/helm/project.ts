@@ -1,0 +1,102 @@
+// The project that deploys what a Helm release runs.
+import { mapValues } from '../data/keyed.js';
+import { invalidInput } from '../failure.js';
+import { type Fields, isFields, listAt } from '../kubernetes/object.js';
+import { nameFrom } from '../project/draft.js';
+import { type Release, releaseKey } from '../release/release.js';
+import type { ValuePath } from '../render/values.js';
+import { DEFAULT_OPTIONS } from '../run/request.js';
+import { listed } from '../text/words.js';
+import type { HelmRevision } from './record.js';
+
+/** Where a chart came from, which Helm does not record. */
+export interface ChartOrigin {
+  chart?: string;
+  repo?: string;
+  version?: string;
+}
+
+export interface ImportedProject {
+  project: Fields;
+  valuesFile: string;
+  /** Where the chart is to be written, if no origin is given. */
+  chartFolder?: string;
+}
+
+export function projectFor(
+  release: Release,
+  revision: HelmRevision,
+  { origin, revisions, cluster }: { origin: ChartOrigin; revisions: number; cluster?: string },
+): ImportedProject {
+  const { name, version } = revision.chart.metadata;
+  const isRemote = origin.repo !== undefined || origin.chart?.startsWith('oci://');
+  if (!isRemote && origin.version !== undefined)
+    throw invalidInput({ place: '--version', cause: 'needs --repo, or an oci:// reference in --chart' });
+  const chartFolder = (origin.chart ?? origin.repo) ? undefined : `charts/${nameFrom(name)}`;
+  if (chartFolder) checkWhole(release, revision);
+
+  const valuesFile = `${release.name}.values.yaml`;
+  const integers = largeIntegers(revision);
+  const helm = {
+    name: release.name,
+    chart: chartFolder ?? origin.chart ?? name,
+    ...(origin.repo && { repo: origin.repo }),
+    ...(isRemote && { version: origin.version ?? version }),
+    valuesFiles: [valuesFile],
+    ...(integers.length > 0 && { integers }),
+  };
+  const project = {
+    ...{ version: 1, ...release, sources: [{ helm }] },
+    ...(revisions > DEFAULT_OPTIONS.keepRevisions && { keepRevisions: Math.min(revisions, 100) }),
+    ...(cluster && { environments: { [nameFrom(cluster)]: { cluster } } }),
+  };
+  return { project, valuesFile, chartFolder };
+}
+
+/** A subchart need not be declared. It then shows only as the source of a manifest. */
+function checkWhole(release: Release, { chart, manifest, hooks }: HelmRevision): void {
+  const paths = [...manifest.matchAll(/^# Source: (.*)$/gm)].map(([, path]) => path);
+  const subcharts = new Set([
+    ...listAt(chart.metadata, 'dependencies').map(({ name }) => String(name)),
+    ...[...paths, ...hooks.map(({ path }) => path)].flatMap(
+      (path = '') => /^[^/]+\/charts\/([^/]+)\//.exec(path)?.[1] ?? [],
+    ),
+  ]);
+  if (subcharts.size === 0 && chart.templates.length > 0) return;
+  const lacking = subcharts.size > 0 ? `its subcharts (${listed([...subcharts])})` : 'its templates';
+  throw invalidInput({
+    place: `Helm release ${releaseKey(release)}`,
+    cause: `its record has the chart ${chart.metadata.name} ${chart.metadata.version} without ${lacking}, and does not say where it came from`,
+    fix: 'give --repo URL, or --chart with a folder, a .tgz or an oci:// reference; --version defaults to the one that runs',
+  });
+}
+
+/**
+ * Helm prints a million as 1e+06 if a file gave it, and as 1000000 if `--set` did. The record does not say which it
+ * was, but the manifest does.
+ */
+function largeIntegers({ config, manifest, hooks }: HelmRevision): string[] {
+  const rendered = [manifest, ...hooks.map((hook) => hook.manifest)].join('\n');
+  const written = (step: string | number): string =>
+    typeof step === 'number' ? `[${step}]` : `.${step.replace(/[\\.,=[]/g, '\\$&')}`;
+  const under = (value: unknown, path: ValuePath): string[] => {
+    if (Array.isArray(value)) return value.flatMap((entry, index) => under(entry, [...path, index]));
+    if (isFields(value)) return Object.entries(value).flatMap(([key, entry]) => under(entry, [...path, key]));
+    if (typeof value !== 'number' || !Number.isSafeInteger(value) || Math.abs(value) < 1e6) return [];
+    const asFloat = value.toExponential().replace(/e\+(\d)$/, 'e+0$1');
+    return rendered.includes(asFloat) ? [] : [path.map(written).join('').slice(1)];
+  };
+  return under(config, []);
+}
+
+/**
+ * A chart's defaults, less the texts that the release's values override. `helm upgrade --reuse-values` copies those
+ * values into the defaults, and the chart's folder is meant for git.
+ */
+export function defaultsToWrite(defaults: unknown, given: unknown): unknown {
+  if (given === undefined) return defaults;
+  if (isFields(defaults))
+    return mapValues(defaults, (value, key) => defaultsToWrite(value, isFields(given) ? given[key] : given));
+  if (Array.isArray(defaults)) return [];
+  return typeof defaults === 'string' ? '' : defaults;
+}

@@ -1,0 +1,153 @@
+import { execa } from 'execa';
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { findTool } from '../../embedded/tools/find.js';
+import { chartFiles, helmRelease, PASSWORD } from '../e2e/helm/support.js';
+import { configMap, job } from '../support/objects.js';
+import { sandbox, scratchFolder } from '../support/sandbox.js';
+import { startTestWorker } from '../support/worker.js';
+
+const page = readFileSync(new URL('../../docs/coming-from-helm.md', import.meta.url), 'utf8');
+const read = (...path: string[]): string => readFileSync(join(...path), 'utf8');
+const SUBCHART = {
+  'charts/cache/Chart.yaml': 'apiVersion: v2\nname: cache\nversion: 1.0.0\n',
+  'charts/cache/templates/a.yaml': JSON.stringify(configMap('cache')),
+};
+
+describe.concurrent('windlass import helm', () => {
+  test('the commands of "Coming from Helm" work, in their order', { timeout: 400_000 }, async () => {
+    const files = chartFiles(
+      {
+        'templates/NOTES.txt': 'Enjoy.',
+        'templates/test.yaml': JSON.stringify(job('check', { annotations: { 'helm.sh/hook': 'test' } })),
+      },
+      { container: { readinessProbe: { tcpSocket: { port: 80 } } } },
+    );
+    const release = await helmRelease({ files });
+    await release.helm(`install app shop --set password=${PASSWORD}`);
+    const cwd = scratchFolder();
+    const blocks = [...page.matchAll(/^```sh\n([^]*?)\n```$/gm)].map(([, text]) => text!.split('\n'));
+    const table = [...page.matchAll(/^\| `helm .*\| `(windlass .*)` +\|$/gm)].map(([, line]) => line!);
+    expect([blocks.length, table.pop(), table.length > 10]).toEqual([2, 'windlass destroy', true]);
+
+    const printed = new Map<string, string>();
+    for (const given of [...blocks[0]!, ...table, ...blocks[1]!]) {
+      const [program, ...words] = given
+        .replace(/ +#.*/, '')
+        .replace('-n shop', `-n ${release.namespace}`)
+        .split(' ');
+      const { exitCode, stdout, stderr } = await (program === 'helm'
+        ? execa(await findTool('helm'), words, { cwd, env: { HOME: cwd, KUBECONFIG: sandbox().kubeconfig } })
+        : release.cli(words.join(' '), cwd));
+      expect(exitCode, `${given}\n${stdout}\n${stderr}`).toBe(0);
+      expect(`${stdout}${stderr}`, given).not.toContain(PASSWORD);
+      printed.set(given, `${stdout}\n${stderr}`);
+    }
+    expect(printed.get(blocks[0]![0]!)).toMatch(
+      /(?=[^]*The next deploy changes nothing)[^]*may hold secrets/,
+    );
+    expect(printed.get(blocks[0]![1]!)).toContain('Nothing to change');
+    expect(printed.get('windlass get notes')).toContain('Enjoy.');
+    expect([await release.image(), await release.replicaSets()]).toEqual(['example.com/app:1', 2]);
+    expect(atob((await release.get('Secret', 'app')).data.password)).toBe(PASSWORD);
+  });
+
+  test('keeps secrets out of git, and large numbers as they were printed', async () => {
+    const numbers = configMap('numbers', { set: '{{ .Values.a.set }}', file: '{{ .Values.file }}' });
+    const release = await helmRelease({
+      files: { ...chartFiles({ 'templates/n.yaml': JSON.stringify(numbers) }), 'v.yaml': 'file: 7654321' },
+    });
+    await release.helm(`install app shop --set password=${PASSWORD},a.set=1`);
+    await release.helm('upgrade app shop --reuse-values --set a.set=1234567 -f v.yaml');
+    const cwd = scratchFolder({ '.gitignore': 'dist' });
+    await execa('git', ['init', '-q'], { cwd });
+    const { stdout, stderr } = await release.cli(`import helm app -n ${release.namespace} --json`, cwd);
+    expect(JSON.parse(stdout as string).imports, stderr as string).toMatchObject([
+      {
+        files: ['windlass.yaml', 'app.values.yaml', 'charts/shop'],
+        warnings: { length: 1 },
+        run: { outcome: 'succeeded' },
+      },
+    ]);
+    expect([
+      read(cwd, 'app.values.yaml').includes(PASSWORD),
+      statSync(join(cwd, 'app.values.yaml')).mode & 0o777,
+    ]).toEqual([true, 0o600]);
+    await execa('git', ['add', '-A'], { cwd });
+    expect((await execa('git', ['grep', '--cached', PASSWORD], { cwd, reject: false })).exitCode).toBe(1);
+    expect(read(cwd, '.gitignore')).toBe('dist\n/app.values.yaml\n');
+
+    const again = await release.cli(`import helm app -n ${release.namespace}`, cwd);
+    expect(again).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('Nothing to import') });
+  });
+
+  test('asks for a chart that the record lacks, and imports nothing until the project renders', async () => {
+    const release = await helmRelease({ files: { ...chartFiles(SUBCHART), 'broken/Chart.yaml': 'name: [' } });
+    await release.helm('install app shop');
+    const run = (flags: string) =>
+      release.cli(`import helm app -n ${release.namespace} ${flags}`.trim(), release.home);
+    writeFileSync(join(release.home, 'app.values.yaml'), 'mine: true');
+    const refusals = {
+      '': /without its subcharts \(cache\)[^]*--repo URL/,
+      '--chart bitnami/shop': /no such file or folder[^]*--repo/,
+      '--chart shop': /app.values.yaml: exists already/,
+      '--chart broken --force': /does not render, so nothing was imported/,
+    };
+    for (const [flags, message] of Object.entries(refusals))
+      expect(await run(flags), flags).toMatchObject({ exitCode: 2, stderr: expect.stringMatching(message) });
+    expect([existsSync(join(release.home, 'windlass.yaml')), await release.record()]).toEqual([
+      false,
+      undefined,
+    ]);
+
+    await release.patch('ConfigMap', 'cache', { data: { key: 'by hand' } });
+    expect(await run('--chart shop')).toMatchObject({
+      exitCode: 0,
+      stderr: expect.stringContaining(`the next deploy would change ConfigMap/${release.namespace}/cache`),
+    });
+  });
+
+  test('--all gives each release a folder, and goes on after one that cannot be imported', async () => {
+    const release = await helmRelease();
+    await release.helm('install app shop');
+    await release.helm('install abandoned shop');
+    await release.patch('Secret', 'sh.helm.release.v1.abandoned.v1', { data: { release: '' } });
+    const cwd = scratchFolder();
+    const embedded = { TEMPORAL_ADDRESS: '', WINDLASS_TASK_QUEUE: '', WINDLASS_HOME: scratchFolder() };
+    const { exitCode, stdout } = await release.cli(
+      `import helm --all -n ${release.namespace} --json`,
+      cwd,
+      embedded,
+    );
+    expect([exitCode, JSON.parse(stdout as string).imports]).toMatchObject([
+      1,
+      [
+        { name: 'abandoned', error: { type: 'Unreadable' } },
+        { name: 'app', run: { outcome: 'succeeded' } },
+      ],
+    ]);
+    expect(readdirSync(join(cwd, 'app')).sort()).toEqual([
+      '.gitignore',
+      'app.values.yaml',
+      'charts',
+      'windlass.yaml',
+    ]);
+  });
+
+  test("a caller who cannot read Helm's record gets its values only if the worker's policy allows", async () => {
+    const release = await helmRelease();
+    await release.helm(`install app shop --set password=${PASSWORD}`);
+    const [cwd, line] = [scratchFolder(), `import helm app -n ${release.namespace}`];
+    const env = { KUBECONFIG: join(cwd, 'none') };
+    expect(await release.cli(line, cwd, env)).toMatchObject({
+      exitCode: 3,
+      stderr: expect.stringContaining('allowShowSecrets'),
+    });
+    expect(readdirSync(cwd)).toEqual([]);
+
+    const worker = await startTestWorker({ config: { policy: { allowShowSecrets: true } } });
+    const { exitCode } = await release.cli(line, cwd, { ...worker.env, ...env }).finally(() => worker.kill());
+    expect([exitCode, read(cwd, 'app.values.yaml').includes(PASSWORD)]).toEqual([0, true]);
+  });
+});
