@@ -12,6 +12,7 @@ import { acquireLease, awaitLease } from './release/acquire.js';
 import { commitRevision } from './release/commit.js';
 import { loadRevision, loadRevisionForUndo } from './release/load-revision.js';
 import { render } from './render/render.js';
+import { renderAgain } from './render/stack.js';
 import { compareInput } from './render/fetch.js';
 import { loadHelmRelease } from './helm/import.js';
 import { readHelmReleases } from './helm/read.js';
@@ -54,6 +55,7 @@ const functions = {
   readDiff,
   readLastWrite,
   render,
+  renderAgain,
   compareInput,
   checkStore,
   notify,

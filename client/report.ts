@@ -1,5 +1,6 @@
 import { messageOf } from '../model/failure.js';
 import type { ChartNotes, Failure, Report, RunStatus, Trouble } from '../model/run/status.js';
+import { ofMember } from '../model/run/summary.js';
 import type { Backend } from './backend.js';
 
 export interface FullStatus extends RunStatus {
@@ -9,22 +10,29 @@ export interface FullStatus extends RunStatus {
   notes?: ChartNotes[];
 }
 
+type Place = Pick<Failure, 'cluster' | 'release'>;
+const placeOf = ({ cluster, release = '' }: Place): string => `${release} ${cluster}`;
+
 /** The status with its lists whole, and with the diffs, events and logs that history does not hold. */
 export async function withReports({ uploads }: Backend, status: RunStatus): Promise<FullStatus> {
   const problems = new Set<string>();
   const read = new Map<string, Report[]>();
   await Promise.all(
-    status.clusters.map(async ({ cluster, reports }) => {
+    status.clusters.map(async (each) => {
       try {
+        const reports = await Promise.all(each.reports.map((ref) => uploads.readReport<Report>(ref)));
         if (reports.length > 0)
-          read.set(cluster, await Promise.all(reports.map((ref) => uploads.readReport(ref))));
+          read.set(
+            placeOf(each),
+            reports.map((report) => ofMember(report, each.release)),
+          );
       } catch (error) {
         problems.add(messageOf(error));
       }
     }),
   );
-  const reported = status.clusters.flatMap(({ cluster }) => read.get(cluster) ?? []);
-  const unread = ({ cluster }: { cluster: string }): boolean => !read.has(cluster);
+  const reported = status.clusters.flatMap((each) => read.get(placeOf(each)) ?? []);
+  const unread = (entry: Place): boolean => !read.has(placeOf(entry));
   // An activity that throws leaves no report, so its failure is in the status alone.
   const failures = reported.flatMap((report) => report.failures);
   const known = new Set(failures.map(subjectOf));
@@ -47,6 +55,6 @@ export async function withReports({ uploads }: Backend, status: RunStatus): Prom
 }
 
 /** Leaves the message out, because the status holds only its start. */
-function subjectOf({ cluster, object, reason }: Failure): string {
-  return JSON.stringify([cluster, object, reason]);
+function subjectOf({ cluster, release, object, reason }: Failure): string {
+  return JSON.stringify([cluster, release, object, reason]);
 }

@@ -1,5 +1,5 @@
 import { packFromGit } from '../activities/render/git.js';
-import { loadJob } from '../activities/render/load.js';
+import { loadJobs } from '../activities/render/load.js';
 import { pinDigests } from '../activities/render/images.js';
 import type { RenderHost } from '../activities/render/renderer.js';
 import { renderBundles } from '../activities/render/run.js';
@@ -24,7 +24,7 @@ export interface OfflineInput {
 }
 
 export interface OfflineRender {
-  clusters: { cluster: string; objects: KubeObject[] }[];
+  clusters: { cluster: string; release?: string; objects: KubeObject[] }[];
   findings: Finding[];
 }
 
@@ -59,29 +59,51 @@ export async function renderOffline({
           sealed,
           await packFromGit(host, withLogin(source.git, sealed?.gitUrl), request.environment),
         );
-  const { job, tree } = loadJob(pack, request);
-  const bundles = await renderBundles(
-    host,
-    job,
-    tree,
-    job.stages?.flatMap(({ clusters }) => clusters) ?? ['default'],
-  );
-  if (job.resolveDigests) await pinDigests(bundles, { signal });
+  const loaded = loadJobs(pack, request);
+  const renders = loaded.map(async ({ job, tree }) => {
+    const all = job.stages?.flatMap(({ clusters }) => clusters) ?? ['default'];
+    const rendered = await renderBundles(
+      host,
+      job,
+      tree,
+      all.filter((name) => job.stack?.clusters?.includes(name) ?? true),
+    );
+    if (job.resolveDigests) await pinDigests(rendered, { signal });
+    return rendered;
+  });
+  const bundles = (await Promise.all(renders)).flat();
+  const withNeeds = (bundle: Bundle): Bundle => {
+    const { needs = [] } = loaded.find(({ job }) => job.release === bundle.release)?.job.stack ?? {};
+    const earlier = bundles.filter(
+      ({ cluster, release }) => cluster === bundle.cluster && needs.includes(release.name),
+    );
+    return { ...bundle, items: [...earlier, bundle].flatMap(({ items }) => items) };
+  };
   const objectsOf = ({ items, secretData }: Bundle): KubeObject[] => {
     const objects = items.map(({ object }) => object);
     return showSecrets ? objects : maskedObjects(objects, secretData);
   };
   return {
-    clusters: bundles.map((bundle) => ({ cluster: bundle.cluster, objects: objectsOf(bundle) })),
-    findings: sortFindings(bundles.flatMap((bundle) => [...bundle.findings, ...unsuppliedSecrets(bundle)])),
+    clusters: bundles.map((bundle) => ({
+      cluster: bundle.cluster,
+      release: loaded[0].job.stack && bundle.release.name,
+      objects: objectsOf(bundle),
+    })),
+    findings: sortFindings(
+      bundles.flatMap((bundle) => [...bundle.findings, ...unsuppliedSecrets(withNeeds(bundle))]),
+    ),
   };
 }
 
 /** A stream that kubectl reads back as the same objects. */
 export function asYaml({ clusters }: OfflineRender): string {
-  const documents = clusters.flatMap(({ cluster, objects }) =>
+  const several = new Set(clusters.map(({ cluster }) => cluster)).size > 1;
+  const documents = clusters.flatMap(({ cluster, release, objects }) =>
     objects.map(
-      (object) => (clusters.length > 1 ? `# cluster: ${JSON.stringify(cluster)}\n` : '') + writeYaml(object),
+      (object) =>
+        (several ? `# cluster: ${JSON.stringify(cluster)}\n` : '') +
+        (release ? `# release: ${release}\n` : '') +
+        writeYaml(object),
     ),
   );
   return documents.join('---\n');

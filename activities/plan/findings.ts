@@ -90,7 +90,7 @@ function preflight(
   deps: Dependencies,
   plan: Plan,
   drafts: Draft[],
-  { cluster, live, signal, record }: Observation,
+  { cluster, live, signal, record, supplied }: Observation,
 ): Promise<Finding[]> {
   const waves = waveNumbers(plan.steps);
   const deadlines = deadlinesOf(plan.steps, plan.writes);
@@ -115,6 +115,7 @@ function preflight(
   return runPreflight(deps, {
     cluster,
     signal,
+    supplied,
     recorded: record !== undefined,
     bundle: { ...plan, findings: [] },
     intents: asOneIntent(intents.filter(({ hook, action }) => !hook || action !== 'unchanged')),

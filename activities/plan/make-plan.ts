@@ -32,6 +32,7 @@ import { findingsOf } from './findings.js';
 import { excuseRefusals } from './refusals.js';
 import { rulesOfOtherReleases } from './other-rules.js';
 import { otherSecretData } from './secret-data.js';
+import { type Need, spareWhatHasMoved, stackFindings, suppliedBy } from './stack.js';
 import { summarize } from './summary.js';
 import { observe } from './observe.js';
 import { planForget } from '../helm/forget.js';
@@ -55,6 +56,7 @@ export interface PlanInput {
   previous?: ArtifactRef;
   /** This run's failed plan, when the new one rolls it back. */
   undoes?: ArtifactRef;
+  needs?: Need[];
 }
 
 /** Preflight and plan, over one dry run. Writes nothing to the cluster. */
@@ -65,8 +67,9 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
   const previous = input.previous && (await deps.artifacts.get<Plan>('plan', input.previous));
   const failed = input.undoes && (await ownPlan(deps, input.undoes));
   const cluster = await deps.clusters.open(bundle.cluster, bundle.release.namespace);
+  const supplied = await suppliedBy(deps, cluster, input.needs);
   const [observed, clusterIdentity] = await Promise.all([
-    observe(cluster, bundle, deps.config.healthCheckExprs ?? [], abortSignal()),
+    observe(cluster, bundle, deps.config.healthCheckExprs ?? [], abortSignal(), supplied),
     cluster.identity(),
   ]);
   const {
@@ -81,7 +84,8 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     checkInputs(bundle, seen),
   ]);
   const { drafts, removals } = await draftAll(bundle, options, seen);
-  excuseRefusals(drafts);
+  excuseRefusals(drafts, supplied.intents);
+  await spareWhatHasMoved(deps, bundle, removals);
 
   const { items: _, untargeted: __, findings: rendered, ...origin } = bundle;
   const writes = drafts.map(({ write }) => write);
@@ -174,11 +178,15 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     ...ofHandover,
     ...weakenings(plan),
     ...notRestored(plan),
+    ...(await stackFindings(deps, plan, cluster, supplied)),
     ...(await findingsOf(deps, plan, drafts, seen, asksApproval)),
   ]);
   const idle = erases(bundle.operation)
     ? !head
-    : !impact.writes && isSettled(head, bundle.targets) && !catchesUp(seen.inventory, plan);
+    : !impact.writes &&
+      !bundle.unrenderable &&
+      isSettled(head, bundle.targets) &&
+      !catchesUp(seen.inventory, plan);
   if (idle && (await outdatesRevision(bundle, seen))) plan.clerical = true;
   if (findings.some(blocks)) plan.verdict = 'blocked';
   else if (idle && !plan.clerical) Object.assign(plan, { verdict: 'unchanged', steps: [] });

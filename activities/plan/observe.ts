@@ -15,6 +15,7 @@ import { isOthersCrd } from '../../model/plan/crds.js';
 import { secondRunOf } from '../../model/plan/hooks.js';
 import { withDistinctJobs } from '../../model/plan/namesakes.js';
 import { reachOf } from '../../model/plan/removals.js';
+import type { Supplied } from '../../model/preflight/check.js';
 import { withPending } from '../../model/release/pending.js';
 import type { InventoryEntry } from '../../model/release/record.js';
 import { isApiError, unlessForbidden } from '../kubernetes/api-error.js';
@@ -40,6 +41,7 @@ export interface Observation {
   live: Map<string, KubeObject>;
   /** Objects that the worker may not read, and so can neither compare nor own. */
   unreadable: ObjectRef[];
+  supplied?: Supplied;
   /** Namespaces that this run will create. */
   comingNamespaces: Set<string>;
   /** Those of them that are only a chart's `namespace`. */
@@ -54,10 +56,11 @@ export async function observe(
   bundle: Bundle,
   workerRules: readonly HealthRule[],
   signal: AbortSignal,
+  supplied?: Supplied,
 ): Promise<Observation> {
   const [record, { items: scoped, served }] = await Promise.all([
     readRecord(cluster, bundle.release),
-    scopeItems(cluster, withDistinctJobs(bundle.items).flatMap(withSecondRun)),
+    scopeItems(cluster, withDistinctJobs(bundle.items).flatMap(withSecondRun), supplied?.objects),
   ]);
   // Another destroy may have run the delete hooks since this one read them.
   const erased = bundle.operation === 'destroy' && !record?.head.revisions.some(({ snapshot }) => snapshot);
@@ -68,7 +71,7 @@ export async function observe(
   const rendered = new Set(objects.map(identity));
   const reaches = reachOf(bundle);
   const isDropped = ({ ref, group }: InventoryEntry): boolean =>
-    !rendered.has(identity(ref)) && reaches(ref, group);
+    !bundle.unrenderable && !rendered.has(identity(ref)) && reaches(ref, group);
   const named = withPending(stored, record?.head.pending).filter(isDropped);
   const home = refTo('v1', 'Namespace', bundle.release.namespace);
   const present = await mayExist(cluster, objects, served);
@@ -97,7 +100,12 @@ export async function observe(
     unreadable,
     served,
     inventory: new Map(entries.map((entry) => [identity(entry.ref), entry])),
-    comingNamespaces: new Set([...absent.map(({ metadata }) => metadata.name), ...chartNamespaces]),
+    comingNamespaces: new Set([
+      ...absent.map(({ metadata }) => metadata.name),
+      ...chartNamespaces,
+      ...(supplied?.namespaces ?? []),
+    ]),
+    supplied,
     chartNamespaces,
     criteria: await healthCriteria(cluster, objects, live, [
       ...workerRules,

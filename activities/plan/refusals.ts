@@ -4,7 +4,7 @@ import type { Finding } from '../../model/plan/finding.js';
 import { frees, isTaken, withoutAllocationsOf } from '../../model/plan/freed.js';
 import { annotationSlip, waveOf } from '../../model/plan/hooks.js';
 import { otherOwner } from '../../model/plan/ownership.js';
-import type { Plan, Removal } from '../../model/plan/plan.js';
+import type { Intent, Plan, Removal } from '../../model/plan/plan.js';
 import { isNamed } from '../../model/plan/protected.js';
 import { causeInBundle, isOwnWebhook, mayExplainRefusals } from '../../model/plan/unverified.js';
 import { listed } from '../../model/text/words.js';
@@ -16,8 +16,10 @@ import type { Observation } from './observe.js';
 type Cause = Pick<Finding, 'check' | 'message' | 'fix' | 'reason'>;
 
 /** Sets aside the refusals that only the order of this deploy explains. Those objects are tried again before their wave. */
-export function excuseRefusals(drafts: readonly Draft[]): void {
-  const candidates = drafts.map(({ write }) => write).filter(({ object }) => mayExplainRefusals(object));
+export function excuseRefusals(drafts: readonly Draft[], earlier: readonly Intent[] = []): void {
+  const candidates = [...earlier, ...drafts.map(({ write }) => write)].filter(({ object }) =>
+    mayExplainRefusals(object),
+  );
   const all = candidates.map(({ object }) => object);
   const coming = candidates.filter(({ action }) => action !== 'unchanged').map(({ object }) => object);
   for (const draft of drafts) {

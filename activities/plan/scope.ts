@@ -9,6 +9,7 @@ const versionedKind = ({ apiVersion, kind }: KubeObject): string => `${apiVersio
 export async function scopeItems(
   cluster: Cluster,
   items: readonly Item[],
+  supplied: readonly KubeObject[] = [],
 ): Promise<{ items: Item[]; served: (object: KubeObject) => boolean }> {
   const served = new Set<string>();
   const clusterWide = new Set<string>();
@@ -20,7 +21,7 @@ export async function scopeItems(
       if (resource?.namespaced === false) clusterWide.add(groupKind(object));
     }),
   );
-  for (const { object } of items) {
+  for (const object of [...supplied, ...items.map((item) => item.object)]) {
     if (!isCrd(object) || at(object, 'spec', 'scope') !== 'Cluster') continue;
     clusterWide.add(`${at<string>(object, 'spec', 'names', 'kind')}.${at<string>(object, 'spec', 'group')}`);
   }

@@ -21,7 +21,7 @@ export async function otherSecretData(bundle: Bundle, seen: Observation): Promis
   const written = new Set(secretData(objects));
   const all = new Set([
     ...(bundle.secretData ?? []),
-    ...secretData([...seen.live.values(), ...(live?.values() ?? [])]),
+    ...secretData([...seen.live.values(), ...(seen.supplied?.objects ?? []), ...(live?.values() ?? [])]),
   ]);
   const others = [...all].filter((data) => !written.has(data));
   maskErrors(new Masker(objects, others));

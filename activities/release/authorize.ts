@@ -28,7 +28,7 @@ const deny = (cause: string): WindlassError =>
  */
 export async function authorize(deps: Dependencies, input: ApprovedPlan): Promise<Execution> {
   const plan = await ownPlan(deps, input.plan);
-  if (plan.verdict === 'blocked') throw deny('the plan is blocked');
+  if (plan.verdict === 'blocked' || plan.unrenderable) throw deny('the plan is blocked');
   const policy = deps.clusters.policy(plan.cluster, plan.origin);
   const [violation] = violations(policy, plan, touched(plan));
   if (violation) throw deny(`${violation.object} ${violation.message}`);

@@ -25,7 +25,7 @@ import { readInventory, readRecord, readSnapshot, type ReleaseRecord } from './r
 
 export interface RevisionQuery extends Pick<
   Bundle,
-  'release' | 'cluster' | 'targets' | 'keepAdded' | 'confirmDeletions' | 'toHelm'
+  'release' | 'cluster' | 'targets' | 'keepAdded' | 'confirmDeletions' | 'toHelm' | 'stack'
 > {
   operation: 'rollback' | 'repair' | 'suspend' | 'destroy' | 'forget';
   to?: number;
@@ -129,6 +129,7 @@ async function storeBundle(
     keepAdded,
     confirmDeletions,
     toHelm,
+    stack: input.stack,
     cluster: input.cluster,
     origin: record.head.origin,
     declarations: declarations.parse({}),

@@ -29,7 +29,7 @@ export async function stateOf(
 export async function awaitingApproval(deps: Dependencies, plan: Plan): Promise<Claim[]> {
   // The workflow of a tenant or a registry runs one deploy at a time.
   if (plan.origin !== 'request') return [];
-  const release = releaseKey(plan.release);
+  const release = releaseKey(plan.stack?.release ?? plan.release);
   const narrowed = deps.searchAttributes
     ? `WindlassPhase = 'awaiting-approval' AND WindlassRelease = ${quoted(release)}`
     : `WorkflowType IN (${RUN_TYPES.map(quoted).join()})`;
@@ -37,7 +37,9 @@ export async function awaitingApproval(deps: Dependencies, plan: Plan): Promise<
   const query = `ExecutionStatus = 'Running' AND ${narrowed}`;
   for await (const { workflowId: id, runId, memo } of deps.temporal.workflow.list({ query })) {
     const { data } = waitingMemo.safeParse(memo?.waiting);
-    if (memo?.release === release && runId !== plan.claim.runId && data?.clusterIds.includes(plan.clusterId))
+    const isOurs =
+      memo?.release === release && (data?.releases ?? [release]).includes(releaseKey(plan.release));
+    if (isOurs && runId !== plan.claim.runId && data?.clusterIds.includes(plan.clusterId))
       claims.push({ id, runId, startedAt: data.startedAt, targets: data.targets });
   }
   return claims;
@@ -47,13 +49,13 @@ export async function awaitingApproval(deps: Dependencies, plan: Plan): Promise<
 export async function supersede(
   deps: Dependencies,
   older: Pick<Claim, 'id' | 'runId'>,
-  { claim, clusterId }: Plan,
+  { claim, clusterId, release }: Plan,
 ): Promise<void> {
   const handle = deps.temporal.workflow.getHandle(older.id, older.runId);
   const told =
     deps.isPaused && (await stateOf(deps, older)) === 'paused'
       ? handle.terminate(SUPERSEDED_BY + claim.id)
-      : handle.signal(RUN_MESSAGES.supersede, { by: claim.id, clusterId });
+      : handle.signal(RUN_MESSAGES.supersede, { by: claim.id, clusterId, release: releaseKey(release) });
   await told.catch(unlessMissing);
 }
 

@@ -143,7 +143,12 @@ export async function swapHead(
       name: headName(release),
       namespace: release.namespace,
       resourceVersion,
-      labels: { ...labels, [LABELS.record]: 'head', [LABELS.applySetId]: applySetId(release) },
+      labels: {
+        ...labels,
+        [LABELS.record]: 'head',
+        [LABELS.stack]: head.stack as string,
+        [LABELS.applySetId]: applySetId(release),
+      },
       annotations: { ...annotations, ...(inventory && applySetAnnotations(release, inventory)) },
     },
     type: TYPE,

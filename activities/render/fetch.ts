@@ -3,7 +3,6 @@ import { invalidInput, WindlassError } from '../../model/failure.js';
 import { at, listAt } from '../../model/kubernetes/object.js';
 import { chartOf, runsPrograms, typeOf } from '../../model/project/source.js';
 import { withLogin } from '../../model/render/git-remote.js';
-import type { Job } from '../../model/render/job.js';
 import type { DeployInput } from '../../model/run/request.js';
 import type { Comparison } from '../../model/run/run-id.js';
 import { readDocuments } from '../../source/documents/read.js';
@@ -13,7 +12,7 @@ import { abortSignal, callingRun } from '../lifecycle.js';
 import { inputHash } from '../plan/hashes.js';
 import { packFromGit } from './git.js';
 import { workerHost } from './host.js';
-import { loadJob } from './load.js';
+import { type Loaded, loadJobs } from './load.js';
 import type { ToolHost } from './renderer.js';
 
 const INLINE = 'source.manifests';
@@ -72,15 +71,15 @@ function portableFiles({ files, project, sources }: Pack): Map<string, Uint8Arra
 }
 
 /**
- * Stands for what the caller sealed: values, and with `job` the files. It reaches history, so it is keyed: a plain hash
+ * Stands for what the caller sealed: values, and with `loaded` the files. It reaches history, so it is keyed: a plain hash
  * would let a reader try passwords against it.
  */
-export function fingerprintOf({ artifacts }: Dependencies, pack: Pack, job?: Job): string {
-  const readsTag = job && (runsPrograms(job) || Object.keys(job.images.own).length > 0);
-  const tag = readsTag ? job.images.tag : undefined;
+export function fingerprintOf({ artifacts }: Dependencies, pack: Pack, loaded?: Loaded[]): string {
+  const readsTag = ({ job }: Loaded): boolean => runsPrograms(job) || Object.keys(job.images.own).length > 0;
+  const tag = loaded?.find(readsTag)?.job.images.tag;
   const remote = pack.sources.filter((source) => chartOf(source)?.version);
   const settings = [pack.values, pack.set, tag, ...pack.setJson, ...pack.setText, ...remote];
-  const hash = inputHash(job ? portableFiles(pack) : new Map(), settings);
+  const hash = inputHash(loaded ? portableFiles(pack) : new Map(), settings);
   return artifacts.fingerprint(`request ${hash}`);
 }
 
@@ -93,7 +92,7 @@ export async function compareInput(
   async function read(given: DeployInput): Promise<string> {
     if (given.source.git) return fingerprintOf(deps, (await sealedPack(deps, given)) ?? emptyPack());
     const pack = await fetchPack(deps, host, given);
-    return fingerprintOf(deps, pack, loadJob(pack, given).job);
+    return fingerprintOf(deps, pack, loadJobs(pack, given));
   }
   const ours = await read(request);
   try {

@@ -4,7 +4,7 @@ import { containerImages, imageHolders } from '../../model/images/image-fields.j
 import { chartsOf } from '../../model/project/source.js';
 import type { Bundle, Item } from '../../model/render/bundle.js';
 import { resolveDigest, type ResolveOptions } from '../oci/resolve-digest.js';
-import { valuesIn } from './load.js';
+import { valuesIn } from './layers.js';
 import type { RenderContext } from './renderer.js';
 
 const AT_ONCE = 8;

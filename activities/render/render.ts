@@ -1,24 +1,20 @@
 import { Context } from '@temporalio/activity';
-import { declaredRules } from '../../model/approval/stored.js';
 import { invalidInput, WindlassError } from '../../model/failure.js';
 import { stageOf } from '../../model/project/environment.js';
 import { chartsOf, typeOf } from '../../model/project/source.js';
-import type { ClusterRoute, HandOver, Rendered } from '../../model/render/bundle.js';
-import type { Job } from '../../model/render/job.js';
+import type { Bundle, ClusterRoute, HandOver, Rendered, RenderedCluster } from '../../model/render/bundle.js';
 import { type DeployInput, settleOptions, type Stage } from '../../model/run/request.js';
-import { milliseconds } from '../../model/text/duration.js';
 import type { Pack } from '../../source/pack/format.js';
 import type { Dependencies } from '../dependencies.js';
 import { abortSignal, callingRun } from '../lifecycle.js';
-import { inputHash } from '../plan/hashes.js';
-import { withChartRevisions } from './chart-revisions.js';
+import { bundlesOf } from './bundles.js';
 import { checkNotInDefault, contextNamespace } from './context-namespace.js';
 import { fetchPack, fingerprintOf } from './fetch.js';
 import { workerHost } from './host.js';
-import { pinDigests } from './images.js';
-import { loadJob } from './load.js';
+import { type Loaded, loadJobs } from './load.js';
 import type { RenderHost } from './renderer.js';
-import { clustersOfGroup, renderBundles } from './run.js';
+import { clustersOfGroup } from './run.js';
+import { renderStack } from './stack.js';
 
 /** The first worker's routes go along with a hand-over, because the next may know no cluster but its own. */
 type Routes = { routes: ClusterRoute[] };
@@ -27,52 +23,47 @@ type Routes = { routes: ClusterRoute[] };
 export async function render(
   deps: Dependencies,
   { routes: handed, ...request }: DeployInput & Partial<Routes>,
-): Promise<Rendered | (HandOver & Partial<Routes>)> {
+): Promise<Rendered | Rendered[] | (HandOver & Partial<Routes>)> {
   if (request.source.rendered) {
     const rendered = await deps.artifacts.get<Rendered>('rendered', request.source.rendered);
     return { ...rendered, options: settleOptions(rendered.options, request) };
   }
   const host = workerHost(deps, { runId: callingRun().runId, origin: 'request', signal: abortSignal() });
   const pack = await fetchPack(deps, host, request);
-  const { job, tree } = await load(deps, pack, request);
-  const stages = job.stages ?? [stageOf((handed?.[0] ?? deps.clusters.route()).cluster)];
+  const loaded = await load(deps, pack, request);
+  const [{ job: firstJob }] = loaded;
+  const stages = firstJob.stages ?? [stageOf((handed?.[0] ?? deps.clusters.route()).cluster)];
   const routes = handed ?? routesOf(deps, stages);
-  const names = routes.map(({ cluster }) => cluster);
+  const clusters = routes.map(({ cluster }) => cluster);
 
   const { taskQueue: queue, isLocal } = Context.current().info;
   const elsewhere = routes.filter(({ taskQueue }) => (handed ? taskQueue !== queue : taskQueue));
-  const [first] = chartsOf(job).flatMap(({ name }) => clustersOfGroup(job, name, names));
+  const [first] = loaded.flatMap(({ job }) =>
+    chartsOf(job).flatMap(({ name }) => clustersOfGroup(job, name, clusters)),
+  );
   const handOver = elsewhere.find(({ cluster }) => cluster === first)?.taskQueue;
   if (handOver) return { handOver, routes };
-  if (isLocal && mayTakeLong(job)) return { handOver: queue };
+  if (isLocal && loaded.some(mayTakeLong)) return { handOver: queue };
 
-  const bundles = await withChartRevisions(deps, host, async (own) => {
-    const rendered = await renderBundles(first ? borrowing(own, first, elsewhere) : own, job, tree, names);
-    const timeoutMs = milliseconds(deps.config.preflight.registryTimeout);
-    if (job.resolveDigests) await pinDigests(rendered, { signal: host.signal, timeoutMs });
-    return rendered;
+  const viewer = first ? borrowing(host, first, elsewhere) : host;
+  const bundles = firstJob.stack
+    ? await renderStack(deps, viewer, loaded, { clusters, request, pack })
+    : [await bundlesOf(deps, viewer, loaded[0], clusters, request)];
+  const store = async (bundle: Bundle): Promise<RenderedCluster> => ({
+    ...(routes[clusters.indexOf(bundle.cluster)] as ClusterRoute),
+    bundle: await deps.artifacts.put('bundle', bundle),
+    objects: bundle.items.length,
+    provisional: bundle.source && (bundle.unrenderable ? 'unrenderable' : 'rendered'),
   });
-  const input = inputHash(tree.files, [job.values, job.assignments, job.images, job.provenance]);
-  const clusters = await Promise.all(
-    bundles.map(async (bundle, index) => ({
-      ...(routes[index] as ClusterRoute),
-      bundle: await deps.artifacts.put('bundle', {
-        ...bundle,
-        inputHash: input,
-        declaredRules: declaredRules(bundle.cluster, job.projectApproval, request),
-      }),
-      objects: bundle.items.length,
+  const fingerprint = fingerprintOf(deps, pack, request.source.git ? undefined : loaded);
+  const releases = await Promise.all(
+    loaded.map(async ({ job: { release, targets, options, stack } }, index): Promise<Rendered> => ({
+      ...{ release, targets, options, stages, fingerprint, operation: 'deploy' },
+      ...(stack && { stack: stack.release, needs: stack.needs }),
+      clusters: await Promise.all((bundles[index] ?? []).map(store)),
     })),
   );
-  return {
-    release: job.release,
-    operation: 'deploy',
-    targets: job.targets,
-    options: job.options,
-    stages,
-    clusters,
-    fingerprint: fingerprintOf(deps, pack, request.source.git ? undefined : job),
-  };
+  return firstJob.stack ? releases : (releases[0] as Rendered);
 }
 
 /** Only now is it known whether a project file from git names a namespace. A shared worker's contexts have no say. */
@@ -80,15 +71,15 @@ async function load(
   deps: Dependencies,
   pack: Pack,
   request: DeployInput,
-): Promise<ReturnType<typeof loadJob>> {
-  const loaded = loadJob(pack, request);
-  const { namespaceGiven, release, stages } = loaded.job;
-  if (namespaceGiven || !request.contextNamespace || !deps.isPaused) return loaded;
-  const contexts = stages?.flatMap(({ clusters }) => clusters) ?? [deps.clusters.route().cluster];
+): Promise<ReturnType<typeof loadJobs>> {
+  const loaded = loadJobs(pack, request);
+  const job = loaded.find(({ job }) => !job.namespaceGiven)?.job;
+  if (!job || !request.contextNamespace || !deps.isPaused) return loaded;
+  const contexts = job.stages?.flatMap(({ clusters }) => clusters) ?? [deps.clusters.route().cluster];
   const namespace = await contextNamespace(contexts);
   if (!namespace) return loaded;
-  await checkNotInDefault({ ...release, namespace }, contexts);
-  return loadJob(pack, { ...request, namespace });
+  await checkNotInDefault({ ...job.release, namespace }, contexts);
+  return loadJobs(pack, { ...request, namespace });
 }
 
 function routesOf(deps: Dependencies, stages: readonly Stage[]): ClusterRoute[] {
@@ -104,7 +95,7 @@ function routesOf(deps: Dependencies, stages: readonly Stage[]): ClusterRoute[] 
 }
 
 /** A program or a download may take minutes, and a local activity holds up its workflow's signals and queries. */
-function mayTakeLong({ sources, resolveDigests }: Job): boolean {
+function mayTakeLong({ job: { sources, resolveDigests } }: Loaded): boolean {
   return resolveDigests || sources.some((source) => !typeOf(source).inProcess);
 }
 

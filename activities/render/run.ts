@@ -17,7 +17,7 @@ import { appRunsIn } from '../../model/render/route.js';
 import { assign } from '../../model/render/values.js';
 import type { Tree } from '../../source/pack/tree.js';
 import { setOwnImages } from './images.js';
-import { inputAt } from './load.js';
+import { inputAt } from './layers.js';
 import type { RenderContext, Renderer, RenderHost } from './renderer.js';
 
 /** Parsing pauses this often, or a large render would keep the worker's heartbeats from going out. */

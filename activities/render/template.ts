@@ -11,7 +11,7 @@ import { Tree } from '../../source/pack/tree.js';
 import type { Dependencies } from '../dependencies.js';
 import { packFromGit } from './git.js';
 import { workerHost } from './host.js';
-import { loadJob } from './load.js';
+import { loadJobs } from './load.js';
 import type { RenderHost, ToolHost } from './renderer.js';
 import { renderBundles } from './run.js';
 
@@ -46,7 +46,7 @@ export async function renderTemplate(
     }),
   };
   const pack = await packTemplate(host, folder, template);
-  const loaded = loadJob(pack, { ...release, values });
+  const [loaded] = loadJobs(pack, { ...release, values });
   const [sources, tree] = Array.isArray(template)
     ? [template, new Tree(pack.files, pack.shownFrom)]
     : [loaded.job.sources, loaded.tree];

@@ -11,7 +11,7 @@ const TELL_WITHIN_MS = 2000;
 /** Runs a wait, and keeps the status of its run naming the objects that it still waits for. */
 export async function namingPending(
   { temporal }: Dependencies,
-  { claim, cluster, verdict }: Plan,
+  { claim, cluster, verdict, stack, release }: Plan,
   wait: (onProgress: (progress: WaitProgress) => void) => Promise<void>,
 ): Promise<void> {
   const run = temporal.workflow.getHandle(claim.id, claim.runId);
@@ -26,7 +26,7 @@ export async function namingPending(
     if (titleSaysIt) return;
     told = temporal
       .withDeadline(Date.now() + TELL_WITHIN_MS, () =>
-        run.signal(RUN_MESSAGES.waiting, { ...latest, cluster }),
+        run.signal(RUN_MESSAGES.waiting, { ...latest, cluster, release: stack && release.name }),
       )
       // The wait does not depend on it.
       .catch(() => undefined);

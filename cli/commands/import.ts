@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { readHelm } from '../../client/helm.js';
 import { invalidInput } from '../../model/failure.js';
 import { EXIT_BY_OUTCOME, isWindlassError, reportError } from '../exit.js';
-import { locate } from '../flags/release.js';
+import { locateWhole } from '../flags/release.js';
 import { addStartFlags } from '../flags/rollout.js';
 import { type Imported, type ImportFlags, importRelease } from '../import/release.js';
 import { pinnedCluster } from '../run/submit.js';
@@ -41,7 +41,7 @@ export function define(command: Command): void {
         cause: 'give the name of a release, or --all',
         fix: 'see "helm list"',
       });
-    const { where } = await locate(undefined, { ...flags, name: name ?? 'all' }, { offline: true });
+    const { where } = await locateWhole(undefined, { ...flags, name: name ?? 'all' }, { offline: true });
     await withSession({ readOnly: flags.dryRun, detach: flags.detach }, async (session) => {
       const target = { namespace: where.namespace, cluster: where.cluster, ...pinnedCluster(session, where) };
       const imports = name

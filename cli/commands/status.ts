@@ -4,11 +4,18 @@ import { releaseStatus } from '../../client/reads.js';
 import { findRun, type Run } from '../../client/run.js';
 import { NO_WORKER_MESSAGE, describeRun } from '../../client/status.js';
 import { WindlassError } from '../../model/failure.js';
+import { releaseKey } from '../../model/release/release.js';
 import { shellWord } from '../../model/text/shell.js';
 import { listed } from '../../model/text/words.js';
 import { EXIT, EXIT_BY_OUTCOME, isWindlassError } from '../exit.js';
 import { runId } from '../flags/parsers.js';
-import { addReleaseOptions, type ChosenRelease, locate, type ReleaseFlags } from '../flags/release.js';
+import {
+  addReleaseOptions,
+  type ChosenRelease,
+  locateWhole,
+  type ReleaseFlags,
+  releasesIn,
+} from '../flags/release.js';
 import { printStatus } from '../run/follow.js';
 import { pinnedCluster } from '../run/submit.js';
 import { type Session, withSession } from '../session.js';
@@ -31,8 +38,25 @@ async function showRun({ backend }: Session, run: Run, json?: boolean): Promise<
   process.exitCode = EXIT_BY_OUTCOME[status.outcome];
 }
 
-async function showRelease(session: Session, { where }: ChosenRelease, json?: boolean): Promise<void> {
-  const status = await releaseStatus(session.backend, { ...where, ...pinnedCluster(session, where) });
+/** That of a stack is that of the releases which it has deployed, with the runs of the stack itself. */
+async function statusOf(session: Session, whole: ChosenRelease): ReturnType<typeof releaseStatus> {
+  const ask = ({ where }: ChosenRelease) =>
+    releaseStatus(session.backend, { ...where, ...pinnedCluster(session, where) });
+  if (!whole.members) return ask(whole);
+  const asked = new Map([...releasesIn(whole), whole].map((each) => [releaseKey(each.where), each]));
+  const answers = await Promise.allSettled([...asked.values()].map(ask));
+  const found = answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : []));
+  for (const { reason } of answers.filter((answer) => answer.status === 'rejected'))
+    if (found.length === 0 || !isWindlassError(reason) || reason.type !== 'NotFound') throw reason;
+  return {
+    releases: found.flatMap(({ releases }) => releases),
+    runs: [...new Map(found.flatMap(({ runs }) => runs).map((run) => [run.id, run])).values()],
+    unreadable: found.flatMap(({ unreadable }) => unreadable),
+  };
+}
+
+async function showRelease(session: Session, whole: ChosenRelease, json?: boolean): Promise<void> {
+  const status = await statusOf(session, whole);
   if (json) printJson(status);
   else if (status.releases.length + status.runs.length > 0) print(releaseStatusText(status));
   for (const line of unreadableText(status)) note(line);
@@ -48,7 +72,7 @@ async function showEither(word: string, flags: StatusFlags): Promise<void> {
       if (!isWindlassError(error) || error.type !== 'NotFound') throw error;
     });
     if (run) return showRun(session, run, flags.json);
-    if (isEnvironment) return showRelease(session, await locate(word, flags), flags.json);
+    if (isEnvironment) return showRelease(session, await locateWhole(word, flags), flags.json);
     const environments = await environmentsNear();
     const release =
       environments.length > 0 ? `name one of ${listed(environments)}` : 'give --name NAME -n NAMESPACE';
@@ -62,7 +86,7 @@ export function define(command: Command): void {
     .option('--json', 'print one JSON object')
     .action(async (word: string | undefined, { json, ...flags }: StatusFlags) => {
       if (word !== undefined && Object.keys(flags).length === 0) return showEither(word, { json });
-      const release = await locate(word, flags);
+      const release = await locateWhole(word, flags);
       await withSession({ readOnly: true }, (session) => showRelease(session, release, json));
     });
 }

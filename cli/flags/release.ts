@@ -1,18 +1,21 @@
 import type { Command } from 'commander';
 import type { z } from 'zod';
 import { configuredAddress } from '../../client/backend.js';
-import { parseInput } from '../../model/failure.js';
+import { invalidInput, parseInput } from '../../model/failure.js';
+import { selectReleases } from '../../model/project/needs.js';
 import {
   type InspectRequest,
   inspectRequest,
+  type RecordedStack,
   type rolloutOptions,
   type Stage,
 } from '../../model/run/request.js';
-import { inFlagTerms } from './parsers.js';
+import { inFlagTerms, listed } from './parsers.js';
 
 export interface ReleaseFlags {
   project?: string;
   name?: string;
+  release?: string[];
   namespace?: string;
   context?: string;
 }
@@ -25,6 +28,7 @@ export function addReleaseOptions(command: Command): Command {
   return command
     .option('--project <file>', 'the project file (default: windlass.yaml)')
     .option('--name <name>', "the release's name")
+    .option('--release <name...>', 'only these releases of a stack', listed)
     .option(
       '-n, --namespace <namespace>',
       "the release's namespace (default: the project's; embedded, the context's)",
@@ -39,10 +43,35 @@ export interface ChosenRelease {
   options: z.infer<typeof rolloutOptions>;
   /** Whether the namespace is the context's. */
   fromContext: boolean;
+  /** Set where the name is that of a stack: what it lists, and which of them are meant. */
+  members?: { stack: RecordedStack; releases?: string[] };
 }
 
-/** Finds a release by ENV in the project file, or by --name alone. Flags override the file. */
-export async function locate(
+/** Finds one release. In a stack, that takes its name. */
+export async function locate(environment: string | undefined, flags: ReleaseFlags): Promise<ChosenRelease> {
+  const found = await locateWhole(environment, flags);
+  const [only, ...others] = releasesIn(found);
+  if (only && others.length === 0) return only;
+  const names = found.members?.stack.releases.map(({ name }) => name).join(', ');
+  throw invalidInput({
+    place: '--release',
+    cause: 'this command takes one release of the stack',
+    fix: `name one of: ${names}`,
+  });
+}
+
+/** The releases that are meant, each as if it stood alone. */
+export function releasesIn({ members, ...whole }: ChosenRelease): ChosenRelease[] {
+  if (!members) return [whole];
+  return selectReleases(members.stack.releases, members.releases).map(({ name, namespace, options }) => ({
+    ...whole,
+    where: { ...whole.where, name, namespace },
+    options,
+  }));
+}
+
+/** Finds a release or a stack by ENV in the project file, or a release by --name alone. Flags override the file. */
+export async function locateWhole(
   environment: string | undefined,
   flags: ReleaseFlags,
   {
@@ -51,19 +80,28 @@ export async function locate(
   } = {},
 ): Promise<ChosenRelease> {
   const project = fromProject ? await readProject(environment, flags) : undefined;
+  if (flags.release && !project?.stack) throw (await import('../../model/project/stack.js')).notAStack();
   const given = {
-    name: flags.name ?? project?.name,
+    name: project?.stack ? project.name : (flags.name ?? project?.name),
     namespace: flags.namespace ?? project?.namespace,
     ...clustersOf(flags, project?.stages),
   };
   const where = await inFlagTerms(() => parseInput(inspectRequest, given));
   const named = flags.namespace !== undefined || project?.namespaceGiven;
   const namespace = named ? undefined : await embeddedNamespace(where, offline);
-  return {
-    where: { ...where, namespace: namespace ?? where.namespace },
+  const home = namespace ?? where.namespace;
+  const found = {
+    where: { ...where, namespace: home },
     options: project?.options ?? {},
     fromContext: namespace !== undefined,
   };
+  if (!project?.stack) return found;
+  const releases = flags.release ?? (flags.name === undefined ? undefined : [flags.name]);
+  const all = project.stack.releases.map((each) => ({ ...each, namespace: each.namespace ?? home }));
+  selectReleases(all, releases);
+  // Each release has the stack's options among its own already.
+  const options = { approval: project.options.approval };
+  return { ...found, options, members: { stack: { ...project.stack, releases: all }, releases } };
 }
 
 /** For a command that names no release. */

@@ -70,6 +70,7 @@ export async function sourceOf(environment: string | undefined, flags: SourceFla
     name: flags.name,
     namespace: flags.namespace,
     cluster: flags.context,
+    releases: flags.release,
     targets: flags.target,
     chartVersion: flags.version,
     set: flags.set,

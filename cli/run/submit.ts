@@ -10,7 +10,7 @@ import type { Run } from '../../client/run.js';
 import { shellWord } from '../../model/text/shell.js';
 import { EXIT_BY_OUTCOME, isWindlassError } from '../exit.js';
 import { inFlagTerms } from '../flags/parsers.js';
-import { type ChosenRelease, locate } from '../flags/release.js';
+import { type ChosenRelease, locateWhole } from '../flags/release.js';
 import { type RolloutFlags, rolloutOf } from '../flags/rollout.js';
 import { type SourceFlags, sourceOf } from '../flags/source.js';
 import { type Session, withSession } from '../session.js';
@@ -44,7 +44,7 @@ export async function readSource(
   const source = await sourceOf(environment, flags);
   const prepared = await inFlagTerms(() => prepareDeploy({ ...source, ...options }));
   if (flags.git !== undefined) return { prepared };
-  const release = await locate(environment, flags, { fromProject: !flags.file, offline });
+  const release = await locateWhole(environment, flags, { fromProject: !flags.file, offline });
   if (release.fromContext) prepared.request.namespace = release.where.namespace;
   return { prepared, release };
 }
@@ -77,7 +77,15 @@ export function runFromRecord(
 ): Promise<void> {
   return withSession({ readOnly: request.planOnly, detach }, async (session) => {
     const pinned = pinnedCluster(session, release.where);
-    const whole = { ...release.where, ...pinned, ...release.options, ...request, id, message };
+    const whole = {
+      ...release.where,
+      ...pinned,
+      ...release.members,
+      ...release.options,
+      ...request,
+      id,
+      message,
+    };
     const starting = inFlagTerms(() =>
       startFromRecord(session.backend, type, whole, impliedBy(pinned, release)),
     );

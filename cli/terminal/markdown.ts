@@ -1,9 +1,9 @@
 import type { FullStatus } from '../../client/report.js';
 import { Masker } from '../../model/mask/masker.js';
 import { releaseKey } from '../../model/release/release.js';
-import type { Change } from '../../model/run/status.js';
+import type { Change, Failure } from '../../model/run/status.js';
 import { diffLines } from './diff.js';
-import { changeSummary, isWorthShowing, requestFacts } from './report.js';
+import { changeSummary, clusterNames, isWorthShowing, provisionalNotice, requestFacts } from './report.js';
 import { displayable } from './output.js';
 
 /** GitHub refuses a comment of more than 65,536 characters. */
@@ -65,21 +65,22 @@ function fitted(entries: Entry[]): string[] {
 
 /** A plan that is fit for a comment on a pull request. All that comes from users or clusters is set as code. */
 export function planMarkdown(status: FullStatus): string {
-  const where = (cluster?: string): string =>
-    cluster && status.clusters.length > 1 ? ` on ${code(cluster)}` : '';
+  const several = clusterNames(status).length > 1;
+  const where = ({ cluster, release }: Pick<Failure, 'cluster' | 'release'>): string =>
+    (release ? ` of ${code(release)}` : '') + (cluster && several ? ` on ${code(cluster)}` : '');
   const problems = [
     ...status.failures.map(
-      ({ cluster, object, reason, message }) =>
-        `- **failed** ${code([object, `${reason}:`, message].filter(Boolean).join(' '))}${where(cluster)}`,
+      ({ object, reason, message, ...place }) =>
+        `- **failed** ${code([object, `${reason}:`, message].filter(Boolean).join(' '))}${where(place)}`,
     ),
-    ...status.findings.map(({ severity, cluster, object, message, fix, waived }) => {
+    ...status.findings.map(({ severity, object, message, fix, waived, ...place }) => {
       const advice = waived ? `waived: ${code(waived)}` : `fix: ${code(fix)}`;
-      return `- **${severity === 'block' ? 'blocked' : 'warning'}** ${code(`${object} ${message}`)}${where(cluster)}\n  - ${advice}`;
+      return `- **${severity === 'block' ? 'blocked' : 'warning'}** ${code(`${object} ${message}`)}${where(place)}\n  - ${advice}`;
     }),
   ];
   const entries = [
     ...problems.map((title) => ({ title })),
-    ...status.changes.filter(isWorthShowing).map((change) => changeEntry(change, where(change.cluster))),
+    ...status.changes.filter(isWorthShowing).map((change) => changeEntry(change, where(change))),
   ];
   const shown = fitted(entries);
   const request = Object.entries(requestFacts(status)).flatMap(([label, text]) =>
@@ -89,6 +90,7 @@ export function planMarkdown(status: FullStatus): string {
     heading(status.release && releaseKey(status.release), status.outcome),
     request.join(' · '),
     changeSummary(status),
+    provisionalNotice(status),
     shown.join('\n'),
     shown.length < entries.length &&
       `${entries.length - shown.length} more did not fit. \`windlass plan\` prints them all.`,

@@ -61,6 +61,10 @@ export function commitText({
   return commit && (dirty ? `${commit} dirty` : commit);
 }
 
+export function clusterNames({ clusters }: Pick<RunStatus, 'clusters'>): string[] {
+  return [...new Set(clusters.map(({ cluster }) => cluster))];
+}
+
 /** Who asks for what, and where. */
 export function requestFacts({
   source = {},
@@ -68,9 +72,10 @@ export function requestFacts({
   requestedBy,
   requestMessage,
 }: RunStatus): Record<string, string | undefined> {
+  const names = clusterNames({ clusters });
   return {
     environment: source.environment,
-    [clusters.length > 1 ? 'clusters' : 'cluster']: clusters.map(({ cluster }) => cluster).join(', '),
+    [names.length > 1 ? 'clusters' : 'cluster']: names.join(', '),
     requester: requestedBy,
     commit: commitText(source),
     message: requestMessage,
@@ -141,16 +146,28 @@ export function isWorthShowing({ action, notes }: Change): boolean {
   return action !== 'unchanged' || Boolean(notes?.length);
 }
 
-/** Each entry's text, under a heading per cluster if the run has several. */
-function byCluster<Entry extends { cluster?: string }>(
+/** Each entry's text, under a heading for each release of a stack, and for each cluster if the run has several. */
+function byCluster<Entry extends Pick<Failure, 'cluster' | 'release'>>(
   status: RunStatus,
   entries: Entry[],
   text: (entry: Entry) => string,
 ): string[] {
-  return entries.flatMap((each, index) => {
-    const opens = status.clusters.length > 1 && each.cluster && each.cluster !== entries[index - 1]?.cluster;
-    return opens ? [bold(quoted(`Cluster ${each.cluster}`)), text(each)] : [text(each)];
+  const several = clusterNames(status).length > 1;
+  const headings = entries.map(({ cluster, release }) => {
+    if (release) return `Release ${release}${several ? ` in ${cluster}` : ''}`;
+    return several && cluster && `Cluster ${cluster}`;
   });
+  return entries.flatMap((each, index) => {
+    const heading = headings[index];
+    return heading && heading !== headings[index - 1] ? [bold(quoted(heading)), text(each)] : [text(each)];
+  });
+}
+
+/** Which releases of a stack may yet come to another plan. */
+export function provisionalNotice({ releases = [] }: RunStatus): string | undefined {
+  const names = releases.flatMap(({ name, provisional }) => (provisional ? name : []));
+  if (names.length === 0) return undefined;
+  return `Rendered again once their needs are healthy, and approved again if they then differ: ${names.join(', ')}`;
 }
 
 export function cutNotice({ incomplete }: Pick<FullStatus, 'incomplete'>): string[] {
@@ -169,6 +186,7 @@ export function planText(status: FullStatus): string[] {
       changeText(change, { content: isAsking }),
     ),
     ...byCluster(status, status.findings, findingText),
+    ...[provisionalNotice(status) ?? []].flat().map((text) => entry('note', cyan, text)),
     ...cutNotice(status),
     ...(isAsking ? ['', facts(request)] : []),
     ...(summary ? [`${bold('Plan:')} ${summary}${digest}`] : []),
@@ -184,7 +202,8 @@ function notesText({ notes = [] }: FullStatus): string[] {
 
 /** How the run stands, or ended. */
 export function outcomeText(status: FullStatus): string[] {
-  const clusters = status.clusters.length > 1 ? status.clusters : [];
+  const several = clusterNames(status).length > 1;
+  const clusters = (status.releases ? status.wrote : several) ? status.clusters : [];
   return [
     ...notesText(status),
     ...byCluster(status, status.troubles ?? [], troubleText),
@@ -193,11 +212,13 @@ export function outcomeText(status: FullStatus): string[] {
     ...(status.approval?.approvals ?? []).map(({ by, at, comment }) =>
       entry('approved', green, quoted(`by ${by} at ${at}${comment ? `: ${comment}` : ''}`)),
     ),
-    ...clusters.map(({ cluster, outcome, revision }) =>
+    ...clusters.map(({ cluster, release, outcome, revision }) =>
       entry(
-        'cluster',
+        release ? 'release' : 'cluster',
         dim,
-        quoted(`${cluster}: ${styleOf(outcome)(outcome)}${revision ? `, revision ${revision}` : ''}`),
+        quoted(
+          `${release && several ? `${release} in ${cluster}` : (release ?? cluster)}: ${styleOf(outcome)(outcome)}${revision ? `, revision ${revision}` : ''}`,
+        ),
       ),
     ),
     `${bold(styleOf(status.outcome)(status.outcome))}  ${quoted(status.message)}`,

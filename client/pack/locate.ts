@@ -4,8 +4,10 @@ import { dirname, join, relative, resolve } from 'node:path';
 import type { Declarations } from '../../model/project/declarations.js';
 import { invalidInput } from '../../model/failure.js';
 import { chooseEnvironment, declarationsOf, destinationOf } from '../../model/project/environment.js';
-import type { RolloutOptions, Stage } from '../../model/run/request.js';
-import { projectFileIn, readProjectFile } from '../../source/pack/gather.js';
+import { isStack } from '../../model/project/stack.js';
+import { type RolloutOptions, settleOptions, type Stage } from '../../model/run/request.js';
+import { projectFileIn, readMembers, readProjectFile } from '../../source/pack/gather.js';
+import { collectorOfProject } from './bounds.js';
 
 /** The given file or folder, or else the nearest windlass.yaml from `cwd` up to the root of its repository. */
 export function findProjectFile(cwd: string, given?: string): string {
@@ -59,6 +61,11 @@ export interface LocatedRelease {
   namespaceGiven: boolean;
   stages?: Stage[];
   options: RolloutOptions;
+  /** Set for a stack. A release without a namespace takes the stack's. */
+  stack?: {
+    environment?: string;
+    releases: { name: string; namespace?: string; needs: string[]; options: RolloutOptions }[];
+  };
 }
 
 /** The release that an environment stands for, for the commands that render nothing. */
@@ -72,5 +79,14 @@ export async function locateRelease(where: {
   const shown = relative(cwd, file);
   const chosen = chooseEnvironment(await readProjectFile(await readFile(file), shown), environment, shown);
   const { release, ...rest } = destinationOf(chosen, {});
-  return { ...release, ...rest, namespaceGiven: chosen.layers.some(({ namespace }) => namespace) };
+  const located = { ...release, ...rest, namespaceGiven: chosen.layers.some(({ namespace }) => namespace) };
+  if (!isStack(chosen)) return located;
+  const members = await readMembers(await collectorOfProject(resolve(cwd), file), chosen, file);
+  const releases = members.map(({ name, namespace, needs, layers }) => ({
+    name,
+    namespace,
+    needs,
+    options: settleOptions(...layers),
+  }));
+  return { ...located, stack: { environment: chosen.name, releases } };
 }

@@ -1,6 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { realpath } from 'node:fs/promises';
-import { dirname, join, parse, resolve } from 'node:path';
+import { join, parse, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { invalidInput } from '../../model/failure.js';
 import type { Fields } from '../../model/kubernetes/object.js';
@@ -8,11 +7,11 @@ import type { InputFile } from '../../model/render/inputs.js';
 import { parseSet, parseSetJson, parseSetString } from '../../model/render/set-flags.js';
 import { type Assignment, mergeValues } from '../../model/render/values.js';
 import { inputFileOf, readValues, refuseEncrypted } from '../../source/documents/values.js';
-import { Collector } from '../../source/pack/collector.js';
 import { emptyPack, encodePack, type Pack } from '../../source/pack/format.js';
 import { gatherPaths, gatherProject } from '../../source/pack/gather.js';
 import { isWithin } from '../../source/pack/ignore-rules.js';
 import { checkoutAt, repositoryOf } from '../../source/pack/git.js';
+import { collectorFor, collectorOfProject } from './bounds.js';
 import { findProjectFile } from './locate.js';
 import { isRegistryChart, registryCharts } from './registry-chart.js';
 
@@ -57,8 +56,7 @@ export async function packProject(
   const cwd = resolve(options.cwd ?? '.');
   const file = findProjectFile(cwd, given);
   const repository = repositoryOf(file);
-  const top = repository ?? dirname(file);
-  const collector = await collectorFor(cwd, top, [top], false);
+  const collector = await collectorOfProject(cwd, file);
   const [pack, checkout] = await Promise.all([
     gatherProject(collector, file, environment),
     repository === undefined ? undefined : checkoutAt(repository),
@@ -70,24 +68,6 @@ export async function packProject(
 /** Packs what may be secret about a source that the worker fetches: values, and a URL with a login. */
 export function packValues(options: PackOptions, gitUrl?: string): Promise<Uint8Array> {
   return withValues({ ...emptyPack(), gitUrl }, options);
-}
-
-async function collectorFor(
-  cwd: string,
-  top: string,
-  allowed: string[],
-  followsAnywhere: boolean,
-): Promise<Collector> {
-  const real = await Promise.all(allowed.map((path) => realpath(path).catch(() => path)));
-  const ignoreFiles = ['.gitignore', '.windlassignore'];
-  return new Collector({
-    root: parse(cwd).root,
-    cwd,
-    top,
-    allowed: [...allowed, ...real],
-    followsAnywhere,
-    ignoreFiles,
-  });
 }
 
 async function withValues(

@@ -27,14 +27,14 @@ export interface ApprovalSettings {
 
 export function declaredRules(
   cluster: string,
-  project: ApprovalSettings | undefined,
+  project: ApprovalSettings[] | undefined,
   request: ApprovalSettings,
 ): DeclaredRules {
   const rulesOf = ({ approval, stages }: ApprovalSettings): StoredRule[] => {
     const ofStage = stages?.find(({ clusters }) => clusters.includes(cluster))?.approval;
     return [...(approval ? [approval] : []), ...(ofStage ? [{ ...ofStage, stage: true as const }] : [])];
   };
-  return { project: project && rulesOf(project), request: rulesOf(request).filter(restricts) };
+  return { project: project?.flatMap(rulesOf), request: rulesOf(request).filter(restricts) };
 }
 
 /** A rule that any caller can meet alone only confirms that one run. */

@@ -53,7 +53,7 @@ export function digestsByName({ own, digests }: ImageRules): Record<string, stri
   return Object.fromEntries([...declared, ...given]);
 }
 
-function nameOf(key: string, own: ImageRules['own']): string | undefined {
+export function nameOf(key: string, own: ImageRules['own']): string | undefined {
   if (Object.hasOwn(own, key)) return key;
   return Object.keys(own).find((name) => repositoryOf(own[name]?.repository ?? '') === repositoryOf(key));
 }

@@ -11,6 +11,8 @@ export const LABELS = {
   /** On a shard: the record that it belongs to, and the epoch that wrote it. */
   shardOf: 'windlass.dev/shard-of',
   epoch: 'windlass.dev/epoch',
+  /** On the head of a record: the stack that last deployed the release. */
+  stack: 'windlass.dev/stack',
   applySetId: 'applyset.kubernetes.io/id',
   applySetMember: 'applyset.kubernetes.io/part-of',
 } as const;

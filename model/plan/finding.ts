@@ -7,6 +7,8 @@ export const finding = z.object({
   check: z.string(),
   severity: z.enum(['block', 'warn']),
   cluster: z.string(),
+  /** In a stack: the release that it is about. */
+  release: z.string().optional(),
   object: z.string(),
   /** Reads on from the object's name: `reads key "url" of Secret shop/db, which has only: host`. */
   message: z.string(),

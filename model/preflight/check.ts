@@ -1,5 +1,5 @@
 import { memoised } from '../data/keyed.js';
-import { groupOf, identity, type KubeObject, type ObjectRef } from '../kubernetes/object.js';
+import { groupOf, identity, type Kind, type KubeObject, type ObjectRef } from '../kubernetes/object.js';
 import type { Intent } from '../plan/plan.js';
 import type { Bundle } from '../render/bundle.js';
 import { dryRunWorkload, type PodDryRun } from './admission/dry-run.js';
@@ -22,6 +22,18 @@ export interface PlannedDeploy {
   deletions: KubeObject[];
   /** Whether the release already has a record in this cluster. A first one takes a Secret from the quota. */
   recorded: boolean;
+  supplied?: Supplied;
+}
+
+/** What the releases that come before this one in its stack bring. */
+export interface Supplied {
+  objects: KubeObject[];
+  controllerKinds: Kind[];
+  /** Whether any of them is still to change. The rest is what they are still to write, delete and create. */
+  changes: boolean;
+  intents: Intent[];
+  deletions: KubeObject[];
+  namespaces: string[];
 }
 
 /** What every check is given. */
@@ -41,12 +53,14 @@ export interface CheckContext extends PlannedDeploy {
 }
 
 export function checkContext(deploy: PlannedDeploy, lookups: Lookups): CheckContext {
-  const { bundle, intents, deletions } = deploy;
+  const { bundle, intents, supplied } = deploy;
+  const earlier = supplied?.intents ?? [];
+  const deletions = [...(supplied?.deletions ?? []), ...deploy.deletions];
   const { namespace } = bundle.release;
-  const cluster = new ClusterView(intents, deletions, lookups);
-  const objects = intents.map(({ object }) => object);
+  const cluster = new ClusterView([...earlier, ...intents], deletions, lookups);
+  const objects = [...(supplied?.objects ?? []), ...intents.map(({ object }) => object)];
   const writes = intents.filter(({ action }) => action !== 'unchanged');
-  const changed = [...writes.map(({ object }) => object), ...deletions];
+  const changed = [...[...earlier, ...writes].map(({ object }) => object), ...deletions];
   const byShape = dryRunByShape(lookups);
   const validated = ({ custom, intent }: Workload): boolean => !custom && !!intent.predicted;
   const inCluster = memoised(async (): Promise<Supplier[]> => {
@@ -56,6 +70,7 @@ export function checkContext(deploy: PlannedDeploy, lookups: Lookups): CheckCont
   });
   const context: CheckContext = {
     ...deploy,
+    deletions,
     writes,
     changedPolicies: changed.filter(({ apiVersion }) => groupOf(apiVersion) === POLICY_GROUP),
     lookups,

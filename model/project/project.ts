@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { imageTag, ownImages } from '../images/own-images.js';
+import { LIMITS } from '../limits.js';
 import { namespaceName, releaseName } from '../release/release.js';
 import { apps } from '../render/route.js';
 import { values } from '../render/values.js';
@@ -44,8 +45,24 @@ const environment = layer
   });
 export type ProjectEnvironment = z.infer<typeof environment>;
 
-/** windlass.yaml. */
-export const project = z.strictObject({
+const environments = <S extends z.ZodType>(schema: S) =>
+  z.record(z.string().min(1), z.union([z.null().transform(() => schema.parse({})), schema])).default({});
+
+const stackEntry = layer
+  .extend({
+    name: releaseName.optional().describe('Default: that of its project.'),
+    project: path.optional().describe('A windlass.yaml, or its folder, in place of "sources".'),
+    needs: z.array(releaseName).default([]).describe('The releases that must be healthy before it starts.'),
+    environments: environments(layer).describe("What it adds in each of the stack's environments."),
+  })
+  .superRefine((entry, { addIssue }) => {
+    const sources = [entry, ...Object.values(entry.environments)].flatMap((each) => each.sources);
+    if (entry.project === undefined && entry.name === undefined) addIssue('expected a "name" or a "project"');
+    if (entry.project !== undefined && sources.length > 0) addIssue('give either "project" or "sources"');
+  });
+export type StackEntry = z.infer<typeof stackEntry>;
+
+const fields = z.strictObject({
   $schema: z.string().optional(),
   version: z.literal(1, {
     error: ({ input }) =>
@@ -53,10 +70,38 @@ export const project = z.strictObject({
         ? 'this Windlass reads project files of version 1: upgrade Windlass'
         : 'expected "version: 1"',
   }),
-  name: releaseName.describe('The name of the release.'),
+  name: releaseName.describe('The name of the release, or of the stack.'),
   ...layer.shape,
-  environments: z
-    .record(z.string().min(1), z.union([z.null().transform(() => environment.parse({})), environment]))
-    .default({}),
+  releases: z
+    .array(stackEntry)
+    .min(1)
+    .max(LIMITS.releases)
+    .optional()
+    .describe('Makes it a stack, in place of "sources".'),
+  environments: environments(environment),
+});
+
+/** windlass.yaml. */
+export const project = fields.superRefine((given, { addIssue }) => {
+  const refuse = (path: (string | number)[], message: string): void =>
+    addIssue({ code: 'custom', path, message });
+  const layers = [
+    [[], given],
+    ...Object.entries(given.environments).map(([name, each]) => [['environments', name], each]),
+  ];
+  for (const [path, { sources, apps, secrets, wait }] of (given.releases ? layers : []) as [
+    string[],
+    Layer,
+  ][]) {
+    const ofOneRelease = { sources, apps: Object.keys(apps), secrets, wait: wait.jobs };
+    for (const [key, { length }] of Object.entries(ofOneRelease))
+      if (length > 0) refuse([...path, key], 'belongs to one release of a stack: move it under "releases"');
+  }
+  for (const [index, entry] of given.releases?.entries() ?? []) {
+    for (const name of Object.keys(entry.environments).filter(
+      (each) => !Object.hasOwn(given.environments, each),
+    ))
+      refuse(['releases', index, 'environments', name], 'is no environment of the stack');
+  }
 });
 export type Project = z.infer<typeof project>;

@@ -35,7 +35,11 @@ export type Tombstone = z.infer<typeof tombstone>;
 export const A_DESTROY = 'a destroy';
 
 /** The argument of the `supersede` signal: the newer run's workflow id, and the cluster in which it holds the lease. */
-export const supersession = z.object({ by: z.string().min(1).max(1000), clusterId: z.string() });
+export const supersession = z.object({
+  by: z.string().min(1).max(1000),
+  clusterId: z.string(),
+  release: z.string().optional(),
+});
 
 /** How the reason begins with which a paused run is terminated. The newer run's id follows. */
 export const SUPERSEDED_BY = 'Superseded by ';
@@ -43,6 +47,8 @@ export const SUPERSEDED_BY = 'Superseded by ';
 /** The memo of a run that waits for approval. It holds no lease, so this is how newer runs learn of it. */
 export const waitingMemo = z.object({
   clusterIds: z.array(z.string()),
+  /** Those of a stack, which the memo names in their place. */
+  releases: z.array(z.string()).optional(),
   startedAt: z.number(),
   targets: z.array(z.string()).optional(),
 });

@@ -163,6 +163,7 @@ export function acquire(
       landed: withLanded(head?.landed ?? (peers.tombstone ? [peers.tombstone.claim] : []), claim),
       pending: [...stillOpen(head?.pending, plan), ...pendingOf(plan, nextRevision({ revisions }))],
       inputs: head?.inputs,
+      stack: plan.operation === 'deploy' ? plan.stack?.id : head?.stack,
       revisions,
       rules: plan.ruleChange ? rulesMeanwhile(plan.ruleChange) : head?.rules,
     },

@@ -114,6 +114,8 @@ export interface Head {
   inputs?: Stored;
   /** Oldest first. */
   revisions: KeptRevision[];
+  /** The id of the stack that last deployed it. */
+  stack?: string;
   /** The approval rules in force. */
   rules?: StoredRules;
 }

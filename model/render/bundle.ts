@@ -102,6 +102,21 @@ export interface Bundle {
   declaredRules?: DeclaredRules;
   /** A hash of the files and values that were rendered. A chart may render the same input differently each time. */
   inputHash?: string;
+  stack?: StackMark;
+  /** Set where a chart has read the cluster before the release's needs were deployed: what to render it from again. */
+  source?: ArtifactRef;
+  /** Why it cannot be rendered yet. It has no objects until then. */
+  unrenderable?: string;
+}
+
+export interface StackMark {
+  /** The stack's name, and the namespace of its environment. */
+  release: Release;
+  id: string;
+  /** Which of its releases renders each object. */
+  owners?: ArtifactRef;
+  /** All that it lists. One bundle for each cluster has them, and reports those that have left. */
+  members?: Release[];
 }
 
 /** A cluster as a workflow knows it. `taskQueue` is set when another worker serves it. */
@@ -113,6 +128,8 @@ export interface ClusterRoute {
 export interface RenderedCluster extends ClusterRoute {
   bundle: ArtifactRef;
   objects: number;
+  /** It is to be rendered again once its needs are deployed. */
+  provisional?: 'rendered' | 'unrenderable';
 }
 
 /** What a render hands to the rest of the pipeline. It is small, and holds nothing secret. */
@@ -123,6 +140,9 @@ export interface Rendered {
   options: RolloutOptions;
   stages: Stage[];
   clusters: RenderedCluster[];
+  /** The stack that it is part of, and the releases of this run that come before it. */
+  stack?: Release;
+  needs?: string[];
   /** Keyed, of the files and values that the caller sealed. It tells whether an id is started again with the same. */
   fingerprint?: string;
 }

@@ -13,6 +13,8 @@ import {
   type Overrides,
 } from '../project/environment.js';
 import { type ProjectSource, runsPrograms } from '../project/source.js';
+import type { Release } from '../release/release.js';
+import type { StackMark } from './bundle.js';
 import { listed } from '../text/words.js';
 import type { InputFile, Skipped } from './inputs.js';
 import type { Apps } from './route.js';
@@ -43,13 +45,22 @@ export interface Job extends Destination {
   /** The environment's clusters, of which the request may pick only some. */
   declaredClusters: string[];
   /** Left out where there is no project file. */
-  projectApproval?: ApprovalSettings;
+  projectApproval?: ApprovalSettings[];
+  stack?: StackPlace;
   targets?: string[];
   declarations: Declarations;
   provenance: Record<string, string>;
   /** The files that `values` came from. */
   valuesFiles: InputFile[];
   skipped: Skipped[];
+}
+
+/** A release's place in its stack. */
+interface StackPlace extends Pick<StackMark, 'release' | 'id'> {
+  members: Release[];
+  needs: string[];
+  /** Set where it goes to only some of the stack's. */
+  clusters?: string[];
 }
 
 export interface Given extends Pick<Job, 'assignments' | 'valuesFiles' | 'skipped'> {
@@ -90,7 +101,7 @@ export function settleJob(chosen: Chosen, { request, commit, dirty, ...given }: 
     resolveDigests: asked.findLast((layer) => layer.resolveDigests !== undefined)?.resolveDigests ?? false,
     apps: Object.fromEntries(layers.flatMap((layer) => Object.entries(layer.apps))),
     declaredClusters: declaredStages(chosen.environment)?.flatMap(({ clusters }) => clusters) ?? [],
-    projectApproval: given.isProject ? approvalSettingsOf(chosen) : undefined,
+    projectApproval: given.isProject ? [approvalSettingsOf(chosen)] : undefined,
     targets: request.targets && [...new Set(request.targets)],
     declarations: declarationsOf(layers),
     provenance: {
@@ -104,7 +115,7 @@ export function settleJob(chosen: Chosen, { request, commit, dirty, ...given }: 
 }
 
 /** A tag or a digest that reaches no image would leave the old one running, in a deploy that reports success. */
-function checkImageFlags(images: ImageRules, request: Overrides): void {
+export function checkImageFlags(images: ImageRules, request: Overrides): void {
   const known = Object.keys(images.own);
   const fix = 'declare the image under "images" in windlass.yaml';
   const problems = Object.keys(digestsByName(images))

@@ -1,6 +1,5 @@
 import type { Problem } from '../failure.js';
 import { at, type Fields, isFields } from '../kubernetes/object.js';
-import type { Chosen } from '../project/environment.js';
 import { chartsOf, type ProjectSource, runsPrograms } from '../project/source.js';
 import { listed, nearest } from '../text/words.js';
 import type { Job } from './job.js';
@@ -21,7 +20,13 @@ function hasOnlyChart(job: WithSources): boolean {
 }
 
 /** A project's own values serve all its environments. This leaves out those that only another environment reads. */
-export function forEnvironment(values: Fields, { project, layers }: Chosen): Fields {
+export function forEnvironment(
+  values: Fields,
+  {
+    project,
+    layers,
+  }: { project: WithSources & { environments: Record<string, WithSources> }; layers: WithSources[] },
+): Fields {
   const here = { sources: layers.flatMap(({ sources }) => sources) };
   if (runsPrograms(here)) return values;
   const others = Object.values(project.environments).map(({ sources }) => ({

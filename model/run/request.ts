@@ -2,7 +2,8 @@ import * as z from 'zod';
 import { approvalRule } from '../approval/rule.js';
 import { artifactRef } from './artifact.js';
 import { duration } from '../text/duration.js';
-import { namespaceName, releaseName } from '../release/release.js';
+import { LIMITS } from '../limits.js';
+import { namespaceName, release, releaseName } from '../release/release.js';
 import { helmDriver } from '../helm/record.js';
 
 const text = z.string().min(1).max(253);
@@ -78,6 +79,8 @@ const where = {
   stages: z.array(stage).min(1).optional().describe('Several clusters, in place of "cluster".'),
 };
 
+const releases = z.array(releaseName).min(1).optional().describe('Only these releases of a stack.');
+
 export const source = z
   .strictObject({
     upload: artifactRef.describe('Files and values that the client packed and sealed.'),
@@ -107,6 +110,7 @@ export const deployRequest = run.extend({
   ...where,
   values: fields.optional().describe('Inline values. They reach history.'),
   sealedValues: artifactRef.optional().describe('Values that the client sealed, for a git source.'),
+  releases,
   targets: z.array(text).min(1).optional(),
   imageTag: text.optional(),
   imageDigests: z
@@ -118,9 +122,24 @@ export type DeployInput = z.infer<typeof deployRequest>;
 
 const recorded = { name: releaseName, namespace: namespaceName.default('default'), ...where };
 
-/** The input of the `rollback` workflow. */
+const recordedStack = z.strictObject({
+  environment: text.optional(),
+  releases: z
+    .array(release.extend({ needs: z.array(releaseName).default([]), options: rolloutOptions.default({}) }))
+    .min(1)
+    .max(LIMITS.releases),
+});
+export type RecordedStack = z.infer<typeof recordedStack>;
+
+const ofStack = {
+  stack: recordedStack.optional().describe('Makes "name" that of a stack with these releases.'),
+  releases,
+};
+
+/** The input of the `rollback` workflow. A stack can only be repaired: its releases go back one at a time. */
 export const rollbackRequest = run.extend({
   ...recorded,
+  ...ofStack,
   to: z.int().min(1).optional().describe('Default: the good revision before the current one.'),
   repair: z.boolean().optional().describe('Apply the last good revision again, to undo drift.'),
   targets: z.array(text).min(1).optional().describe('Only these apps or charts.'),
@@ -137,6 +156,7 @@ export const rollbackRequest = run.extend({
 /** The input of the `destroy` workflow. */
 export const destroyRequest = run.extend({
   ...recorded,
+  ...ofStack,
   skipHooks: z.boolean().optional().describe('Do not run delete hooks.'),
 });
 export type DestroyRequest = z.infer<typeof destroyRequest>;

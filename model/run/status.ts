@@ -23,8 +23,12 @@ export type FieldChange = z.infer<typeof fieldChange>;
 export const action = z.enum(['create', 'update', 'replace', 'unchanged', 'delete', 'leftover', 'keep']);
 export type Action = z.infer<typeof action>;
 
+/** In a stack: the release that an entry is about. */
+const member = z.string().optional();
+
 export const change = z.object({
   cluster: z.string(),
+  release: member,
   object: z.string(),
   action,
   /** Such as `pre hook`, `adopted from Helm release web` or `unverified: its namespace is still to come`. */
@@ -38,6 +42,7 @@ export type Change = z.infer<typeof change>;
 
 export const failure = z.object({
   cluster: z.string().optional(),
+  release: member,
   object: z.string().optional(),
   /** A type of model/failure.ts, or the cause in the cluster: `CrashLoopBackOff`, `Timeout`. */
   reason: z.string(),
@@ -58,6 +63,7 @@ export const retry = z.object({ attempt: z.int(), message: z.string().max(1000) 
 /** The argument of the `waiting` signal. It names the first few objects that are not healthy. */
 export const waitReport = z.object({
   cluster: z.string(),
+  release: member,
   healthy: z.int(),
   total: z.int(),
   waiting: z.array(z.string().max(1000)),
@@ -80,6 +86,7 @@ export interface ChartNotes {
 
 export const clusterStatus = z.object({
   cluster: z.string(),
+  release: member,
   outcome: z.enum([...outcome.options, 'not-started']),
   revision: z.int().optional(),
   /** Hold this cluster's findings, changes and failures whole. */
@@ -111,6 +118,16 @@ export const runStatus = z.object({
   /** The true sizes of the lists, which are cut to keep history small. */
   counts: z.object({ findings: z.int(), failures: z.int(), changes: z.partialRecord(action, z.int()) }),
   clusters: z.array(clusterStatus),
+  /** Those of a stack, in their order. `clusters` then has an entry for each of them in each cluster. */
+  releases: z
+    .array(
+      release.extend({
+        outcome: clusterStatus.shape.outcome,
+        /** Its plan may still change: a chart of it reads the cluster, and is rendered again after its needs. */
+        provisional: z.boolean().optional(),
+      }),
+    )
+    .optional(),
   /** Each phase in order, as the Temporal UI shows it. The last ones may still be under way. */
   phases: z.array(z.object({ title: z.string(), startedAt: z.string(), endedAt: z.string().optional() })),
   approval: z

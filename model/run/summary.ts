@@ -1,5 +1,5 @@
 import type { PlanSummary, StepResult } from '../plan/plan.js';
-import type { Action, ClusterStatus, Failure, Outcome, RunStatus } from './status.js';
+import type { Action, ClusterStatus, Failure, Outcome, Report, RunStatus } from './status.js';
 import { counted } from '../text/words.js';
 
 /** However many clusters a run has, its status stays far below the size of a payload. */
@@ -67,4 +67,13 @@ export function describeChanges(counts: RunStatus['counts']['changes']): string 
 /** Makes any text stand for itself in the Markdown that the Temporal UI shows. */
 export function literal(text: string): string {
   return text.replace(/\s+/g, ' ').replace(/[\\`*_[\]<>|~&#!]/g, '\\$&');
+}
+
+/** Marks the entries of a plan, a result or a report as those of one release of a stack. */
+export function ofMember<T extends Partial<Report>>(lists: T, release: string | undefined): T {
+  if (release === undefined) return lists;
+  const marked = (['findings', 'changes', 'failures'] as const).flatMap((key) =>
+    lists[key] ? [[key, lists[key].map((entry) => ({ ...entry, release }))]] : [],
+  );
+  return { ...lists, ...Object.fromEntries(marked) } as T;
 }

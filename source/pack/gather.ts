@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { invalidInput } from '../../model/failure.js';
-import { chooseEnvironment } from '../../model/project/environment.js';
+import { chooseEnvironment, type Chosen } from '../../model/project/environment.js';
 import { PROJECT_FILES } from '../../model/project/file-names.js';
-import { type Project, project } from '../../model/project/project.js';
+import { type Layer, type Project, project } from '../../model/project/project.js';
 import { projectSource, sourceTypes, typeOf, type ProjectSource } from '../../model/project/source.js';
+import { type Member, membersOf } from '../../model/project/stack.js';
 import { documentsIn } from '../documents/read.js';
 import type { Collector } from './collector.js';
 import { emptyPack, type Pack } from './format.js';
@@ -23,12 +24,37 @@ export async function gatherProject(collector: Collector, file: string, environm
   const bytes = await collector.file(file);
   if (!bytes) throw invalidInput(...collector.problems);
   const [folder, shown] = [dirname(file), collector.show(file)];
-  for (const layer of chooseEnvironment(await readProjectFile(bytes, shown), environment, shown).layers) {
-    for (const source of layer.sources) await packSource(collector, folder, source);
-    for (const path of layer.valuesFiles) await collector.file(pathFrom(folder, path));
-    for (const path of layer.include) await collector.take(pathFrom(folder, path), { takes: () => true });
+  const chosen = chooseEnvironment(await readProjectFile(bytes, shown), environment, shown);
+  const pack = async (layers: readonly Layer[], from: string): Promise<void> => {
+    for (const layer of layers) {
+      for (const source of layer.sources) await packSource(collector, from, source);
+      for (const path of layer.valuesFiles) await collector.file(pathFrom(from, path));
+      for (const path of layer.include) await collector.take(pathFrom(from, path), { takes: () => true });
+    }
+  };
+  await pack(chosen.layers, folder);
+  for (const { own, included, entry } of await readMembers(collector, chosen, file)) {
+    await pack(own, folder);
+    if (included) await pack(included.layers, dirname(includedFile(folder, entry.project ?? '')));
   }
   return { ...packOf(collector), project: collector.key(file) };
+}
+
+function includedFile(folder: string, path: string): string {
+  const target = pathFrom(folder, path);
+  return projectFileIn(target) ?? (/\.ya?ml$/.test(target) ? target : join(target, PROJECT_FILES[0]));
+}
+
+/** The releases of a stack, with the projects that it includes. None for a project that is no stack. */
+export async function readMembers(collector: Collector, stack: Chosen, file: string): Promise<Member[]> {
+  const included = new Map<string, { project: Project; shown: string }>();
+  for (const path of stack.project.releases?.flatMap((entry) => entry.project ?? []) ?? []) {
+    const inner = includedFile(dirname(file), path);
+    const [bytes, shown] = [await collector.file(inner), collector.show(inner)];
+    if (!bytes) throw invalidInput(...collector.problems);
+    included.set(path, { shown, project: await readProjectFile(bytes, shown) });
+  }
+  return membersOf(stack, included, collector.show(file));
 }
 
 /** Packs bare paths, and tells from each what type of source it is. */

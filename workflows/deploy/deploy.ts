@@ -1,4 +1,5 @@
 // The workflows that change a release. All go through the pipeline.
+import { ApplicationFailure } from '@temporalio/workflow';
 import { type Tombstone, tombstone } from '../../model/release/order.js';
 import type { Rendered } from '../../model/render/bundle.js';
 import { type DeployInput, deployRequest, destroyRequest, rollbackRequest } from '../../model/run/request.js';
@@ -6,6 +7,7 @@ import type { RunStatus } from '../../model/run/status.js';
 import { validated } from '../boundary.js';
 import { activities } from '../profiles.js';
 import { loadRevision } from './load-revision.js';
+import { loadStack } from './load-stack.js';
 import { pipeline } from './pipeline.js';
 
 const SMALL_UPLOAD = 256 * 1024;
@@ -13,12 +15,10 @@ const SMALL_UPLOAD = 256 * 1024;
 /** Renders a source once, and takes those bytes through the pipeline. */
 export async function deploy(input: unknown): Promise<RunStatus> {
   const request = validated(deployRequest, input);
-  return pipeline(request, async (run) => [
-    await run.phase('render', 'Render', (summary) => render(request, summary)),
-  ]);
+  return pipeline(request, (run) => run.phase('render', 'Render', (summary) => render(request, summary)));
 }
 
-async function render(request: DeployInput, summary: string): Promise<Rendered> {
+async function render(request: DeployInput, summary: string): Promise<Rendered[]> {
   const { git, upload } = request.source;
   const quick = !git && (upload?.bytes ?? 0) <= SMALL_UPLOAD;
   let result = await activities('read', summary, { quick }).render(request);
@@ -26,7 +26,7 @@ async function render(request: DeployInput, summary: string): Promise<Rendered> 
     const { handOver: taskQueue, routes } = result;
     result = await activities('read', summary, { taskQueue }).render({ ...request, routes });
   }
-  return result;
+  return [result].flat();
 }
 
 /** Applies the stored bytes of a good revision. With `repair`, those of the last one, to undo drift. */
@@ -35,12 +35,21 @@ export async function rollback(input: unknown): Promise<RunStatus> {
   const { repair, to, targets, prune, confirmDeletions } = request;
   const what = { to, targets, confirmDeletions, keepAdded: prune === false || undefined };
   const operation = repair ? 'repair' : 'rollback';
+  const { stack } = request;
+  if (stack && (!repair || targets))
+    throw ApplicationFailure.nonRetryable(
+      'stack: its releases are rolled back one at a time, each by its name',
+      'InvalidInput',
+    );
+  if (stack) return pipeline(request, (run) => loadStack(run, { ...request, stack }, 'repair'));
   return pipeline(request, async (run) => [await loadRevision(run, request, { ...what, operation })]);
 }
 
 /** Runs the delete hooks, deletes what the inventory lists, and then the record. */
 export async function destroy(input: unknown): Promise<RunStatus> {
   const request = validated(destroyRequest, input);
+  const { stack } = request;
+  if (stack) return pipeline(request, (run) => loadStack(run, { ...request, stack }, 'destroy'));
   const what = { operation: 'destroy', skipHooks: request.skipHooks } as const;
   return pipeline(request, async (run) => [await loadRevision(run, request, what)]);
 }

@@ -12,7 +12,7 @@ import { planAll } from './plan.js';
 
 /**
  * The one write path. A deploy, a rollback and a destroy differ only in where their bundles come from. All releases
- * are planned before any is written, and are then executed in order.
+ * are planned before any is written, and in each stage they are executed in the order of their needs.
  */
 export async function pipeline(
   request: PipelineRun['request'],
@@ -21,7 +21,7 @@ export async function pipeline(
   const run = new PipelineRun(request);
   try {
     run.traits = await activities('read', 'Read the settings', { quick: true }).describeWorker();
-    for (const release of await prepare(run)) run.add(release);
+    run.begin(await prepare(run));
     await planAll(run, run.clusters);
     if (request.planOnly) throw new Ending('planned', 'Planned; nothing was written');
     list(run);

@@ -4,8 +4,9 @@ import { combinedDigest } from '../../model/approval/tally.js';
 import type { PlanSummary } from '../../model/plan/plan.js';
 import { activities } from '../profiles.js';
 import { conclusion, Ending } from '../run/ending.js';
-import type { ClusterRollout } from '../run/rollout.js';
+import { type ClusterRollout, isGood } from '../run/rollout.js';
 import type { PipelineRun } from '../run/run.js';
+import { afterNeeds } from './needs.js';
 
 export function makePlan(
   run: PipelineRun,
@@ -31,7 +32,12 @@ export function makePlan(
 /** Plans one cluster, anew if it has a plan already. The run's digest is always that of its latest plans. */
 export async function plan(run: PipelineRun, rollout: ClusterRollout): Promise<void> {
   const previous = rollout.plan?.plan;
-  rollout.plan = await makePlan(run, rollout, previous ? 'Plan again' : 'Preflight and plan', { previous });
+  const needs = rollout.needs.map((need) => ({ plan: need.planned.plan, done: isGood(need) }));
+  rollout.plannedAfter = rollout.needs.filter(({ wrote }) => wrote).length;
+  rollout.plan = await makePlan(run, rollout, previous ? 'Plan again' : 'Preflight and plan', {
+    previous,
+    needs: needs.length > 0 ? needs : undefined,
+  });
   if (run.clusters.every((each) => each.plan)) run.planDigest = digestOf(run.clusters);
   const { verdict, overtakenBy } = rollout.plan;
   rollout.supersededBy ??= overtakenBy;
@@ -41,11 +47,14 @@ export async function plan(run: PipelineRun, rollout: ClusterRollout): Promise<v
 
 /** All of these clusters pass preflight, or none of them is written. */
 export async function planAll(run: PipelineRun, rollouts: ClusterRollout[]): Promise<void> {
-  await Promise.all(rollouts.map((rollout) => plan(run, rollout)));
+  await afterNeeds(rollouts, (rollout) => plan(run, rollout));
   if (rollouts.some(({ outcome }) => outcome === 'superseded')) throw conclusion(run);
   if (!rollouts.some(({ outcome }) => outcome === 'blocked')) return;
   throw run.hasWritten
-    ? new Ending('failed', 'A later stage is blocked; earlier ones stay as deployed')
+    ? new Ending(
+        'failed',
+        `A later ${run.stages.length > 1 ? 'stage' : 'release'} is blocked; earlier ones stay as deployed`,
+      )
     : new Ending('blocked', 'Blocked; nothing was written');
 }
 

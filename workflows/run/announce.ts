@@ -16,10 +16,9 @@ type Event = 'awaiting-approval' | 'outcome';
 
 /** Makes the run's release and outcome visible to lists, and to other runs of the release. */
 export function list(run: PipelineRun, memo: Record<string, unknown> = {}): void {
-  const [first] = run.stages;
-  if (!first) return;
-  const { fingerprint } = first.release;
-  const release = releaseKey(first.release.release);
+  if (!run.subject) return;
+  const fingerprint = run.releases[0]?.fingerprint;
+  const release = releaseKey(run.subject);
   if (workflowInfo().memo?.release !== release || Object.keys(memo).length > 0)
     upsertMemo({ release, ...(fingerprint && { fingerprint }), ...memo });
   if (run.traits.searchAttributes)

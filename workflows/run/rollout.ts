@@ -9,12 +9,12 @@ import type { Placement } from '../profiles.js';
 /** Up to this many objects, planning takes so little time that it runs as a local activity. */
 const SMALL = 64;
 
-/** One stage of one release: the clusters that are written together, between its gates. */
+/** One stage: the clusters that are written together, between its gates. In a stack, each with all its releases. */
 export interface StageRollout {
-  release: Rendered;
+  operation: Rendered['operation'];
   settings: Stage;
   clusters: ClusterRollout[];
-  /** Those of the release's stage before. */
+  /** Those of the stage before. */
   previous: ClusterRollout[];
 }
 
@@ -33,15 +33,23 @@ export class ClusterRollout {
   supersededBy?: string;
   /** How this run's revision can be taken back: to which revision, and on which approval. */
   rollback?: { to: number; grant?: Grant };
+  /** The rollouts in this cluster that come first, and how many of them had written when it was planned. */
+  needs: ClusterRollout[] = [];
+  plannedAfter = 0;
   readonly results: StepResult[] = [];
 
   constructor(
     readonly release: Rendered,
-    readonly rendered: RenderedCluster,
+    public rendered: RenderedCluster,
   ) {}
 
   get cluster(): string {
     return this.rendered.cluster;
+  }
+
+  /** Its name among the releases of a stack. */
+  get member(): string | undefined {
+    return this.release.stack && this.release.release.name;
   }
 
   get stage(): Stage | undefined {
@@ -83,14 +91,28 @@ export const isGood = ({ outcome }: ClusterRollout): boolean =>
   outcome === 'succeeded' || outcome === 'unchanged';
 export const isPending = ({ outcome }: ClusterRollout): boolean => outcome === 'not-started';
 
-export function stagesOf(release: Rendered): StageRollout[] {
-  const all = release.clusters.map((cluster) => new ClusterRollout(release, cluster));
+/** Each release comes after its needs. */
+export function rolloutsOf(releases: readonly Rendered[]): ClusterRollout[] {
+  const all = releases.flatMap((release) =>
+    release.clusters.map((each) => new ClusterRollout(release, each)),
+  );
+  for (const rollout of all) {
+    const { needs = [] } = rollout.release;
+    rollout.needs = all.filter(
+      ({ cluster, member = '' }) => cluster === rollout.cluster && needs.includes(member),
+    );
+  }
+  return all.filter(({ stage }) => stage);
+}
+
+/** The releases of a stack share their stages. */
+export function stagesOf({ operation, stages }: Rendered, all: readonly ClusterRollout[]): StageRollout[] {
   const clustersOf = (stage?: Stage): ClusterRollout[] =>
     all.filter(({ cluster }) => stage?.clusters.includes(cluster));
-  return release.stages.map((settings, index) => ({
-    release,
+  return stages.map((settings, index) => ({
+    operation,
     settings,
     clusters: clustersOf(settings),
-    previous: clustersOf(release.stages[index - 1]),
+    previous: clustersOf(stages[index - 1]),
   }));
 }

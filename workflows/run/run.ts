@@ -12,8 +12,9 @@ import {
 } from '@temporalio/workflow';
 import type { Rendered } from '../../model/render/bundle.js';
 import { RUN_MESSAGES } from '../../model/run/messages.js';
+import { type Release, releaseKey } from '../../model/release/release.js';
 import { supersession } from '../../model/release/order.js';
-import { describeChanges, literal, mergeLists } from '../../model/run/summary.js';
+import { describeChanges, literal, mergeLists, ofMember } from '../../model/run/summary.js';
 import {
   type Failure,
   type Outcome,
@@ -25,8 +26,8 @@ import {
 } from '../../model/run/status.js';
 import { listed } from '../../model/text/words.js';
 import { causeOf } from '../boundary.js';
-import { Ending } from './ending.js';
-import { type ClusterRollout, type StageRollout, stagesOf } from './rollout.js';
+import { Ending, memberStatus } from './ending.js';
+import { type ClusterRollout, rolloutsOf, type StageRollout, stagesOf } from './rollout.js';
 import { Votes } from './votes.js';
 
 interface RunSinks extends Sinks {
@@ -48,6 +49,7 @@ export class PipelineRun {
   planDigest: string | null = null;
   approval?: Omit<NonNullable<RunStatus['approval']>, 'missing' | 'approvals'>;
   traits = { searchAttributes: false, notifies: false };
+  readonly releases: Rendered[] = [];
   readonly stages: StageRollout[] = [];
   readonly clusters: ClusterRollout[] = [];
   readonly failures: Failure[] = [];
@@ -80,14 +82,17 @@ export class PipelineRun {
     });
   }
 
-  /** Releases are executed in the order in which they are added. */
-  add(release: Rendered): void {
-    const stages = stagesOf(release);
-    const position = ({ rendered }: ClusterRollout): number => release.clusters.indexOf(rendered);
-    this.stages.push(...stages);
-    this.clusters.push(
-      ...[...new Set(stages.flatMap(({ clusters }) => clusters))].sort((a, b) => position(a) - position(b)),
-    );
+  /** One release, or those of a stack. */
+  begin(releases: Rendered[]): void {
+    this.releases.push(...releases);
+    this.clusters.push(...rolloutsOf(releases));
+    if (releases[0]) this.stages.push(...stagesOf(releases[0], this.clusters));
+  }
+
+  /** The release or the stack. */
+  get subject(): Release | undefined {
+    const [first] = this.releases;
+    return first?.stack ?? first?.release;
   }
 
   get hasWritten(): boolean {
@@ -96,9 +101,8 @@ export class PipelineRun {
 
   /** A title that names the release and the cluster, where there is more than one. */
   title(title: string, rollout: ClusterRollout): string {
-    const { release, cluster } = rollout;
-    const several = this.stages.some((stage) => stage.release !== release);
-    return `${several ? `${release.release.name}: ` : ''}${title}${release.clusters.length > 1 ? ` in ${cluster}` : ''}`;
+    const { release, cluster, member } = rollout;
+    return `${member ? `${member}: ` : ''}${title}${release.clusters.length > 1 ? ` in ${cluster}` : ''}`;
   }
 
   /** Runs one phase, and shows it in the status, in the Temporal UI and in the metrics. */
@@ -147,14 +151,16 @@ export class PipelineRun {
       (CancellationScope.current().consideredCancelled && cause.reason === 'TimeoutFailure')
     )
       return 'cancelled';
-    this.failures.push({ cluster: rollout.cluster, ...cause });
+    this.failures.push({ cluster: rollout.cluster, release: rollout.member, ...cause });
     return 'failed';
   }
 
   say(message: string): void {
     this.message = message;
-    const plans = this.clusters.flatMap(({ cluster, plan }) =>
-      plan ? `- ${literal(cluster)}: ${describeChanges(plan.counts.changes)}` : [],
+    const plans = this.clusters.flatMap(({ cluster, member, plan }) =>
+      plan
+        ? `- ${literal(member ? `${member} in ${cluster}` : cluster)}: ${describeChanges(plan.counts.changes)}`
+        : [],
     );
     const digest = this.planDigest ? [`Plan \`${this.planDigest}\``] : [];
     setCurrentDetails([`**${literal(message)}**`, plans.join('\n'), ...digest].join('\n\n'));
@@ -171,22 +177,24 @@ export class PipelineRun {
       planDigest,
       phases,
       wrote: this.hasWritten,
-      release: this.stages[0]?.release.release,
+      release: this.subject,
       requestedBy: this.request.requestedBy,
       requestMessage: this.request.message || undefined,
       source: clusters[0]?.plan?.source,
       ...mergeLists(
-        clusters.flatMap(({ plan }) => plan ?? []),
-        clusters.flatMap(({ results }) => results),
+        clusters.flatMap(({ plan, member }) => (plan ? ofMember(plan, member) : [])),
+        clusters.flatMap(({ results, member }) => results.map((result) => ofMember(result, member))),
         this.failures,
       ),
       troubles: outcome === 'running' && this.troubles.length > 0 ? this.troubles : undefined,
-      clusters: clusters.map(({ cluster, outcome, revision, reports }) => ({
+      clusters: clusters.map(({ cluster, member, outcome, revision, reports }) => ({
         cluster,
+        release: member,
         outcome,
         revision,
         reports,
       })),
+      releases: this.releases[0]?.stack && this.releases.map((each) => memberStatus(each, clusters)),
       approval: approval && { ...approval, missing: votes.missing, approvals: votes.approvals },
       votes: votes.counted.length > 0 ? votes.counted : undefined,
       ignored: votes.ignored,
@@ -202,7 +210,9 @@ export class PipelineRun {
 
   private showWait(input: unknown): void {
     const { data } = waitReport.safeParse(input);
-    const rollout = data && this.clusters.find(({ cluster }) => cluster === data.cluster);
+    const rollout =
+      data &&
+      this.clusters.find(({ cluster, member }) => cluster === data.cluster && member === data.release);
     const isWaiting = [...this.waits.values()].some((rollouts) => rollout && rollouts.includes(rollout));
     if (!rollout || !isWaiting || this.outcome !== 'running') return;
     const { waiting, healthy, total } = data;
@@ -212,7 +222,12 @@ export class PipelineRun {
 
   private supersede(input: unknown): void {
     const { data } = supersession.safeParse(input);
-    const rollout = data && this.clusters.find(({ plan }) => plan?.clusterId === data.clusterId);
+    const rollout =
+      data &&
+      this.clusters.find(
+        ({ plan, member, release }) =>
+          plan?.clusterId === data.clusterId && (!member || releaseKey(release.release) === data.release),
+      );
     if (!rollout) return;
     rollout.supersededBy ??= data.by;
     for (const [scope, rollouts] of this.waits) if (rollouts.includes(rollout)) scope.cancel();

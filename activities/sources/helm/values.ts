@@ -7,7 +7,7 @@ import { didYouMean, listed } from '../../../model/text/words.js';
 import { documentsIn } from '../../../source/documents/read.js';
 import type { Files } from '../../../source/pack/tree.js';
 import { decodeLossy } from '../../../source/text.js';
-import { valuesIn } from '../../render/load.js';
+import { valuesIn } from '../../render/layers.js';
 import type { RenderContext } from '../../render/renderer.js';
 import { CHART_FILE, type HelmSource } from './definition.js';
 

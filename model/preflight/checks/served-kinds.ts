@@ -22,7 +22,7 @@ export async function servedKinds(context: CheckContext): Promise<CheckFinding[]
 }
 
 async function kindFindingOf(
-  { cluster, lookups, bundle }: CheckContext,
+  { cluster, lookups, bundle, supplied }: CheckContext,
   wanted: Kind,
 ): Promise<KindFinding | undefined> {
   const { apiVersion, kind } = wanted;
@@ -31,11 +31,11 @@ async function kindFindingOf(
     const served = listAt(definition, 'spec', 'versions').filter((version) => version.served);
     const versions = served.map(({ name }) => `${groupOf(apiVersion)}/${String(name)}`);
     if (versions.includes(apiVersion)) return undefined;
-    const message = `uses ${apiVersion}, which ${display(definition)} of this release does not serve`;
+    const message = `uses ${apiVersion}, which ${display(definition)} of this ${bundle.stack ? 'stack' : 'release'} does not serve`;
     return (object) =>
       block(object, message, versions.length ? `use ${listed(versions)}` : 'serve a version');
   }
-  const declared = bundle.declarations.preflight.controllerKinds;
+  const declared = [...bundle.declarations.preflight.controllerKinds, ...(supplied?.controllerKinds ?? [])];
   if (declared.some((each) => each.apiVersion === apiVersion && each.kind === kind)) return undefined;
   if (await lookups.plural(wanted)) return undefined;
 

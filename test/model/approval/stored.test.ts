@@ -36,7 +36,7 @@ test("a cluster gets its own stage's rule, and a request's is kept only if it sa
     { clusters: ['canary'], parallel: 1 },
     { clusters: ['eu'], parallel: 1, approval: rule(TWO) },
   ];
-  expect(declaredRules('canary', { approval: rule(), stages }, { approval: rule() })).toEqual({
+  expect(declaredRules('canary', [{ approval: rule(), stages }], { approval: rule() })).toEqual({
     project: [rule()],
     request: [],
   });

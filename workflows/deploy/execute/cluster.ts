@@ -2,6 +2,7 @@ import { activities } from '../../profiles.js';
 import { isPending, type ClusterRollout } from '../../run/rollout.js';
 import type { PipelineRun } from '../../run/run.js';
 import { unmetRules } from '../gates/approval.js';
+import { catchUpWithNeeds } from '../needs.js';
 import { plan } from '../plan.js';
 import { replayDestroyMemo } from './old-histories.js';
 import { acquireLease, writeRevision } from './revision.js';
@@ -16,7 +17,8 @@ export async function executeCluster(
   const { grant } = rollout;
   try {
     // An approved plan that has waited for other clusters of its stage is no longer the plan of just now.
-    let stale = waited && grant !== undefined;
+    let stale =
+      (rollout.needs.length > 0 && (await catchUpWithNeeds(run, rollout))) || (waited && grant !== undefined);
     while (stale || !(await acquireLease(run, rollout, rollout.planned, grant))) {
       stale = false;
       await plan(run, rollout);

@@ -1,4 +1,5 @@
 import { isCancellation } from '@temporalio/workflow';
+import { grouped } from '../../../model/data/keyed.js';
 import { causeOf } from '../../boundary.js';
 import { conclusion, Ending } from '../../run/ending.js';
 import { type ClusterRollout, isGood, isPending, type StageRollout } from '../../run/rollout.js';
@@ -7,6 +8,7 @@ import { approval } from '../gates/approval.js';
 import type { Gate } from '../gates/gate.js';
 import { health } from '../gates/health.js';
 import { soak } from '../gates/soak.js';
+import { afterNeeds } from '../needs.js';
 import { planAll } from '../plan.js';
 import { executeCluster } from './cluster.js';
 
@@ -23,8 +25,13 @@ export async function executeStage(run: PipelineRun, stage: StageRollout): Promi
     while (clusters.some(isPending) && isOnCourse()) {
       for (const gate of GATES) if (isOnCourse()) await gate.before?.(run, stage);
       const pending = isOnCourse() ? clusters.filter(isPending) : [];
-      await inParallel(pending, settings.parallel, (rollout) =>
-        executeCluster(run, rollout, { waited: pending.indexOf(rollout) >= settings.parallel }),
+      await inParallel(
+        [...grouped(pending, ({ cluster }) => cluster).values()],
+        settings.parallel,
+        (rollouts, waited) =>
+          afterNeeds(rollouts, async (rollout) => {
+            if (rollout.needs.every(isGood)) await executeCluster(run, rollout, { waited });
+          }),
       );
     }
     for (const gate of GATES) if (clusters.every(isGood)) await gate.after?.(run, stage);
@@ -38,16 +45,16 @@ export async function executeStage(run: PipelineRun, stage: StageRollout): Promi
 
 /** At most `width` clusters at once. After a failure no further one is begun; those under way go on to their end. */
 async function inParallel(
-  rollouts: ClusterRollout[],
+  clusters: ClusterRollout[][],
   width: number,
-  work: (rollout: ClusterRollout) => Promise<void>,
+  work: (rollouts: ClusterRollout[], waited: boolean) => Promise<void>,
 ): Promise<void> {
-  const queue = [...rollouts];
+  const queue = [...clusters];
   const drain = async (): Promise<void> => {
-    for (let rollout = queue.shift(); rollout; rollout = queue.shift()) {
-      await work(rollout);
-      if (!isGood(rollout) && !isPending(rollout)) queue.length = 0;
+    for (let rollouts = queue.shift(); rollouts; rollouts = queue.shift()) {
+      await work(rollouts, clusters.indexOf(rollouts) >= width);
+      if (rollouts.some((rollout) => !isGood(rollout) && !isPending(rollout))) queue.length = 0;
     }
   };
-  await Promise.all(rollouts.slice(0, width).map(drain));
+  await Promise.all(clusters.slice(0, width).map(drain));
 }

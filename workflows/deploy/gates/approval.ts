@@ -1,6 +1,7 @@
 import { condition, patched, workflowInfo } from '@temporalio/workflow';
 import type { ApprovalRule } from '../../../model/approval/rule.js';
 import { type Grant, rulesThatApply } from '../../../model/approval/tally.js';
+import { releaseKey } from '../../../model/release/release.js';
 import { formatDuration, milliseconds } from '../../../model/text/duration.js';
 import { announce, list } from '../../run/announce.js';
 import { Ending } from '../../run/ending.js';
@@ -19,17 +20,16 @@ export const approval: Gate = {
 };
 
 /**
- * Asks once for all that can be asked before the first stage: the rules of the request and the project, and all rules
- * of a release that has one stage. Nothing takes a destroy back, so it gathers the approvals of all its stages here.
+ * Asks once for all that can be asked before the first stage: the rules of the request and the project.
+ * Nothing takes a destroy back, so it gathers the approvals of all its stages here.
  */
 export async function approveWholeRun(run: PipelineRun): Promise<void> {
   const { clusters, stages } = run;
   if (stages.length === 1) return;
   const destroys =
-    stages.every(({ release }) => erases(release.operation)) && patched('destroy-asks-for-all-stages');
-  const withStage = ({ release }: ClusterRollout): boolean => destroys || release.stages.length === 1;
+    stages.every(({ operation }) => erases(operation)) && patched('destroy-asks-for-all-stages');
   const rules = clusters.flatMap((rollout) =>
-    withStage(rollout) ? unmetRules(rollout) : rulesThatApply(rolloutRules(rollout), rollout.planned),
+    destroys ? unmetRules(rollout) : rulesThatApply(rolloutRules(rollout), rollout.planned),
   );
   const grant = destroys
     ? await approve(run, clusters)
@@ -37,7 +37,7 @@ export async function approveWholeRun(run: PipelineRun): Promise<void> {
       ? await ask(run, clusters, rules)
       : undefined;
   for (const rollout of clusters)
-    rollout.approved = { digest: rollout.planned.digest, withStage: withStage(rollout), grant };
+    rollout.approved = { digest: rollout.planned.digest, withStage: destroys, grant };
 }
 
 /** Approval means this plan: after each approval the plan is made again, and one that has moved is asked about again. */
@@ -79,9 +79,11 @@ async function ask(run: PipelineRun, rollouts: ClusterRollout[], rules: Approval
     expiresAt: new Date(Date.now() + timeout).toISOString(),
   };
   votes.open({ run: { id, runId }, digest: run.planDigest, rules, requestedBy: run.request.requestedBy });
-  const clusterIds = rollouts.map(({ planned }) => planned.clusterId);
+  const clusterIds = [...new Set(rollouts.map(({ planned }) => planned.clusterId))];
+  const [first] = run.releases;
+  const releases = first?.stack && run.releases.map(({ release }) => releaseKey(release));
   list(run, {
-    waiting: { clusterIds, startedAt: startTime.getTime(), targets: run.stages[0]?.release.targets },
+    waiting: { clusterIds, releases, startedAt: startTime.getTime(), targets: first?.targets },
   });
   try {
     await run.phase(

@@ -11,8 +11,8 @@ export const health: Gate = {
     // An approval may have taken days.
     if (clusters.some((rollout) => isPending(rollout) && rollout.stageGrant)) await confirm(run, previous);
   },
-  async after(run, { release, settings, clusters }) {
-    if (settings.soak || settings !== release.stages.at(-1)) await confirm(run, clusters);
+  async after(run, stage) {
+    if (stage.settings.soak || stage !== run.stages.at(-1)) await confirm(run, stage.clusters);
   },
 };
 

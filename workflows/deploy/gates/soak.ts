@@ -5,9 +5,9 @@ import type { Gate } from './gate.js';
 
 /** An unchanged stage soaks for what is left since it was last written: to start a run again is no way round a soak. */
 export const soak: Gate = {
-  async after(run, { release, settings: { soak: duration }, clusters }) {
+  async after(run, { operation, settings: { soak: duration }, clusters }) {
     // What a rollback or a repair applies has run before, and whoever asks for one cannot wait.
-    if (!duration || release.operation === 'rollback' || release.operation === 'repair') return;
+    if (!duration || operation === 'rollback' || operation === 'repair') return;
     const whole = milliseconds(duration);
     const changed = clusters.some(({ outcome }) => outcome === 'succeeded');
     const soaked = changed ? 0 : Math.min(...clusters.map(({ planned }) => planned.age ?? 0));

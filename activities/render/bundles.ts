@@ -1,0 +1,33 @@
+import { declaredRules } from '../../model/approval/stored.js';
+import type { Bundle } from '../../model/render/bundle.js';
+import type { DeployInput } from '../../model/run/request.js';
+import { milliseconds } from '../../model/text/duration.js';
+import type { Dependencies } from '../dependencies.js';
+import { inputHash } from '../plan/hashes.js';
+import { withChartRevisions } from './chart-revisions.js';
+import { pinDigests } from './images.js';
+import type { Loaded } from './load.js';
+import type { RenderHost } from './renderer.js';
+import { renderBundles } from './run.js';
+
+/** What each of these clusters is to get of one release that a caller has asked for. */
+export async function bundlesOf(
+  deps: Dependencies,
+  host: RenderHost,
+  { job, tree }: Loaded,
+  clusters: readonly string[],
+  request: DeployInput,
+): Promise<Bundle[]> {
+  const bundles = await withChartRevisions(deps, host, async (own) => {
+    const rendered = await renderBundles(own, job, tree, clusters);
+    const timeoutMs = milliseconds(deps.config.preflight.registryTimeout);
+    if (job.resolveDigests) await pinDigests(rendered, { signal: host.signal, timeoutMs });
+    return rendered;
+  });
+  const input = inputHash(tree.files, [job.values, job.assignments, job.images, job.provenance]);
+  return bundles.map((bundle) => ({
+    ...bundle,
+    inputHash: input,
+    declaredRules: declaredRules(bundle.cluster, job.projectApproval, request),
+  }));
+}

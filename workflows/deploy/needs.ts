@@ -1,0 +1,29 @@
+import { activities } from '../profiles.js';
+import type { ClusterRollout } from '../run/rollout.js';
+import type { PipelineRun } from '../run/run.js';
+
+/** Works on all at once, except that each waits until the work on its needs has ended. They come in that order. */
+export async function afterNeeds(
+  rollouts: readonly ClusterRollout[],
+  work: (rollout: ClusterRollout) => Promise<void>,
+): Promise<void> {
+  const started = new Map<ClusterRollout, Promise<void>>();
+  for (const rollout of rollouts) {
+    const before = rollout.needs.flatMap((need) => started.get(need) ?? []);
+    started.set(rollout, before.length > 0 ? Promise.all(before).then(() => work(rollout)) : work(rollout));
+  }
+  await Promise.all(started.values());
+}
+
+/** Whether the rollout's needs have changed the cluster since its plan. A provisional render is then made again. */
+export async function catchUpWithNeeds(run: PipelineRun, rollout: ClusterRollout): Promise<boolean> {
+  const { provisional, bundle } = rollout.rendered;
+  const moved = rollout.needs.filter(({ wrote }) => wrote).length > rollout.plannedAfter;
+  if (!provisional || !(rollout.needs.some(({ wrote }) => wrote) || provisional === 'unrenderable'))
+    return moved;
+  const again = await run.phase('render', run.title('Render again', rollout), (summary) =>
+    activities('read', summary, rollout.placement).renderAgain({ bundle }),
+  );
+  rollout.rendered = { ...rollout.rendered, ...again, provisional: undefined };
+  return true;
+}
