@@ -19,11 +19,17 @@ export function applyStep(deps: Dependencies, input: StepInput): Promise<StepRes
  * a chart's other hooks may need each other in any order: they are awaited together, before what comes next.
  */
 export function runHooks(deps: Dependencies, input: StepInput): Promise<StepResult> {
-  return performStep(deps, input, 'hook', async (writer, { waves }) => {
+  return performStep(deps, input, 'hook', async (writer, { waves, title }) => {
     const started: Write[] = [];
     const finish = async (): Promise<void> => {
       const gating = started.splice(0).filter(({ gates }) => gates);
-      if (writer.failures.length === 0 && gating.length > 0) await awaitWrites(writer, gating);
+      if (writer.failures.length > 0 || gating.length === 0) return;
+      await namingPending(
+        deps,
+        writer.plan,
+        (onProgress) => awaitWrites({ ...writer, onProgress }, gating),
+        title,
+      );
     };
     for (const [index, hook] of writesAt(writer.plan, waves.flat())) {
       const standsAlone = runsToEnd(hook.object) || !isHelmHook(hook.object);

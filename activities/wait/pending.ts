@@ -8,11 +8,12 @@ const FIRST_PAUSE_MS = 2000;
 const GROWTH = 1.25;
 const TELL_WITHIN_MS = 2000;
 
-/** Runs a wait, and keeps the status of its run naming the objects that it still waits for. */
+/** Runs a wait, and keeps the status of its run naming what it still waits for. `hooks` is the title of a step of hooks. */
 export async function namingPending(
   { temporal }: Dependencies,
   { claim, cluster, verdict, stack, release }: Plan,
   wait: (onProgress: (progress: WaitProgress) => void) => Promise<void>,
+  hooks?: string,
 ): Promise<void> {
   const run = temporal.workflow.getHandle(claim.id, claim.runId);
   let latest: WaitProgress;
@@ -22,11 +23,11 @@ export async function namingPending(
   const tell = (): void => {
     timer = undefined;
     pauseMs *= GROWTH;
-    const titleSaysIt = latest.settling || (latest.healthy === 0 && verdict !== 'unchanged');
+    const titleSaysIt = latest.settling || (latest.healthy === 0 && verdict !== 'unchanged' && !hooks);
     if (titleSaysIt) return;
     told = temporal
       .withDeadline(Date.now() + TELL_WITHIN_MS, () =>
-        run.signal(RUN_MESSAGES.waiting, { ...latest, cluster, release: stack && release.name }),
+        run.signal(RUN_MESSAGES.waiting, { ...latest, cluster, hooks, release: stack && release.name }),
       )
       // The wait does not depend on it.
       .catch(() => undefined);

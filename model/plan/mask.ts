@@ -18,10 +18,12 @@ export function maskerOf({
   writes,
   deferred = [],
   secretData,
-}: Pick<Plan, 'writes' | 'deferred' | 'secretData'>): Masker {
+  charts,
+}: Pick<Plan, 'writes' | 'deferred' | 'secretData' | 'charts'>): Masker {
   return new Masker(
     [...writes, ...deferred].map(({ object }) => object),
     secretData,
+    charts?.map(({ values }) => values),
   );
 }
 

@@ -67,6 +67,8 @@ export const waitReport = z.object({
   healthy: z.int(),
   total: z.int(),
   waiting: z.array(z.string().max(1000)),
+  /** The title of the step, if it is one of hooks. */
+  hooks: z.string().max(200).optional(),
 });
 
 /** The whole of a list that history holds only the start of. Masked, so callers may read it. */

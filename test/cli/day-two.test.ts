@@ -193,6 +193,18 @@ test.concurrent('a wait names what is left, and health is that of the objects no
   );
 });
 
+test.concurrent('a step of hooks names the one that it waits for', SLOW, async () => {
+  const release = newRelease();
+  const run = await release.start([job('migrate', { annotations: HOOK.pre, behavior: 'never-ready' })]);
+  await statusWhen(
+    run,
+    ({ message }) => message === `Run 1 pre hook: waiting for Job/${release.namespace}/migrate`,
+  );
+  const pod = await eventually(async () => (await release.list('Pod'))[0]!.metadata.name);
+  await release.patch('Pod', pod, { metadata: { annotations: { 'sandbox.windlass.dev/behavior': null } } });
+  expect((await run.result()).outcome).toBe('succeeded');
+});
+
 test.concurrent('an install that never came to its workloads is not healthy', SLOW, async () => {
   const release = newRelease();
   await release.deploy([job('migrate', { annotations: HOOK.pre, behavior: 'crash' }), deployment('api')]);

@@ -165,3 +165,11 @@ test('fish completes by position, so an environment is not taken for a command',
   const { stdout } = await execa('fish', ['--no-config', '-c', [script, ...lines].join('\n')], { cwd });
   expect(stdout.split('\n')).toEqual(['rollback', '--watch', '', '', 'app.json']);
 });
+
+test('fish completes environments', async ({ skip }) => {
+  skip(!hasFish, 'fish is not installed');
+  const { stdout: script } = await windlass(['completion', 'fish']);
+  const lines = ['function windlass; $NODE $CLI $argv; end', script, "complete -C 'windlass get values '"];
+  const { stdout } = await execa('fish', ['--no-config', '-c', lines.join('\n')], inProject);
+  expect(stdout.split('\n')).toEqual(['prod', 'staging']);
+});

@@ -213,11 +213,11 @@ export class PipelineRun {
     const rollout =
       data &&
       this.clusters.find(({ cluster, member }) => cluster === data.cluster && member === data.release);
-    const isWaiting = [...this.waits.values()].some((rollouts) => rollout && rollouts.includes(rollout));
-    if (!rollout || !isWaiting || this.outcome !== 'running') return;
-    const { waiting, healthy, total } = data;
-    const title = this.title(`Wait for ${listed(waiting, 3, total - healthy)}`, rollout);
-    this.say(`${title}: ${healthy} of ${total} ready`);
+    if (!rollout || this.outcome !== 'running') return;
+    const { waiting, healthy, total, hooks } = data;
+    const names = listed(waiting, 3, total - healthy);
+    const title = this.title(hooks ?? `Wait for ${names}`, rollout);
+    this.say(hooks ? `${title}: waiting for ${names}` : `${title}: ${healthy} of ${total} ready`);
   }
 
   private supersede(input: unknown): void {

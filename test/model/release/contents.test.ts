@@ -1,5 +1,8 @@
 import { expect, test } from 'vitest';
 import type { KubeObject } from '../../../model/kubernetes/object.js';
+import { changesOf } from '../../../model/plan/changes.js';
+import { maskerOf } from '../../../model/plan/mask.js';
+import type { Plan } from '../../../model/plan/plan.js';
 import { changesBetween, partOf, storedRevision } from '../../../model/release/contents.js';
 import type { KeptRevision, Snapshot } from '../../../model/release/record.js';
 import { chartsIn, versionsOf } from '../../../model/release/versions.js';
@@ -115,4 +118,18 @@ test("a summary names each image once, leaves out hooks', and stays small", () =
   );
   expect(many.images!.length + many.moreImages!).toBe(500);
   expect(JSON.stringify(many).length).toBeLessThan(1200);
+});
+
+test("a plan's new objects hide what the chart's values tell to be secret", () => {
+  const { charts } = snapshot([], { values: { adminPassword: 'hunter2-x' } });
+  const write = {
+    object: configMap('a', { login: 'admin/hunter2-x' }),
+    action: 'create',
+    diff: [],
+    notes: [],
+  };
+  const plan = { cluster: 'eu', charts, writes: [write], removals: [] } as unknown as Plan;
+  expect(changesOf(plan, maskerOf(plan), ({ data }) => JSON.stringify(data))).toMatchObject([
+    { content: '{"login":"admin/(masked)"}' },
+  ]);
 });
