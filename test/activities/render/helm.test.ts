@@ -89,7 +89,7 @@ test('values and the --set flags give a chart and its subchart just what they gi
       'id=9007199254740993,over=9223372036854775808,mixed[1][1]=7,mixed[4]=-8,global.n=5,sub.m=6,both=1,text=1',
     ],
     setString: ['text=2,words={true,3}'],
-    setJson: ['both=2,json={"a":[1,"},"]},none=', '{"map":{"f":1},"sub":{}}'],
+    setJson: ['both=2,json={"a":[1,"},"]},none='],
     setFile: ['script=script.sh'],
   };
   const ours = await render(cwd, { paths: ['web'], valuesFiles: ['one.yaml', 'two.yaml'], ...flags });

@@ -18,6 +18,11 @@ const BUILD_EACH = `
   )`;
 
 describe.skipIf(!hasNickel).concurrent('Nickel', () => {
+  test('is not given a number that a values file has rounded', async () => {
+    const files = { 'main.ncl': '[]', 'ids.yaml': 'id: 9007199254740993' };
+    await expect(run('[]', { files, valuesFiles: ['ids.yaml'] })).rejects.toThrow('has a number beyond 2^53');
+  });
+
   test('inputs arrive as data, never as code, and a copy of the inputs file in the project does not replace them', async () => {
     const files = {
       'main.ncl':

@@ -51,7 +51,13 @@ const shop = (group: string): FileSet =>
         when('door', configMap('door')) +
         when('window', configMap('window')),
       'templates/hooks.yaml': yaml(
-        configMap('both', { as: 'hook', only: 'here' }, on('pre-install,pre-upgrade')),
+        configMap(
+          'both',
+          { as: 'hook', only: 'here' },
+          on('pre-install,pre-upgrade', {
+            'helm.sh/hook-delete-policy': 'before-hook-creation,hook-succeeded',
+          }),
+        ),
         job('a-late', on('Pre-Install, PRE-UPGRADE', weight('5'))),
         job('z-early', on('pre-install,pre-upgrade', weight('-5'))),
         job('m-no-integer', on('pre-install,pre-upgrade', weight('7.5'))),

@@ -33,6 +33,11 @@ test('an index changes one entry of a list, and leaves the original alone', () =
   expect(base.list[0]).toEqual({ a: 1, b: 1 });
 });
 
+test('a whole object of --set-json is merged', () => {
+  const merged = assign({ a: { b: 1 }, c: { d: 1 } }, parseSetJson('{"a":{"e":[2]},"c":{},"f":{}}'));
+  expect(merged).toEqual({ a: { b: 1, e: [2] }, c: { d: 1 }, f: {} });
+});
+
 test('no key reaches a prototype', () => {
   mergeValues(assign({}, parseSet('__proto__.polluted=1,constructor.prototype.polluted=1')));
   expect({}).not.toHaveProperty('polluted');
