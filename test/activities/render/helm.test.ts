@@ -65,6 +65,9 @@ afterAll(() => {
 });
 
 test('values and the --set flags give a chart and its subchart just what they give in Helm', async () => {
+  const { stdout: version } = await execa(await findTool('helm'), ['version', '--short']);
+  // Helm 3 passes over all but the first document.
+  const next = version.startsWith('v3') ? '' : '---\n---\n';
   const typed = {
     'templates/types.yaml': map('types-{{ .Chart.Name }}', 'data: {all: {{ printf "%#v" .Values | quote }}}'),
   };
@@ -76,8 +79,7 @@ test('values and the --set flags give a chart and its subchart just what they gi
       'values.schema.json': '{"properties": {"id": {"type": "integer"}}}',
     }),
     'one.yaml': 'map: {b: 2, c: 2}\nlist: [{x: 1, y: 1}, 2]\nodd: "a\\u2028b \\U0001F600"',
-    'two.yaml':
-      'map: {c: 3}\nflag: yes\nflag: no\n---\n---\nmap: {e: 9007199254740993}\nmixed: [1, [2, 3], 4]',
+    'two.yaml': `map: {c: 3}\nflag: yes\nflag: no\n${next}map: {e: 9007199254740993}\nmixed: [1, [2, 3], 4]`,
     'script.sh': '\ufeffecho 1\r\n',
   });
   const flags = {
