@@ -60,7 +60,7 @@ export async function importRelease(
   if (written) {
     say(`Wrote ${files.join(', ')}`);
     warn(
-      `${written.valuesFile} may hold secrets, so .gitignore lists it. Nothing else has a copy that you can edit: move them out, then commit the rest.`,
+      `${written.valuesFile} may hold secrets, so .gitignore lists it. Move them out before you commit it.`,
     );
   }
 

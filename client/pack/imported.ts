@@ -1,7 +1,7 @@
 // Writes the project of a release that comes from Helm.
 import { existsSync } from 'node:fs';
-import { appendFile, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
-import { dirname, join, relative, resolve, sep } from 'node:path';
+import { appendFile, mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { invalidInput, parseInput } from '../../model/failure.js';
 import { type ChartOrigin, defaultsToWrite, projectFor } from '../../model/helm/project.js';
 import type { HelmRevision } from '../../model/helm/record.js';
@@ -10,6 +10,8 @@ import { project as projectSchema } from '../../model/project/project.js';
 import type { Release } from '../../model/release/release.js';
 import { writeYaml } from '../../source/documents/bulk.js';
 import { projectFileIn } from '../../source/pack/gather.js';
+import { repositoryOf } from '../../source/pack/git.js';
+import { isWithin } from '../../source/pack/ignore-rules.js';
 import { isKey } from '../../source/pack/tree.js';
 
 const VALUES_HEADING = '# The values that Helm had. They may hold secrets, so .gitignore lists this file.\n';
@@ -36,13 +38,14 @@ export async function writeImported(
   revision: HelmRevision,
   { force, ...settings }: Settings,
 ): Promise<ImportedFiles> {
-  const origin = seenFrom(folder, settings.origin);
+  const { origin, copy } = await seenFrom(folder, settings.origin);
   const { project, valuesFile, chartFolder } = projectFor(release, revision, { ...settings, origin });
   parseInput(projectSchema, project);
   const projectFile = projectFileIn(folder) ?? join(folder, PROJECT_FILES[0]);
   const files = new Map<string, Buffer>([
     [projectFile, Buffer.from(writeYaml(project))],
     [join(folder, valuesFile), Buffer.from(VALUES_HEADING + writeYaml(revision.config))],
+    ...(copy ?? []),
   ]);
   if (chartFolder)
     for (const [key, bytes] of chartFiles(revision)) files.set(join(folder, chartFolder, key), bytes);
@@ -61,11 +64,12 @@ export async function writeImported(
     await rm(path, { force: true });
     await writeFile(path, bytes, { mode: path === join(folder, valuesFile) ? 0o600 : undefined });
   }
+  const written = copy ? origin.chart : chartFolder;
   return {
     ...{
       projectFile,
       valuesFile: join(folder, valuesFile),
-      chartFolder: chartFolder && join(folder, chartFolder),
+      chartFolder: written && join(folder, written),
     },
     async undo() {
       for (const path of added.filter((each) => each !== undefined))
@@ -74,14 +78,28 @@ export async function writeImported(
   };
 }
 
-/** A path in a project file starts from that file's folder. */
-function seenFrom(folder: string, origin: ChartOrigin): ChartOrigin {
+/** A path in a project file starts from that file's folder, and may not leave the project. A chart outside is copied in. */
+async function seenFrom(
+  folder: string,
+  origin: ChartOrigin,
+): Promise<{ origin: ChartOrigin; copy?: Map<string, Buffer> }> {
   const { chart, repo } = origin;
-  if (chart === undefined || repo !== undefined || chart.startsWith('oci://')) return origin;
-  if (existsSync(chart))
-    return { ...origin, chart: relative(folder, resolve(chart)).replaceAll(sep, '/') || '.' };
-  const fix = 'for a chart in a repository, give its name here and the URL from "helm repo list" in --repo';
-  throw invalidInput({ place: `--chart ${chart}`, cause: 'no such file or folder', fix });
+  if (chart === undefined || repo !== undefined || chart.startsWith('oci://')) return { origin };
+  const [home, path] = [resolve(folder), resolve(chart)];
+  if (!existsSync(path)) {
+    const fix = 'for a chart in a repository, give its name here and the URL from "helm repo list" in --repo';
+    throw invalidInput({ place: `--chart ${chart}`, cause: 'no such file or folder', fix });
+  }
+  if (isWithin(repositoryOf(join(home, PROJECT_FILES[0])) ?? home, path))
+    return { origin: { ...origin, chart: relative(home, path).replaceAll(sep, '/') || '.' } };
+
+  const inside = `charts/${basename(path)}`;
+  const copy = new Map<string, Buffer>();
+  for (const name of (await stat(path)).isDirectory() ? await readdir(path, { recursive: true }) : ['']) {
+    const isWanted = !name.split(sep).includes('.git') && (await stat(join(path, name))).isFile();
+    if (isWanted) copy.set(join(folder, inside, name), await readFile(join(path, name)));
+  }
+  return { origin: { ...origin, chart: inside }, copy };
 }
 
 function chartFiles({ chart, config, name: release }: HelmRevision): Map<string, Buffer> {

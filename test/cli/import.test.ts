@@ -102,10 +102,14 @@ describe.concurrent('windlass import helm', () => {
     ]);
 
     await release.patch('ConfigMap', 'cache', { data: { key: 'by hand' } });
-    expect(await run('--chart shop')).toMatchObject({
+    const elsewhere = scratchFolder();
+    expect(
+      await release.cli(`import helm app -n ${release.namespace} --chart ${release.chart}`, elsewhere),
+    ).toMatchObject({
       exitCode: 0,
       stderr: expect.stringContaining(`the next deploy would change ConfigMap/${release.namespace}/cache`),
     });
+    expect(read(elsewhere, 'windlass.yaml')).toContain('chart: charts/shop\n');
   });
 
   test('--all gives each release a folder, and goes on after one that cannot be imported', async () => {
