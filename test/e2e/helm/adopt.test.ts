@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { blocks } from '../../../model/plan/finding.js';
 import { configMap, job } from '../../support/objects.js';
 import { blocksOf } from '../../support/release.js';
+import { kube } from '../../support/sandbox.js';
 import { awaitingApproval, clientFor, finished } from '../../support/windlass.js';
 import { chartFiles, type HelmRelease, helmRelease, succeeds, when } from './support.js';
 
@@ -79,6 +80,20 @@ describe.concurrent('--adopt over a Helm release', () => {
       'example.com/app:7',
     );
     expect(await release.image()).toBe('example.com/app:1');
+  });
+
+  test('retires a record that an adoption by version 0.1.0 left, and brings in none of its stale revisions', async () => {
+    const release = await helmRelease();
+    await release.helm('install app shop');
+    const [record, cluster] = await Promise.all([release.get('Secret', 'sh.helm.release.v1.app.v1'), kube()]);
+    await cluster.delete(record);
+    await succeeds(release.deployChart({ adopt: true, set: ['tag=2'] }));
+    await cluster.create({ ...record, metadata: { ...record.metadata, resourceVersion: undefined } });
+    await succeeds(release.deployChart({ adopt: true, set: ['tag=2'] }));
+    expect([await release.helmRecords(), await release.revisions()]).toEqual([
+      [],
+      ['deploy succeeded', 'deploy succeeded'],
+    ]);
   });
 
   test('is no takeover where it takes only some objects of a release of another name', async () => {
