@@ -12,6 +12,7 @@ import { acquireLease, awaitLease } from './release/acquire.js';
 import { commitRevision } from './release/commit.js';
 import { loadRevision, loadRevisionForUndo } from './release/load-revision.js';
 import { render } from './render/render.js';
+import { findOrigins, readOrigin } from './promote/origin.js';
 import { renderAgain } from './render/stack.js';
 import { compareInput } from './render/fetch.js';
 import { loadHelmRelease } from './helm/import.js';
@@ -56,6 +57,8 @@ const functions = {
   readLastWrite,
   render,
   renderAgain,
+  findOrigins,
+  readOrigin,
   compareInput,
   checkStore,
   notify,

@@ -103,7 +103,7 @@ export async function prepareDeploy(options: DeployOptions): Promise<PreparedDep
   const listed = manifests !== undefined && !paths?.includes('-') ? [...(paths ?? []), '-'] : paths;
   const pack = listed
     ? await packPaths(listed, { ...inputs, stdin: manifests === undefined ? undefined : bytesOf(manifests) })
-    : await packProject(project, request.environment, inputs);
+    : await packProject(project, request.environment, { ...inputs, ownOnly: request.promote !== undefined });
   return { id, request, source: { pack } };
 }
 
@@ -128,6 +128,11 @@ export async function startDeploy(
       : await republishKey(backend, sealed.reason).then(uploadSources);
 
   const input: DeployRequest = { ...request, ...sent, requestedBy: request.requestedBy ?? backend.user };
-  const name = id ?? newId(request.planOnly ? 'plan' : 'deploy', request.name ?? request.environment);
+  const name =
+    id ??
+    newId(
+      request.planOnly ? 'plan' : request.promote ? 'promote' : 'deploy',
+      request.name ?? request.environment,
+    );
   return runOf(backend, await start(backend, 'deploy', input, { id: name, implied }));
 }

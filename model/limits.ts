@@ -4,6 +4,8 @@ const MiB = 1024 * 1024;
 export const LIMITS = {
   /** In one stack. */
   releases: 200,
+  /** The files of one release that a revision keeps, to be promoted. */
+  promotedBytes: 8 * 2 ** 20,
   objects: 20_000,
   renderBytes: 128 * MiB,
   packedBytes: 64 * MiB,

@@ -18,6 +18,7 @@ import { isMassPrune } from '../../model/plan/removals.js';
 import { touched, violations } from '../../model/plan/violations.js';
 import { deadlinesOf } from '../../model/preflight/order.js';
 import { applyWaivers } from '../../model/project/declarations.js';
+import { notPromoted } from '../../model/release/promotion.js';
 import type { Dependencies } from '../dependencies.js';
 import { runPreflight } from '../preflight/preflight.js';
 import type { Draft } from './draft.js';
@@ -68,6 +69,7 @@ export async function findingsOf(
     ...seen.unreadable.map((ref) => unreadable(plan, ref)),
     ...forbidden,
     ...foreignRecord(plan, seen.record?.head),
+    ...notPromoted(plan, seen.record?.head),
     ...found.filter(({ check }) => FIRM.includes(check)),
   ];
   const waivable = applyWaivers(

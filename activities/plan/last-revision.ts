@@ -53,6 +53,8 @@ export async function outdatesRevision(
     readSnapshot(cluster, record, good),
     scopeItems(cluster, bundle.items),
   ]);
+  if (bundle.keeps?.isOrigin && bundle.keeps.hash !== stored.promotable?.hash) return true;
+  if (record.head.promotion && !bundle.promoteFrom) return true;
   const charts = stored.charts?.filter(({ name }) => isTargeted(name, bundle.targets));
   if (charts && !sameValue(charts.map(given), (bundle.charts ?? []).map(given))) return true;
   const reaches = reachOf(bundle);

@@ -33,7 +33,7 @@ interface Where {
   cluster: string;
 }
 
-async function openReader(deps: Dependencies, name: string, namespace: string): Promise<RecordReader> {
+export async function openReader(deps: Dependencies, name: string, namespace: string): Promise<RecordReader> {
   checkReadable(deps.clusters.policy(name, 'request'), namespace);
   return {
     name,

@@ -7,6 +7,7 @@ import { mayYetArrive, notRestored, notTakenBack } from '../../model/plan/releas
 import { isHome, reachOf } from '../../model/plan/removals.js';
 import { finalInventory, inDoubt } from '../../model/release/inventory.js';
 import { pendingAfterRun } from '../../model/release/pending.js';
+import type { Promotable } from '../../model/release/promotable.js';
 import { commit, erase, holds, isRemnant, remnant, revisionOf } from '../../model/release/protocol.js';
 import type { RecordedOutcome, Stored } from '../../model/release/record.js';
 import { goodBefore, intentOf, lastGood, nextRevision } from '../../model/release/revisions.js';
@@ -201,5 +202,6 @@ async function snapshotOf(
     charts: chartsAfter(earlier?.charts, bundle),
     declarations: plan.declarations,
     inputs: plan.inputs,
+    promotable: bundle.keeps && (await deps.artifacts.get<Promotable>('promotable', bundle.keeps.source)),
   });
 }

@@ -161,7 +161,7 @@ async function contentsOf(
     const { environment } = latest?.provenance ?? {};
     const provenance = { ...(environment && { environment }) };
     if (!latest || skipHooks) return { items: [], provenance };
-    const snapshot = await readSnapshot(cluster, record, latest);
+    const { promotable: _, ...snapshot } = await readSnapshot(cluster, record, latest);
     return {
       ...snapshot,
       provenance,
@@ -169,8 +169,9 @@ async function contentsOf(
     };
   }
   const target = rollbackTarget(head, operation === 'repair' ? lastGood(head)?.number : to, targets);
+  const { promotable: _, ...snapshot } = await readSnapshot(cluster, record, target);
   return {
-    ...(await readSnapshot(cluster, record, target)),
+    ...snapshot,
     restores: target.number,
     provenance: target.provenance,
   };

@@ -4,6 +4,7 @@ import type { DeployInput } from '../../model/run/request.js';
 import { milliseconds } from '../../model/text/duration.js';
 import type { Dependencies } from '../dependencies.js';
 import { inputHash } from '../plan/hashes.js';
+import { matchOrigin } from '../promote/load.js';
 import { withChartRevisions } from './chart-revisions.js';
 import { pinDigests } from './images.js';
 import type { Loaded } from './load.js';
@@ -14,20 +15,29 @@ import { renderBundles } from './run.js';
 export async function bundlesOf(
   deps: Dependencies,
   host: RenderHost,
-  { job, tree }: Loaded,
+  loaded: Loaded,
   clusters: readonly string[],
   request: DeployInput,
 ): Promise<Bundle[]> {
+  const { job, tree, promotable, isOrigin } = loaded;
   const bundles = await withChartRevisions(deps, host, async (own) => {
     const rendered = await renderBundles(own, job, tree, clusters);
+    matchOrigin(rendered, loaded);
     const timeoutMs = milliseconds(deps.config.preflight.registryTimeout);
     if (job.resolveDigests) await pinDigests(rendered, { signal: host.signal, timeoutMs });
     return rendered;
   });
   const input = inputHash(tree.files, [job.values, job.assignments, job.images, job.provenance]);
+  const keeps = promotable && {
+    source: await deps.artifacts.put('promotable', promotable),
+    hash: promotable.hash,
+    isOrigin,
+  };
   return bundles.map((bundle) => ({
     ...bundle,
     inputHash: input,
+    keeps,
+    promoteFrom: job.promoteFrom,
     declaredRules: declaredRules(bundle.cluster, job.projectApproval, request),
   }));
 }

@@ -92,7 +92,7 @@ export async function compareInput(
   async function read(given: DeployInput): Promise<string> {
     if (given.source.git) return fingerprintOf(deps, (await sealedPack(deps, given)) ?? emptyPack());
     const pack = await fetchPack(deps, host, given);
-    return fingerprintOf(deps, pack, loadJobs(pack, given));
+    return fingerprintOf(deps, pack, given.promote ? [] : loadJobs(pack, given));
   }
   const ours = await read(request);
   try {

@@ -23,16 +23,7 @@ export function loadStack(
   caller: Given,
 ): { job: Job; tree: Tree }[] {
   const { request, assignments } = caller;
-  const keys = new Map(
-    (stack.project.releases ?? []).flatMap(({ project: path }) =>
-      path === undefined ? [] : [[path, projectKey(path, tree)]],
-    ),
-  );
-  const included = [...keys].map(([path, key]) => {
-    const shown = tree.show(key);
-    return [path, { shown, project: readSettings(tree.read(key), shown, project) }] as const;
-  });
-  const all = membersOf(stack, new Map(included), file);
+  const { all, keys } = membersIn(stack, tree, file);
   const selected = selectReleases(all, request.releases);
   checkRequest(request, selected);
   const [ofProject = [], ofEnvironment = []] = stack.layers.map((layer) => valuesOfLayers([layer], tree));
@@ -80,13 +71,36 @@ export function loadStack(
     const place = { release: home, id: stackId(home, stack.name), members, needs, clusters };
     return {
       tree: ownTree,
-      job: { ...job, stack: place, projectApproval: approvalSettingsOfMember(stack, member) },
+      job: {
+        ...job,
+        stack: place,
+        promoteFrom: inner?.environment?.promoteFrom ?? job.promoteFrom,
+        projectApproval: approvalSettingsOfMember(stack, member),
+      },
     };
   });
   const jobs = loaded.map(({ job }) => job);
   const own = Object.assign({}, ...jobs.map(({ images }) => images.own)) as Job['images']['own'];
   if (!jobs.some(runsPrograms)) checkImageFlags({ own, digests: request.imageDigests ?? {} }, request);
   return loaded;
+}
+
+/** With the key of each included project's file, by the path that names it. */
+export function membersIn(
+  stack: Chosen,
+  tree: Tree,
+  file: string,
+): { all: Member[]; keys: Map<string, string> } {
+  const keys = new Map(
+    (stack.project.releases ?? []).flatMap(({ project: path }) =>
+      path === undefined ? [] : [[path, projectKey(path, tree)]],
+    ),
+  );
+  const included = [...keys].map(([path, key]) => {
+    const shown = tree.show(key);
+    return [path, { shown, project: readSettings(tree.read(key), shown, project) }] as const;
+  });
+  return { all: membersOf(stack, new Map(included), file), keys };
 }
 
 function projectKey(path: string, tree: Tree): string {

@@ -5,6 +5,8 @@ import { chooseEnvironment, type Chosen, type Overrides } from '../../model/proj
 import { project } from '../../model/project/project.js';
 import { chartOf, type ProjectSource, typeOf } from '../../model/project/source.js';
 import { isStack, notAStack } from '../../model/project/stack.js';
+import type { Promotable } from '../../model/release/promotable.js';
+import type { PromotionOrigin } from '../../model/release/promotion.js';
 import { type Given, type Job, settleJob } from '../../model/render/job.js';
 import { parseSet } from '../../model/render/set-flags.js';
 import { readSettings } from '../../source/documents/settings.js';
@@ -19,6 +21,10 @@ const LONGEST_CHART_NAME = 53;
 export interface Loaded {
   job: Job;
   tree: Tree;
+  /** What its revision is to keep, and whether an environment names this one in `promoteFrom`. */
+  promotable?: Promotable;
+  isOrigin?: boolean;
+  origin?: PromotionOrigin;
 }
 
 /** Resolves the project file, if the pack has one, and lays the request over it. Only a stack gives several. */

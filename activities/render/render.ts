@@ -7,11 +7,12 @@ import { type DeployInput, settleOptions, type Stage } from '../../model/run/req
 import type { Pack } from '../../source/pack/format.js';
 import type { Dependencies } from '../dependencies.js';
 import { abortSignal, callingRun } from '../lifecycle.js';
+import { loadRequest, type RenderRequest } from '../promote/load.js';
 import { bundlesOf } from './bundles.js';
 import { checkNotInDefault, contextNamespace } from './context-namespace.js';
 import { fetchPack, fingerprintOf } from './fetch.js';
 import { workerHost } from './host.js';
-import { type Loaded, loadJobs } from './load.js';
+import type { Loaded } from './load.js';
 import type { RenderHost } from './renderer.js';
 import { clustersOfGroup } from './run.js';
 import { renderStack } from './stack.js';
@@ -22,7 +23,7 @@ type Routes = { routes: ClusterRoute[] };
 /** Renders a request's source once, and stores what each cluster will receive. */
 export async function render(
   deps: Dependencies,
-  { routes: handed, ...request }: DeployInput & Partial<Routes>,
+  { routes: handed, ...request }: RenderRequest & Partial<Routes>,
 ): Promise<Rendered | Rendered[] | (HandOver & Partial<Routes>)> {
   if (request.source.rendered) {
     const rendered = await deps.artifacts.get<Rendered>('rendered', request.source.rendered);
@@ -30,7 +31,7 @@ export async function render(
   }
   const host = workerHost(deps, { runId: callingRun().runId, origin: 'request', signal: abortSignal() });
   const pack = await fetchPack(deps, host, request);
-  const loaded = await load(deps, pack, request);
+  const loaded = (await load(deps, pack, request)) as [Loaded, ...Loaded[]];
   const [{ job: firstJob }] = loaded;
   const stages = firstJob.stages ?? [stageOf((handed?.[0] ?? deps.clusters.route()).cluster)];
   const routes = handed ?? routesOf(deps, stages);
@@ -47,7 +48,15 @@ export async function render(
 
   const viewer = first ? borrowing(host, first, elsewhere) : host;
   const bundles = firstJob.stack
-    ? await renderStack(deps, viewer, loaded, { clusters, request, pack })
+    ? await renderStack(deps, viewer, loaded, {
+        clusters,
+        pack,
+        request: {
+          ...request,
+          namespace:
+            request.namespace ?? (request.contextNamespace ? firstJob.stack.release.namespace : undefined),
+        },
+      })
     : [await bundlesOf(deps, viewer, loaded[0], clusters, request)];
   const store = async (bundle: Bundle): Promise<RenderedCluster> => ({
     ...(routes[clusters.indexOf(bundle.cluster)] as ClusterRoute),
@@ -55,7 +64,11 @@ export async function render(
     objects: bundle.items.length,
     provisional: bundle.source && (bundle.unrenderable ? 'unrenderable' : 'rendered'),
   });
-  const fingerprint = fingerprintOf(deps, pack, request.source.git ? undefined : loaded);
+  const fingerprint = fingerprintOf(
+    deps,
+    pack,
+    request.source.git ? undefined : request.promote ? [] : loaded,
+  );
   const releases = await Promise.all(
     loaded.map(async ({ job: { release, targets, options, stack } }, index): Promise<Rendered> => ({
       ...{ release, targets, options, stages, fingerprint, operation: 'deploy' },
@@ -67,19 +80,15 @@ export async function render(
 }
 
 /** Only now is it known whether a project file from git names a namespace. A shared worker's contexts have no say. */
-async function load(
-  deps: Dependencies,
-  pack: Pack,
-  request: DeployInput,
-): Promise<ReturnType<typeof loadJobs>> {
-  const loaded = loadJobs(pack, request);
+async function load(deps: Dependencies, pack: Pack, request: DeployInput): Promise<Loaded[]> {
+  const loaded = await loadRequest(deps, pack, request);
   const job = loaded.find(({ job }) => !job.namespaceGiven)?.job;
   if (!job || !request.contextNamespace || !deps.isPaused) return loaded;
   const contexts = job.stages?.flatMap(({ clusters }) => clusters) ?? [deps.clusters.route().cluster];
   const namespace = await contextNamespace(contexts);
   if (!namespace) return loaded;
   await checkNotInDefault({ ...job.release, namespace }, contexts);
-  return loadJobs(pack, { ...request, namespace });
+  return loadRequest(deps, pack, { ...request, namespace });
 }
 
 function routesOf(deps: Dependencies, stages: readonly Stage[]): ClusterRoute[] {

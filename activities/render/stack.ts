@@ -9,15 +9,16 @@ import type { DeployInput } from '../../model/run/request.js';
 import { decodePack, encodePack, type Pack } from '../../source/pack/format.js';
 import type { Dependencies } from '../dependencies.js';
 import { abortSignal, callingRun } from '../lifecycle.js';
+import { loadRequest, type RenderRequest } from '../promote/load.js';
 import { apisDefinedBy } from '../sources/helm/needs.js';
 import { bundlesOf } from './bundles.js';
 import { workerHost } from './host.js';
-import { type Loaded, loadJobs } from './load.js';
+import type { Loaded } from './load.js';
 import type { RenderHost } from './renderer.js';
 
 /** Kept for a second render, since a branch may move meanwhile. */
 interface KeptSource {
-  request: DeployInput;
+  request: RenderRequest;
   pack: string;
 }
 
@@ -129,13 +130,13 @@ export async function renderAgain(
   const stands = { bundle: input.bundle, objects: before.items.length };
   if (!before.source) return stands;
   const { request, pack } = await deps.artifacts.get<KeptSource>('source', before.source);
-  const [loaded] = loadJobs(decodePack(Buffer.from(pack, 'base64')), {
+  const [loaded] = await loadRequest(deps, decodePack(Buffer.from(pack, 'base64')), {
     ...request,
     releases: [before.release.name],
   });
   const host = workerHost(deps, { runId: callingRun().runId, origin: 'request', signal: abortSignal() });
   const render = async (): Promise<Bundle> =>
-    (await bundlesOf(deps, host, loaded, [before.cluster], request))[0] as Bundle;
+    (await bundlesOf(deps, host, loaded as Loaded, [before.cluster], request))[0] as Bundle;
   const objects = ({ items }: Bundle): unknown => items.map(({ object }) => object);
 
   const now = await render();

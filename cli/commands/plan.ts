@@ -17,7 +17,7 @@ export function addPlanFlags(command: Command): Command {
 
 export async function plan(environment: string | undefined, flags: PlanFlags): Promise<void> {
   try {
-    const start = await readDeploy(environment, flags, true);
+    const start = await readDeploy(environment, flags, { planOnly: true });
     await withSession({ readOnly: true, detach: flags.detach }, async (session) => {
       const run = await start(session);
       const following = { quiet: flags.markdown, disposable: !run.existed };

@@ -1,25 +1,62 @@
 import { type Command, Option } from 'commander';
+import { environmentsNear } from '../../client/pack/locate.js';
 import { listReleases, type ReleasesOptions } from '../../client/reads.js';
 import { parseInput } from '../../model/failure.js';
-import { releasesRequest } from '../../model/release/reads.js';
-import { EXIT } from '../exit.js';
+import { type ReleaseList, type ReleasesRequest, releasesRequest } from '../../model/release/reads.js';
+import { EXIT, isWindlassError } from '../exit.js';
 import { inFlagTerms } from '../flags/parsers.js';
-import { addReleaseFlags, defaultNamespace, locate, type ReleaseFlags } from '../flags/release.js';
+import {
+  addReleaseFlags,
+  defaultNamespace,
+  locateWhole,
+  type ReleaseFlags,
+  releasesIn,
+} from '../flags/release.js';
 import { pinnedCluster } from '../run/submit.js';
-import { withSession } from '../session.js';
+import { type Session, withSession } from '../session.js';
 import { note, print, printJson } from '../terminal/output.js';
-import { releasesTable, unreadableText } from '../terminal/releases.js';
+import { releasesTable, sideBySide, unreadableText } from '../terminal/releases.js';
 
 type ReleasesFlags = ReleaseFlags & { allNamespaces?: boolean; json?: boolean };
 
-async function scopeOf(environment: string | undefined, flags: ReleasesFlags) {
-  const { name, context: cluster, allNamespaces } = flags;
-  if (environment !== undefined || flags.project !== undefined) {
-    const { where } = await locate(environment, flags);
-    return { ...where, namespace: allNamespaces ? undefined : where.namespace };
+interface Scope {
+  environment?: string;
+  where: ReleasesRequest;
+}
+
+/** In a project, and with nothing else to go by, its releases in each of its environments. */
+async function scopesOf(environment: string | undefined, flags: ReleasesFlags): Promise<Scope[]> {
+  const { name, context: cluster, allNamespaces, project } = flags;
+  const isBare = [environment, name, cluster, allNamespaces, flags.namespace].every(
+    (each) => each === undefined,
+  );
+  const all = isBare ? await environmentsNear(project) : [];
+  if (all.length > 0 || (environment ?? project ?? flags.release) !== undefined) {
+    const scopes = (all.length > 0 ? all : [environment]).map(async (each) =>
+      releasesIn(await locateWhole(each, flags)).map(({ where }) => ({
+        environment: all.length > 0 ? each : undefined,
+        where: { ...where, namespace: allNamespaces ? undefined : where.namespace },
+      })),
+    );
+    return (await Promise.all(scopes)).flat();
   }
   const namespace = allNamespaces ? undefined : (flags.namespace ?? (await defaultNamespace(cluster)));
-  return inFlagTerms(() => parseInput(releasesRequest, { name, namespace, cluster }));
+  return [{ where: await inFlagTerms(() => parseInput(releasesRequest, { name, namespace, cluster })) }];
+}
+
+/** Side by side, an environment that cannot be reached does not hide the others. */
+async function read(session: Session, { environment, where }: Scope) {
+  const found = await listReleases(session.backend, { ...where, ...pinnedCluster(session, where) }).catch(
+    (error: unknown): ReleaseList => {
+      if (environment === undefined || !isWindlassError(error) || error.type === 'NoWorker') throw error;
+      const { name = '', namespace = '' } = where;
+      return {
+        releases: [],
+        unreadable: [{ name, namespace, cluster: environment, message: error.message }],
+      };
+    },
+  );
+  return { ...found, releases: found.releases.map((each) => ({ ...each, environment })) };
 }
 
 function noneText({ name, namespace }: ReleasesOptions): string {
@@ -32,12 +69,27 @@ export function define(command: Command): void {
     .addOption(new Option('-A, --all-namespaces', 'the releases of every namespace').conflicts('namespace'))
     .option('--json', 'print one JSON object')
     .action(async (environment: string | undefined, flags: ReleasesFlags) => {
-      const scope = await scopeOf(environment, flags);
+      const scopes = await scopesOf(environment, flags);
       await withSession({ readOnly: true }, async (session) => {
-        const found = await listReleases(session.backend, { ...scope, ...pinnedCluster(session, scope) });
+        const lists = await Promise.all(scopes.map((scope) => read(session, scope)));
+        const found = {
+          releases: lists.flatMap((each) => each.releases),
+          unreadable: lists.flatMap((each) => each.unreadable),
+        };
+        const environments = [...new Set(scopes.flatMap((scope) => scope.environment ?? []))];
         if (flags.json) printJson(found);
-        else if (found.releases.length > 0) print(releasesTable(found.releases));
-        else if (found.unreadable.length === 0) note(noneText(scope));
+        else if (found.releases.length > 0)
+          print(
+            environments.length > 1
+              ? sideBySide(environments, found.releases)
+              : releasesTable(found.releases),
+          );
+        else if (found.unreadable.length === 0)
+          note(
+            scopes.length === 1 && scopes[0]
+              ? noneText(scopes[0].where)
+              : 'Nothing of this project is deployed.',
+          );
         for (const line of unreadableText(found)) note(line);
         if (found.unreadable.length > 0) process.exitCode = EXIT.failed;
       });

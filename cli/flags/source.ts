@@ -28,21 +28,30 @@ export function addSourceFlags(command: Command): Command {
     '-f, --file <path...>',
     'files, folders, charts, oci:// charts, kustomizations, .k, .ncl, or - for standard input',
   );
-  return addReleaseFlags(command)
+  addReleaseFlags(command)
     .addOption(files.conflicts(['project', 'git']))
-    .option('--version <version>', 'the exact version of an oci:// chart')
+    .option('--version <version>', 'the exact version of an oci:// chart');
+  return addValuesFlags(addGitFlags(command))
+    .option('--target <group>', 'only this app or chart (repeatable)', listed)
+    .option('--image-tag <tag>', "the tag of the project's own images (default: the short git commit)")
+    .option('--image-digest <name=sha256:...>', "pin one of the project's images (repeatable)", pairs)
+    .option('--resolve-digests', 'pin every tag to its digest before planning');
+}
+
+export function addGitFlags(command: Command): Command {
+  return command
     .addOption(new Option('--git <url>', 'a git remote, which the worker fetches').conflicts('project'))
     .option('--git-ref <ref>', 'its branch, tag or commit')
-    .option('--git-path <path>', 'the project or the manifests inside it')
-    .option('--target <group>', 'only this app or chart (repeatable)', listed)
+    .option('--git-path <path>', 'the project or the manifests inside it');
+}
+
+export function addValuesFlags(command: Command): Command {
+  return command
     .option('--set <key=value>', 'set a value, as Helm does (repeatable)', repeated)
     .option('--set-string <key=value>', 'set a value that stays text (repeatable)', repeated)
     .option('--set-file <key=path>', "set a value to a file's content (repeatable)", repeated)
     .option('--set-json <key=json>', 'set a value from JSON (repeatable)', repeated)
-    .option('--values <file>', 'read values from a file, or - for standard input (repeatable)', repeated)
-    .option('--image-tag <tag>', "the tag of the project's own images (default: the short git commit)")
-    .option('--image-digest <name=sha256:...>', "pin one of the project's images (repeatable)", pairs)
-    .option('--resolve-digests', 'pin every tag to its digest before planning');
+    .option('--values <file>', 'read values from a file, or - for standard input (repeatable)', repeated);
 }
 
 export async function sourceOf(environment: string | undefined, flags: SourceFlags): Promise<DeployOptions> {

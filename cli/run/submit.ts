@@ -53,9 +53,9 @@ export async function readSource(
 export async function readDeploy(
   environment: string | undefined,
   flags: SourceFlags & RolloutFlags,
-  planOnly?: true,
+  more: Pick<DeployOptions, 'planOnly' | 'promote'> = {},
 ): Promise<(session: Session) => Promise<Run>> {
-  const options = { ...(await rolloutOf(flags)), id: flags.id, message: flags.message, planOnly };
+  const options = { ...(await rolloutOf(flags)), id: flags.id, message: flags.message, ...more };
   const { prepared, release } = await readSource(environment, flags, options);
   return (session) => {
     const pinned = release ? pinnedCluster(session, release.where) : {};

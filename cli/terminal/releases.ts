@@ -52,6 +52,52 @@ function operationText({
   return [operation, goal, targets && `(${targets.join(', ')})`].filter(Boolean).join(' ');
 }
 
+function originText({ promotedFrom, promotedRevision }: Revision['provenance']): string | undefined {
+  return promotedFrom && `${promotedFrom} ${promotedRevision}`;
+}
+
+/** A row for each release, and a column for each environment. */
+export function sideBySide(
+  environments: string[],
+  releases: (ReleaseSummary & { environment?: string })[],
+): string {
+  const names = [...new Set(releases.map(({ name }) => name))];
+  const rows = names.map((name) => {
+    const all = releases.filter((each) => each.name === name);
+    const partsOf = ({ images, charts }: ReleaseSummary): string[] => [
+      ...images.map(shortImage),
+      ...charts.map(chartText),
+    ];
+    const isEverywhere = (part: string): boolean => all.every((each) => partsOf(each).includes(part));
+    /** What tells the environments apart comes first, so that it is what fits in the cell. */
+    const versionOf = (found: ReleaseSummary): string => {
+      const parts = partsOf(found).sort((a, b) => Number(isEverywhere(a)) - Number(isEverywhere(b)));
+      const { commit, dirty } = found.provenance;
+      const state =
+        found.outcome === 'succeeded'
+          ? HEALTH[found.health](found.health)
+          : styleOf(found.outcome)(found.outcome);
+      return [
+        cell(parts),
+        commitText({ commit: commit?.slice(0, 7), dirty }),
+        dim(`#${found.revision}`),
+        state,
+      ]
+        .filter(Boolean)
+        .join(' ');
+    };
+    const cellOf = (environment: string): string => {
+      const here = all.filter((each) => each.environment === environment);
+      const versions = new Set(here.map(versionOf));
+      return versions.size > 1
+        ? here.map((each) => `${each.cluster}: ${versionOf(each)}`).join('; ')
+        : ([...versions][0] ?? dim('-'));
+    };
+    return [name, ...environments.map(cellOf)];
+  });
+  return table(['release', ...environments], rows);
+}
+
 export function historyTable(revisions: Revision[]): string {
   /** What a revision changed comes first, so that it is what fits in the cell. */
   const newFirst = (index: number, namesOf: (revision: Revision) => string[] | undefined): string[] => {
@@ -63,6 +109,7 @@ export function historyTable(revisions: Revision[]): string {
     revision: ({ number }) => String(number),
     at: ({ at }) => timeCell(at),
     operation: operationText,
+    from: ({ provenance }) => originText(provenance),
     outcome: ({ outcome }) => styleOf(outcome)(outcome),
     commit: ({ provenance: { commit, dirty } }) => commitText({ commit: commit?.slice(0, 7), dirty }),
     charts: (_, index) => cell(newFirst(index, ({ charts }) => charts?.map(chartText))),
@@ -119,6 +166,9 @@ function summaryText(found: ReleaseSummary): string {
     ),
     images: found.images,
     commit: commitText(provenance),
+    from:
+      provenance.promotedRun &&
+      `${originText(provenance)}, ${provenance.promotedRelease}, by run ${provenance.promotedRun}`,
     message: found.message,
     at: [timeCell(found.at), ...who].filter(Boolean).join(', '),
     run: found.id,

@@ -46,8 +46,9 @@ export async function declarationsNear(given?: string, environment?: string): Pr
 }
 
 /** The environments of the nearest project file, if there is one. */
-export async function environmentsNear(cwd = process.cwd()): Promise<string[]> {
-  const file = nearestProjectFile(cwd);
+export async function environmentsNear(given?: string): Promise<string[]> {
+  const cwd = process.cwd();
+  const file = given === undefined ? nearestProjectFile(cwd) : findProjectFile(cwd, given);
   return file
     ? Object.keys((await readProjectFile(await readFile(file), relative(cwd, file))).environments)
     : [];

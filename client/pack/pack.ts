@@ -51,14 +51,14 @@ export async function packPaths(given: readonly string[], options: PackOptions =
 export async function packProject(
   given: string | undefined,
   environment: string | undefined,
-  options: PackOptions = {},
+  options: PackOptions & { ownOnly?: boolean } = {},
 ): Promise<Uint8Array> {
   const cwd = resolve(options.cwd ?? '.');
   const file = findProjectFile(cwd, given);
   const repository = repositoryOf(file);
   const collector = await collectorOfProject(cwd, file);
   const [pack, checkout] = await Promise.all([
-    gatherProject(collector, file, environment),
+    gatherProject(collector, file, environment, options),
     repository === undefined ? undefined : checkoutAt(repository),
   ]);
   const dirty = checkout?.isDirty([...pack.files.keys()].map((key) => join(collector.bounds.root, key)));

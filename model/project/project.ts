@@ -38,6 +38,10 @@ const environment = layer
       .optional()
       .describe("A cluster or context of the worker. Default: the worker's."),
     stages: z.array(stage).min(1).optional().describe('Several clusters, in place of "cluster".'),
+    promoteFrom: z
+      .string()
+      .optional()
+      .describe('It takes only what is promoted from this environment, and rollbacks.'),
   })
   .refine(({ cluster, stages }) => !(cluster && stages), {
     path: ['stages'],
@@ -96,6 +100,13 @@ export const project = fields.superRefine((given, { addIssue }) => {
     const ofOneRelease = { sources, apps: Object.keys(apps), secrets, wait: wait.jobs };
     for (const [key, { length }] of Object.entries(ofOneRelease))
       if (length > 0) refuse([...path, key], 'belongs to one release of a stack: move it under "releases"');
+  }
+  for (const [name, { promoteFrom }] of Object.entries(given.environments)) {
+    if (
+      promoteFrom !== undefined &&
+      (promoteFrom === name || !Object.hasOwn(given.environments, promoteFrom))
+    )
+      refuse(['environments', name, 'promoteFrom'], 'expected another environment of this file');
   }
   for (const [index, entry] of given.releases?.entries() ?? []) {
     for (const name of Object.keys(entry.environments).filter(

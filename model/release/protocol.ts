@@ -163,6 +163,9 @@ export function acquire(
       landed: withLanded(head?.landed ?? (peers.tombstone ? [peers.tombstone.claim] : []), claim),
       pending: [...stillOpen(head?.pending, plan), ...pendingOf(plan, nextRevision({ revisions }))],
       inputs: head?.inputs,
+      promotion: plan.promoteFrom
+        ? { environment: plan.provenance.environment ?? '', from: plan.promoteFrom }
+        : head?.promotion,
       stack: plan.operation === 'deploy' ? plan.stack?.id : head?.stack,
       revisions,
       rules: plan.ruleChange ? rulesMeanwhile(plan.ruleChange) : head?.rules,
@@ -245,6 +248,10 @@ export function commit(
     inventory: ending.inventory,
     pending: dueBy(ending.pending, head.lease.expiresAt),
     revisions: imports ? imported(earlier, revision) : trimmed([...earlier, revision], keep),
+    promotion:
+      revision.outcome === 'succeeded' && plan.operation === 'deploy' && !plan.promoteFrom
+        ? undefined
+        : head.promotion,
     rules: revision.outcome === 'succeeded' && ruleChange ? ruleChange.after : head.rules,
   };
 }

@@ -5,6 +5,7 @@ import type { Bundle } from '../render/bundle.js';
 import type { ObjectRef } from '../kubernetes/object.js';
 import type { Origin } from '../settings/policy.js';
 import { change } from '../run/status.js';
+import type { Promotable } from './promotable.js';
 import { release } from './release.js';
 
 export const RECORD_FORMAT = 1;
@@ -97,7 +98,9 @@ export interface KeptRevision extends Revision {
 }
 
 /** What a revision keeps, so that it can be applied again. After `--target`, it still holds the whole release. */
-export type Snapshot = Pick<Bundle, 'items' | 'charts' | 'declarations' | 'inputs'>;
+export type Snapshot = Pick<Bundle, 'items' | 'charts' | 'declarations' | 'inputs'> & {
+  promotable?: Promotable;
+};
 
 /** The small part of a release record, which is switched by compare-and-swap. */
 export interface Head {
@@ -116,6 +119,8 @@ export interface Head {
   revisions: KeptRevision[];
   /** The id of the stack that last deployed it. */
   stack?: string;
+  /** Set where the release is an environment that takes only promotions. */
+  promotion?: { environment: string; from: string };
   /** The approval rules in force. */
   rules?: StoredRules;
 }

@@ -103,6 +103,9 @@ export interface Bundle {
   /** A hash of the files and values that were rendered. A chart may render the same input differently each time. */
   inputHash?: string;
   stack?: StackMark;
+  /** What its revision is to keep for a promotion. With `isOrigin`, some environment depends on that being current. */
+  keeps?: { source: ArtifactRef; hash: string; isOrigin?: boolean };
+  promoteFrom?: string;
   /** Set where a chart has read the cluster before the release's needs were deployed: what to render it from again. */
   source?: ArtifactRef;
   /** Why it cannot be rendered yet. It has no objects until then. */

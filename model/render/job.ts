@@ -29,6 +29,7 @@ export interface Job extends Destination {
   /** Whether `options.prune` is more than the default. */
   pruneGiven: boolean;
   environment?: string;
+  promoteFrom?: string;
   sources: ProjectSource[];
   /** Whether each chart takes its values from under its name, as in a project, or takes them all. */
   valuesByChart: boolean;
@@ -85,6 +86,7 @@ export function settleJob(chosen: Chosen, { request, commit, dirty, ...given }: 
     namespaceGiven: asked.some((layer) => layer.namespace),
     pruneGiven: asked.some((layer) => layer.prune !== undefined),
     environment: chosen.name ?? request.environment,
+    promoteFrom: chosen.environment?.promoteFrom,
     sources: layers.flatMap((layer) => layer.sources),
     valuesByChart: given.isProject,
     values: mergeValues(...given.values, request.values),

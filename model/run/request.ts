@@ -111,6 +111,10 @@ export const deployRequest = run.extend({
   values: fields.optional().describe('Inline values. They reach history.'),
   sealedValues: artifactRef.optional().describe('Values that the client sealed, for a git source.'),
   releases,
+  promote: z
+    .strictObject({ from: text, revision: z.int().min(1).optional().describe('Default: the latest.') })
+    .optional()
+    .describe('Deploy what ran in another environment, with the values and the rules of this one.'),
   targets: z.array(text).min(1).optional(),
   imageTag: text.optional(),
   imageDigests: z

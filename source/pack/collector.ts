@@ -47,6 +47,8 @@ export class Collector {
   readonly files: Files = new Map();
   readonly problems: Problem[] = [];
   readonly skipped: Skipped[] = [];
+  /** While set, is told each file that is asked for, and each folder that is taken whole. */
+  asked?: { files: Set<string>; folders: Set<string> };
   private readonly tracked = new TrackedFiles();
   private bytes = 0;
 
@@ -76,6 +78,7 @@ export class Collector {
   }
 
   async file(path: string): Promise<Uint8Array | undefined> {
+    this.asked?.files.add(this.key(path));
     const known = this.files.get(this.key(path));
     const stats = known ? undefined : await this.inspect(path);
     if (!stats) return known;
@@ -101,6 +104,7 @@ export class Collector {
     const stats = await this.inspect(path);
     if (!stats) return;
     if (!stats.isDirectory()) return void (await this.file(path));
+    this.asked?.folders.add(this.key(path));
     const { top, ignoreFiles } = this.bounds;
     const rules = filter.isChart
       ? await rulesIn(path, ['.helmignore'])

@@ -34,6 +34,10 @@ const contents = z.object({
     .optional(),
   /** The working tree differed from that commit. */
   dirty: z.boolean().optional(),
+  /** In a project of several environments, for each release: what all of them read, and what only this one names. */
+  reads: z
+    .record(z.string(), z.object({ shared: z.array(key), own: z.array(key), folders: z.array(z.string()) }))
+    .optional(),
 });
 
 const header = contents.extend({ files: z.array(z.tuple([key, z.int().nonnegative()])) });

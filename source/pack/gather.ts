@@ -19,25 +19,48 @@ export async function readProjectFile(bytes: Uint8Array, shown: string): Promise
   return (await import('../documents/settings.js')).readSettings(bytes, shown, project);
 }
 
-/** Packs a project file, and what one of its environments needs. The files of the others stay behind. */
-export async function gatherProject(collector: Collector, file: string, environment?: string): Promise<Pack> {
+/**
+ * Packs a project file, and what one of its environments needs. The files of the others stay behind.
+ * With `ownOnly` so do the shared ones, which a promotion takes from its origin.
+ */
+export async function gatherProject(
+  collector: Collector,
+  file: string,
+  environment?: string,
+  { ownOnly = false } = {},
+): Promise<Pack> {
   const bytes = await collector.file(file);
   if (!bytes) throw invalidInput(...collector.problems);
   const [folder, shown] = [dirname(file), collector.show(file)];
   const chosen = chooseEnvironment(await readProjectFile(bytes, shown), environment, shown);
-  const pack = async (layers: readonly Layer[], from: string): Promise<void> => {
-    for (const layer of layers) {
-      for (const source of layer.sources) await packSource(collector, from, source);
-      for (const path of layer.valuesFiles) await collector.file(pathFrom(from, path));
-      for (const path of layer.include) await collector.take(pathFrom(from, path), { takes: () => true });
-    }
-  };
-  await pack(chosen.layers, folder);
-  for (const { own, included, entry } of await readMembers(collector, chosen, file)) {
-    await pack(own, folder);
-    if (included) await pack(included.layers, dirname(includedFile(folder, entry.project ?? '')));
+  const members = await readMembers(collector, chosen, file);
+  const reads: NonNullable<Pack['reads']> = {};
+  for (const { name = '', own = [], included, entry } of members.length > 0
+    ? members
+    : [{} as Partial<Member>]) {
+    const inner = dirname(includedFile(folder, entry?.project ?? ''));
+    const packLayers = async (index: number) => {
+      const asked = (collector.asked = { files: new Set<string>(), folders: new Set<string>() });
+      for (const layer of [chosen.layers[index], own[index]]) await packLayer(collector, folder, layer);
+      await packLayer(collector, inner, included?.layers[index]);
+      return {
+        files: [...asked.files].filter((key) => collector.files.has(key)),
+        folders: [...asked.folders],
+      };
+    };
+    const shared = ownOnly ? [] : (await packLayers(0)).files;
+    const { files, folders } = await packLayers(1);
+    reads[name] = { shared, folders, own: files };
   }
-  return { ...packOf(collector), project: collector.key(file) };
+  const several = Object.keys(chosen.project.environments).length > 1;
+  return { ...packOf(collector), project: collector.key(file), reads: several ? reads : undefined };
+}
+
+async function packLayer(collector: Collector, folder: string, layer: Layer | undefined): Promise<void> {
+  if (!layer) return;
+  for (const source of layer.sources) await packSource(collector, folder, source);
+  for (const path of layer.valuesFiles) await collector.file(pathFrom(folder, path));
+  for (const path of layer.include) await collector.take(pathFrom(folder, path), { takes: () => true });
 }
 
 function includedFile(folder: string, path: string): string {

@@ -1,8 +1,10 @@
 // The workflows that change a release. All go through the pipeline.
 import { ApplicationFailure } from '@temporalio/workflow';
+import type { RenderRequest } from '../../activities/promote/load.js';
 import { type Tombstone, tombstone } from '../../model/release/order.js';
 import type { Rendered } from '../../model/render/bundle.js';
 import { type DeployInput, deployRequest, destroyRequest, rollbackRequest } from '../../model/run/request.js';
+import type { ArtifactRef } from '../../model/run/artifact.js';
 import type { RunStatus } from '../../model/run/status.js';
 import { validated } from '../boundary.js';
 import { activities } from '../profiles.js';
@@ -15,10 +17,31 @@ const SMALL_UPLOAD = 256 * 1024;
 /** Renders a source once, and takes those bytes through the pipeline. */
 export async function deploy(input: unknown): Promise<RunStatus> {
   const request = validated(deployRequest, input);
-  return pipeline(request, (run) => run.phase('render', 'Render', (summary) => render(request, summary)));
+  return pipeline(request, async (run) => {
+    const { promote } = request;
+    const origins =
+      promote &&
+      (await run.phase('load', `Check what runs in ${promote.from}`, (summary) =>
+        readOrigins(request, summary),
+      ));
+    return run.phase('render', 'Render', (summary) => render({ ...request, origins }, summary));
+  });
 }
 
-async function render(request: DeployInput, summary: string): Promise<Rendered[]> {
+async function readOrigins(request: DeployInput, summary: string): Promise<ArtifactRef[]> {
+  if (request.targets ?? request.imageTag ?? request.imageDigests)
+    throw ApplicationFailure.nonRetryable(
+      'promote: takes the whole release, with the images that it ran',
+      'InvalidInput',
+    );
+  const places = await activities('read', summary).findOrigins(request);
+  const { revision } = request.promote ?? {};
+  return Promise.all(
+    places.map((place) => activities('read', summary, place).readOrigin({ ...place, revision })),
+  );
+}
+
+async function render(request: RenderRequest, summary: string): Promise<Rendered[]> {
   const { git, upload } = request.source;
   const quick = !git && (upload?.bytes ?? 0) <= SMALL_UPLOAD;
   let result = await activities('read', summary, { quick }).render(request);
