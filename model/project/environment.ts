@@ -5,7 +5,7 @@ import type { Release } from '../release/release.js';
 import { type DeployInput, type RolloutOptions, settleOptions, stage, type Stage } from '../run/request.js';
 import { didYouMean, listed } from '../text/words.js';
 import type { Declarations } from './declarations.js';
-import type { Layer, Project, ProjectEnvironment } from './project.js';
+import type { ClusterWithValues, Layer, Project, ProjectEnvironment } from './project.js';
 
 /** A project as one of its environments sees it. */
 export interface Chosen {
@@ -62,8 +62,18 @@ export function approvalSettingsOf({ environment, layers }: Chosen): ApprovalSet
   return { approval: settleOptions(...layers).approval, stages: declaredStages(environment) };
 }
 
+/** With the clusters' names alone: stages reach history, and a cluster's values must not. */
 export function declaredStages(environment: ProjectEnvironment | undefined): Stage[] | undefined {
-  return environment?.stages ?? (environment?.cluster ? [stageOf(environment.cluster)] : undefined);
+  if (!environment?.stages) return environment?.cluster ? [stageOf(environment.cluster)] : undefined;
+  return environment.stages.map((each) => ({
+    ...each,
+    clusters: each.clusters.map((cluster) => (typeof cluster === 'string' ? cluster : cluster.name)),
+  }));
+}
+
+export function clustersWithValues(environment: ProjectEnvironment | undefined): ClusterWithValues[] {
+  const all = environment?.stages?.flatMap(({ clusters }) => clusters) ?? [];
+  return all.filter((cluster) => typeof cluster !== 'string');
 }
 
 /** A stage of one cluster. Picking a cluster out of a declared stage keeps that stage's approval. */

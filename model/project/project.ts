@@ -30,6 +30,18 @@ const layer = z.strictObject({
 });
 export type Layer = z.infer<typeof layer>;
 
+const clusterWithValues = z.strictObject({
+  name: stage.shape.clusters.element,
+  valuesFiles: layer.shape.valuesFiles,
+  values: values.default({}).describe("They override the environment's, in this cluster only."),
+});
+export type ClusterWithValues = z.infer<typeof clusterWithValues>;
+
+/** A request's stages reach history, so only those of a project file have values. */
+const stageWithValues = stage.extend({
+  clusters: z.array(z.union([stage.shape.clusters.element, clusterWithValues])).min(1),
+});
+
 const environment = layer
   .extend({
     cluster: z
@@ -37,7 +49,7 @@ const environment = layer
       .min(1)
       .optional()
       .describe("A cluster or context of the worker. Default: the worker's."),
-    stages: z.array(stage).min(1).optional().describe('Several clusters, in place of "cluster".'),
+    stages: z.array(stageWithValues).min(1).optional().describe('Several clusters, in place of "cluster".'),
     promoteFrom: z
       .string()
       .optional()
