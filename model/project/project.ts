@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { windowsInKnownZones } from '../gates/window.js';
 import { imageTag, ownImages } from '../images/own-images.js';
 import { LIMITS } from '../limits.js';
 import { namespaceName, releaseName } from '../release/release.js';
@@ -27,6 +28,7 @@ const layer = z.strictObject({
   apps: apps.default({}),
   ...declarations.shape,
   ...rolloutOptions.shape,
+  windows: windowsInKnownZones.optional(),
 });
 export type Layer = z.infer<typeof layer>;
 

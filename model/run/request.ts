@@ -2,6 +2,8 @@ import * as z from 'zod';
 import { approvalRule } from '../approval/rule.js';
 import { artifactRef } from './artifact.js';
 import { duration } from '../text/duration.js';
+import { checks } from '../gates/check.js';
+import { windows } from '../gates/window.js';
 import { LIMITS } from '../limits.js';
 import { namespaceName, release, releaseName } from '../release/release.js';
 import { helmDriver } from '../helm/record.js';
@@ -17,6 +19,7 @@ export const stage = z.strictObject({
   soak: duration
     .optional()
     .describe('How long to wait before health is checked again and the next stage opens.'),
+  verify: checks.optional().describe('What is measured throughout the soak, or once if there is none.'),
 });
 export type Stage = z.infer<typeof stage>;
 
@@ -41,6 +44,7 @@ export const rolloutOptions = z
     settle: duration.describe('How long a container without a readiness probe must stay up. Default: 5s.'),
     keepRevisions: z.int().min(1).max(100),
     approval: approvalRule,
+    windows,
   })
   .partial();
 
@@ -57,7 +61,7 @@ export const DEFAULT_OPTIONS = {
   keepRevisions: 10,
 };
 export type RolloutOptions = typeof DEFAULT_OPTIONS &
-  Pick<z.infer<typeof rolloutOptions>, 'approval' | 'failureGrace' | 'settle' | 'skipHooks'>;
+  Pick<z.infer<typeof rolloutOptions>, 'approval' | 'failureGrace' | 'settle' | 'skipHooks' | 'windows'>;
 
 /** Later layers win; a field that is left out, or undefined, does not. */
 export function settleOptions(...layers: z.infer<typeof rolloutOptions>[]): RolloutOptions {
