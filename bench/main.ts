@@ -11,6 +11,7 @@ import { embedded, help, lastPod } from './rows/latency.js';
 import { objects, untuned } from './rows/objects.js';
 import { releases } from './rows/releases.js';
 import { scan } from './rows/scan.js';
+import { stack } from './rows/stack.js';
 import { tenants } from './rows/tenants.js';
 import { Testbed } from './testbed.js';
 import { helm, kubectl, WINDLASS } from './tools.js';
@@ -25,6 +26,7 @@ const SCENARIOS: Record<string, Scenario> = {
   embedded,
   help,
   releases,
+  stack,
   large,
   tenants,
   untuned,

@@ -93,12 +93,18 @@ export async function awaitWrites(
     warnings,
     onTrouble,
     onProgress,
-  }: Omit<Writer, 'fence' | 'receipt'>,
+    receipt = {},
+  }: Omit<Writer, 'fence' | 'receipt'> & Partial<Pick<Writer, 'receipt'>>,
   writes: readonly Write[],
   further: readonly ObjectRef[] = [],
 ): Promise<void> {
   const subjects = [
-    ...writes.map(({ object, wait, patient, criteria }) => ({ ref: refOf(object), wait, patient, criteria })),
+    ...writes.map((write) => {
+      const { object, hook, wait, patient, criteria } = write;
+      // With its UID, a hook that someone deletes fails at once.
+      const uid = hook && receipt[plan.writes.indexOf(write)]?.uid;
+      return { ref: refOf(object), uid, wait, patient, criteria };
+    }),
     ...further.map((ref) => ({ ref })),
   ];
   const { failureGrace, settle = DEFAULT_SETTLE } = plan.options;

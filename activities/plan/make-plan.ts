@@ -32,7 +32,7 @@ import { findingsOf } from './findings.js';
 import { excuseRefusals } from './refusals.js';
 import { rulesOfOtherReleases } from './other-rules.js';
 import { otherSecretData } from './secret-data.js';
-import { type Need, spareWhatHasMoved, stackFindings, suppliedBy } from './stack.js';
+import { foresees, type Need, spareWhatHasMoved, stackFindings, suppliedBy } from './stack.js';
 import { summarize } from './summary.js';
 import { observe } from './observe.js';
 import { planForget } from '../helm/forget.js';
@@ -198,5 +198,10 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     previous,
     asked: input.planOnly || input.asksApproval,
   });
-  return { ...summary, age: ageOf(head, Date.now()), overtakenBy };
+  return {
+    ...summary,
+    age: ageOf(head, Date.now()),
+    foresees: foresees(plan, supplied) || undefined,
+    overtakenBy,
+  };
 }

@@ -1,5 +1,5 @@
 // What a plan takes from the other releases of its stack.
-import { identity, type KubeObject } from '../../model/kubernetes/object.js';
+import { groupKind, identity, type KubeObject } from '../../model/kubernetes/object.js';
 import { LABELS } from '../../model/kubernetes/names.js';
 import { type Finding, findingOf } from '../../model/plan/finding.js';
 import type { Intent, Plan, Removal } from '../../model/plan/plan.js';
@@ -51,6 +51,18 @@ export async function suppliedBy(
     ],
     changes: pending.length > 0,
   };
+}
+
+/** The kinds that have no say in whether another object is admitted. */
+const BYSTANDERS = ['ConfigMap', 'Secret', 'Service', 'Deployment.apps', 'StatefulSet.apps', 'Job.batch'];
+
+export function foresees({ writes }: Plan, { changes, intents, deletions }: Supplied): boolean {
+  const coming = [...intents.map(({ object }) => object), ...deletions];
+  return (
+    changes &&
+    (writes.some(({ unverified }) => unverified) ||
+      coming.some((object) => !BYSTANDERS.includes(groupKind(object))))
+  );
 }
 
 /** To prune what another release is about to adopt would be to delete it and make it again. */

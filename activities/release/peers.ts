@@ -1,5 +1,6 @@
 // What Temporal knows of a release's other runs, and how they are told.
-import { WorkflowNotFoundError } from '@temporalio/client';
+import { Readable } from 'node:stream';
+import { type WorkflowExecutionInfo, WorkflowNotFoundError } from '@temporalio/client';
 import type { Plan } from '../../model/plan/plan.js';
 import { isOlder, SUPERSEDED_BY, type Tombstone, tombstone, waitingMemo } from '../../model/release/order.js';
 import type { Peers, RecordState } from '../../model/release/protocol.js';
@@ -35,7 +36,7 @@ export async function awaitingApproval(deps: Dependencies, plan: Plan): Promise<
     : `WorkflowType IN (${RUN_TYPES.map(quoted).join()})`;
   const claims: Claim[] = [];
   const query = `ExecutionStatus = 'Running' AND ${narrowed}`;
-  for await (const { workflowId: id, runId, memo } of deps.temporal.workflow.list({ query })) {
+  for (const { workflowId: id, runId, memo } of await listOnce(deps, query)) {
     const { data } = waitingMemo.safeParse(memo?.waiting);
     const isOurs =
       memo?.release === release && (data?.releases ?? [release]).includes(releaseKey(plan.release));
@@ -43,6 +44,20 @@ export async function awaitingApproval(deps: Dependencies, plan: Plan): Promise<
       claims.push({ id, runId, startedAt: data.startedAt, targets: data.targets });
   }
   return claims;
+}
+
+const listings = new WeakMap<Dependencies['temporal'], Map<string, Promise<WorkflowExecutionInfo[]>>>();
+
+/** The releases of a stack ask the same at the same moment, and share one answer. */
+function listOnce({ temporal }: Dependencies, query: string): Promise<WorkflowExecutionInfo[]> {
+  const open = listings.get(temporal) ?? new Map<string, Promise<WorkflowExecutionInfo[]>>();
+  const listing =
+    open.get(query) ??
+    Readable.from(temporal.workflow.list({ query }))
+      .toArray()
+      .finally(() => open.delete(query));
+  listings.set(temporal, open.set(query, listing));
+  return listing;
 }
 
 /** Tells a run that this one has taken its place. A paused one cannot listen, and is terminated. */

@@ -20,7 +20,7 @@ import {
   revisionInForce,
 } from '../../model/scan/drift.js';
 import { type Inconsistency, MOST_IN_HISTORY } from '../../model/scan/scan.js';
-import { checkReadable } from '../../model/settings/policy.js';
+import { allowsNamespace, checkReadable } from '../../model/settings/policy.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { abortSignal } from '../lifecycle.js';
@@ -130,7 +130,10 @@ export async function driftedReleases(
       const record = recordIn(secret);
       const cluster = await clusters.open(name, record.release.namespace);
       const drift = await driftIn(cluster, record, signal);
-      return drift.map((each) => driftFinding(each, releaseKey(record.release)));
+      // Any caller may start a scan, and a diff quotes the object.
+      const isShown = allowsNamespace(clusters.policy(name, 'request'), record.release.namespace);
+      const found = drift.map((each) => driftFinding(each, releaseKey(record.release)));
+      return isShown ? found : found.map(({ diff: _, ...finding }) => finding);
     } catch (error) {
       onError(new Error(`${display(secret)}: ${messageOf(error)}`));
       return [];

@@ -172,6 +172,8 @@ export interface PlanSummary extends Pick<Report, 'findings' | 'changes'>, Impac
   source?: RunStatus['source'];
   /** The plan changes nothing, but some of its objects are not healthy. */
   unhealthy?: boolean;
+  /** Its needs are still to change what its dry runs and preflight go by, so it is to be made again after them. */
+  foresees?: boolean;
   /** Milliseconds since the release's last revision was recorded. */
   age?: number;
   counts: Pick<RunStatus['counts'], 'findings' | 'changes'>;

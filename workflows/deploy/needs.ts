@@ -15,10 +15,12 @@ export async function afterNeeds(
   await Promise.all(started.values());
 }
 
-/** Whether the rollout's needs have changed the cluster since its plan. A provisional render is then made again. */
+/** Whether what its needs have written makes the rollout's plan stale. A provisional render is then made again. */
 export async function catchUpWithNeeds(run: PipelineRun, rollout: ClusterRollout): Promise<boolean> {
   const { provisional, bundle } = rollout.rendered;
-  const moved = rollout.needs.filter(({ wrote }) => wrote).length > rollout.plannedAfter;
+  const written = rollout.needs.filter(({ wrote }) => wrote).length > rollout.plannedAfter;
+  // What was approved is compared with the cluster as it now is, in any case.
+  const moved = written && (rollout.planned.foresees === true || rollout.grant !== undefined);
   if (!provisional || !(rollout.needs.some(({ wrote }) => wrote) || provisional === 'unrenderable'))
     return moved;
   const again = await run.phase('render', run.title('Render again', rollout), (summary) =>

@@ -25,6 +25,8 @@ export class ClusterRollout {
   /** Whether the run has begun to change the release's objects here, however that ended. */
   wrote = false;
   plan?: PlanSummary;
+  /** The plan in one line of Markdown, for the Temporal UI. */
+  planLine?: string;
   /** The approval that was given before the first stage: for which plan, and whether it met the stage's rules too. */
   approved?: { digest: string; withStage: boolean; grant?: Grant };
   /** The approval that was given just before its stage. */

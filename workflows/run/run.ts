@@ -14,7 +14,7 @@ import type { Rendered } from '../../model/render/bundle.js';
 import { RUN_MESSAGES } from '../../model/run/messages.js';
 import { type Release, releaseKey } from '../../model/release/release.js';
 import { supersession } from '../../model/release/order.js';
-import { describeChanges, literal, mergeLists, ofMember } from '../../model/run/summary.js';
+import { literal, mergeLists, ofMember } from '../../model/run/summary.js';
 import {
   type Failure,
   type Outcome,
@@ -157,11 +157,7 @@ export class PipelineRun {
 
   say(message: string): void {
     this.message = message;
-    const plans = this.clusters.flatMap(({ cluster, member, plan }) =>
-      plan
-        ? `- ${literal(member ? `${member} in ${cluster}` : cluster)}: ${describeChanges(plan.counts.changes)}`
-        : [],
-    );
+    const plans = this.clusters.flatMap(({ planLine }) => planLine ?? []);
     const digest = this.planDigest ? [`Plan \`${this.planDigest}\``] : [];
     setCurrentDetails([`**${literal(message)}**`, plans.join('\n'), ...digest].join('\n\n'));
   }

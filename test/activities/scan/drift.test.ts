@@ -5,6 +5,7 @@ import { eventually } from '../../support/eventually.js';
 import { configMap, deployment, job, merged, secret, service } from '../../support/objects.js';
 import { kube, kubectl, uniqueName } from '../../support/sandbox.js';
 import { awaitingApproval, clientFor, deploy, startDeploy, windlass } from '../../support/windlass.js';
+import { startTestWorker } from '../../support/worker.js';
 
 async function release(objects: KubeObject[]) {
   const where = { name: 'shop', namespace: uniqueName('drift') };
@@ -211,3 +212,19 @@ test.concurrent("drift hides a copy of a Secret's value, as deployed and as edit
     { path: 'data.a', before: 'use (masked)', after: '(masked)' },
   ]);
 });
+
+test.concurrent(
+  "a scan names drift outside the policy's namespaces, but quotes none of it",
+  async ({ onTestFinished }) => {
+    const { where, edit } = await release([configMap('settings')]);
+    await edit(configMap('settings'), { data: { key: 'of another team' } });
+    const worker = await startTestWorker({ config: { policy: { namespaces: ['elsewhere'] } } });
+    onTestFinished(() => worker.kill());
+    const scan = async (by?: typeof worker) =>
+      JSON.stringify(await (await clientFor(by)).scan({ checks: ['Drift'], namespace: where.namespace }));
+    expect(await scan()).toContain('of another team');
+    expect(await scan(worker)).toSatisfy(
+      (text: string) => text.includes('data.key') && !text.includes('of another team'),
+    );
+  },
+);

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { eventually } from '../../support/eventually.js';
 import { configMap, deployment, job } from '../../support/objects.js';
 import { HOOK, newRelease, titlesOf, versionOf } from '../../support/release.js';
-import { scratchFolder } from '../../support/sandbox.js';
+import { kubectl, scratchFolder } from '../../support/sandbox.js';
 import { clientFor, finished } from '../../support/windlass.js';
 
 const steps = (status: Parameters<typeof titlesOf>[0]) => titlesOf(status).slice(3, -1);
@@ -44,6 +44,14 @@ describe.concurrent('hooks and waves', () => {
       ],
     });
     expect((await release.get('Deployment', 'api')).metadata.generation).toBe(1);
+  });
+
+  test('a hook that someone deletes fails the deploy, which does not wait for its timeout', async () => {
+    const release = newRelease();
+    const run = await release.start([job('migrate', { annotations: HOOK.pre, behavior: 'slow:1h' })]);
+    await eventually(async () => expect(await release.get('Job', 'migrate')).toBeDefined());
+    await kubectl('delete', 'job', 'migrate', '-n', release.namespace, '--wait=false');
+    expect(await finished(run)).toMatchObject({ outcome: 'failed', failures: [{ reason: 'Deleted' }] });
   });
 
   test("a wave waits for the health of the one before, in our words or in Argo CD's", async () => {
