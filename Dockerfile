@@ -8,7 +8,7 @@ RUN npm ci --ignore-scripts
 COPY . .
 RUN npm run build && npm prune --omit=dev --ignore-scripts
 # Fails unless each download matches its maker's checksum.
-RUN node scripts/fetch-tools.js /tools helm kustomize
+RUN node scripts/fetch-tools.js /tools helm kustomize sops
 
 FROM ${NODE_IMAGE}
 RUN apt-get update \

@@ -17,5 +17,6 @@ export async function loadConfig(file?: string): Promise<WorkerConfig> {
   const config = readSettings(bytes, file, workerConfig);
   checkRules(config.healthCheckExprs, file);
   if (config.tenants) config.tenants.folder = resolve(dirname(file), config.tenants.folder);
+  for (const keys of config.render.sops) keys.ageKeyFile &&= resolve(dirname(file), keys.ageKeyFile);
   return config;
 }

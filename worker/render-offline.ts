@@ -3,6 +3,7 @@ import { loadJobs } from '../activities/render/load.js';
 import { pinDigests } from '../activities/render/images.js';
 import type { RenderHost } from '../activities/render/renderer.js';
 import { renderBundles } from '../activities/render/run.js';
+import { withSops } from '../activities/sops/program.js';
 import type { Bundle } from '../model/render/bundle.js';
 import { sortFindings, type Finding } from '../model/plan/finding.js';
 import { maskedObjects } from '../model/mask/masker.js';
@@ -37,10 +38,7 @@ export async function renderOffline({
   signal,
 }: OfflineInput): Promise<OfflineRender> {
   const host: RenderHost = {
-    settings: EMBEDDED_RENDER_SETTINGS,
-    home: windlassHome(process.env),
-    findTool,
-    signal,
+    ...withSops({ settings: EMBEDDED_RENDER_SETTINGS, home: windlassHome(process.env), findTool, signal }),
     runId: 'render',
     facts: async (cluster) => ({
       cluster,
@@ -90,9 +88,20 @@ export async function renderOffline({
       objects: objectsOf(bundle),
     })),
     findings: sortFindings(
-      bundles.flatMap((bundle) => [...bundle.findings, ...unsuppliedSecrets(withNeeds(bundle))]),
+      bundles.flatMap((bundle) => [
+        ...bundle.findings,
+        ...unsuppliedSecrets(withNeeds(bundle)),
+        ...(showSecrets ? [] : notForKubectl(bundle)),
+      ]),
     ),
   };
+}
+
+/** A masked Secret is refused by the API server. Without one, nothing would stop masks from being applied. */
+function notForKubectl({ cluster, items, decrypted = [] }: Bundle): Finding[] {
+  if (decrypted.length === 0 || items.some(({ object }) => object.kind === 'Secret')) return [];
+  const [message, fix] = ['has masks in place of decrypted values', 'to apply it, pass --show-secrets'];
+  return [{ check: 'render', severity: 'warn', cluster, object: 'the output', message, fix }];
 }
 
 /** A stream that kubectl reads back as the same objects. */

@@ -54,6 +54,7 @@ export async function outdatesRevision(
     scopeItems(cluster, bundle.items),
   ]);
   if (bundle.keeps?.isOrigin && bundle.keeps.hash !== stored.promotable?.hash) return true;
+  if (bundle.decrypted?.some((data) => !stored.decrypted?.includes(data))) return true;
   if (record.head.promotion && !bundle.promoteFrom) return true;
   const charts = stored.charts?.filter(({ name }) => isTargeted(name, bundle.targets));
   if (charts && !sameValue(charts.map(given), (bundle.charts ?? []).map(given))) return true;

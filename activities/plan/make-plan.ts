@@ -26,6 +26,7 @@ import type { Dependencies } from '../dependencies.js';
 import { abortSignal, callingRun } from '../lifecycle.js';
 import { ownPlan } from '../release/authorize.js';
 import { tombstoneFor } from '../release/peers.js';
+import { checkNamespaced } from '../sops/keyring.js';
 import { draftAll } from './drafts.js';
 import { checkInputs, newDeferredHooks, outdatesRevision } from './last-revision.js';
 import { findingsOf } from './findings.js';
@@ -72,6 +73,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     observe(cluster, bundle, deps.config.healthCheckExprs ?? [], abortSignal(), supplied),
     cluster.identity(),
   ]);
+  checkNamespaced(bundle, observed.items);
   const {
     handover,
     seen = observed,

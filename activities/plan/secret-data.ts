@@ -1,8 +1,10 @@
 import type { Bundle } from '../../model/render/bundle.js';
 import { Masker, secretData } from '../../model/mask/masker.js';
 import { groupKind, identity } from '../../model/kubernetes/object.js';
+import { lastGood } from '../../model/release/revisions.js';
 import { unlessForbidden } from '../kubernetes/api-error.js';
 import { maskErrors } from '../lifecycle.js';
+import { readSnapshot } from '../release/record.js';
 import type { Observation } from './observe.js';
 
 /**
@@ -21,9 +23,22 @@ export async function otherSecretData(bundle: Bundle, seen: Observation): Promis
   const written = new Set(secretData(objects));
   const all = new Set([
     ...(bundle.secretData ?? []),
+    ...(bundle.decrypted ?? []),
+    ...(await decryptedEarlier(seen)),
     ...secretData([...seen.live.values(), ...(seen.supplied?.objects ?? []), ...(live?.values() ?? [])]),
   ]);
   const others = [...all].filter((data) => !written.has(data));
   maskErrors(new Masker(objects, others));
   return others;
+}
+
+/** What the live objects may hold of encrypted files: that of the last good revision, and of those that failed since. */
+async function decryptedEarlier({ cluster, record }: Observation): Promise<string[]> {
+  if (!record) return [];
+  const since = lastGood(record.head)?.number ?? 0;
+  const revisions = record.head.revisions.filter(
+    ({ number, snapshot }) => number >= since && snapshot?.hasDecrypted,
+  );
+  const snapshots = await Promise.all(revisions.map((revision) => readSnapshot(cluster, record, revision)));
+  return snapshots.flatMap(({ decrypted = [] }) => decrypted);
 }

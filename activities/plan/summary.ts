@@ -53,9 +53,9 @@ export async function summarize(
 }
 
 /** Notes often print a password straight from the values, so these are masked too. */
-function notesOf({ operation, cluster, charts = [], writes }: Plan): ChartNotes[] | undefined {
+function notesOf({ operation, cluster, charts = [], writes, decrypted }: Plan): ChartNotes[] | undefined {
   if (operation !== 'deploy' || !charts.some(({ notes }) => notes)) return undefined;
-  const masker = new ReleaseMasker([{ items: writes, charts }]);
+  const masker = new ReleaseMasker([{ items: writes, charts, decrypted }]);
   return charts.flatMap(({ name, notes }) =>
     notes ? { cluster, chart: name, text: masker.text(notes) } : [],
   );

@@ -92,7 +92,15 @@ export function promotableOf(pack: Pack, outline: Outline, job: Job): Promotable
       apart.filter((path) => !common.some((root) => isWithin(root, [path]))),
     );
   const shared = reads.shared.filter((key) => !isApart(key) && !isProjectFile(key, outline));
-  const own = reads.own.filter((key) => !othersValues.includes(key) && !isProjectFile(key, outline));
+  // Every cluster's record gets the same copy, so it has no cluster's own values.
+  const ofClusters = named(
+    outline,
+    ({ environments }) => [environments[environment]],
+    (layer) => valuesFilesIn(at(layer, 'stages')),
+  );
+  const own = reads.own.filter(
+    (key) => ![...othersValues, ...ofClusters].includes(key) && !isProjectFile(key, outline),
+  );
   const size = [...shared, ...own].reduce((sum, key) => sum + (pack.files.get(key)?.length ?? 0), 0);
   if (size > LIMITS.promotedBytes) return undefined;
 

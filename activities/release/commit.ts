@@ -13,6 +13,7 @@ import type { RecordedOutcome, Stored } from '../../model/release/record.js';
 import { goodBefore, intentOf, lastGood, nextRevision } from '../../model/release/revisions.js';
 import { type Bundle, erases } from '../../model/render/bundle.js';
 import { chartsAfter } from '../../model/render/charts.js';
+import { heldBy } from '../../model/render/ciphertext.js';
 import type { ArtifactRef } from '../../model/run/artifact.js';
 import type { Failure } from '../../model/run/status.js';
 import { resultOf, type Writer } from '../apply/writer.js';
@@ -197,9 +198,10 @@ async function snapshotOf(
   const untouched = (earlier?.items ?? []).filter(
     ({ object, group }) => !reaches(object, group) && !written.has(identity(object)),
   );
+  const contents = { items: [...untouched, ...items], charts: chartsAfter(earlier?.charts, bundle) };
   return storeSnapshot(cluster, plan.release, record.head.epoch, {
-    items: [...untouched, ...items],
-    charts: chartsAfter(earlier?.charts, bundle),
+    ...contents,
+    decrypted: heldBy(contents, [...(earlier?.decrypted ?? []), ...(bundle.decrypted ?? [])]),
     declarations: plan.declarations,
     inputs: plan.inputs,
     promotable: bundle.keeps && (await deps.artifacts.get<Promotable>('promotable', bundle.keeps.source)),

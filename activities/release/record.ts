@@ -117,13 +117,14 @@ export function storeInputs(
   return store(cluster, { release, epoch, inlineBytes: Infinity }, inputs);
 }
 
-export function storeSnapshot(
+export async function storeSnapshot(
   cluster: Cluster,
   release: Release,
   epoch: number,
   snapshot: Snapshot,
 ): Promise<Stored> {
-  return store(cluster, { release, epoch, inlineBytes: 4 * 1024 }, snapshot);
+  const stored = await store(cluster, { release, epoch, inlineBytes: 4 * 1024 }, snapshot);
+  return snapshot.decrypted ? { ...stored, hasDecrypted: true } : stored;
 }
 
 /** Compare-and-swap against the Secret that was read. Undefined when another writer came first. */

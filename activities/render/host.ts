@@ -8,6 +8,7 @@ import type { Dependencies } from '../dependencies.js';
 import { isInstalled, listRevisions } from '../helm/storage.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { readInventory, readRecord } from '../release/record.js';
+import { withSops } from '../sops/program.js';
 import type { ChartRelease, ClusterFacts, RenderHost } from './renderer.js';
 
 export interface HostOptions {
@@ -42,10 +43,13 @@ export function workerHost(deps: Dependencies, { runId, origin, signal }: HostOp
     };
   };
   return {
-    settings: deps.config.render,
-    home: deps.home,
-    findTool: (name) => deps.findTool(name),
-    signal,
+    ...withSops({
+      settings: deps.config.render,
+      home: deps.home,
+      findTool: (name) => deps.findTool(name),
+      signal,
+    }),
+    policy: (name) => deps.clusters.policy(name, origin),
     runId,
     facts,
   };

@@ -1,11 +1,14 @@
 import pLimit from 'p-limit';
+import { memoised } from '../../model/data/keyed.js';
 import { explicitTagResolver, tagsIn } from '../../model/images/own-images.js';
 import { containerImages, imageHolders } from '../../model/images/image-fields.js';
 import { chartsOf } from '../../model/project/source.js';
-import type { Bundle, Item } from '../../model/render/bundle.js';
+import type { Bundle } from '../../model/render/bundle.js';
+import type { Items } from '../../model/render/items.js';
 import { resolveDigest, type ResolveOptions } from '../oci/resolve-digest.js';
 import { valuesIn } from './layers.js';
 import type { RenderContext } from './renderer.js';
+import type { Variant } from './variants.js';
 
 const AT_ONCE = 8;
 
@@ -24,11 +27,20 @@ export async function pinDigests(bundles: readonly Bundle[], options: ResolveOpt
   for (const container of loose) container.image += `@${digests.get(container.image)}`;
 }
 
-export function setOwnImages(items: readonly Item[], { job, tree, values, warn }: RenderContext): void {
+export function setOwnImages(
+  items: Items['items'],
+  { job, tree, decryption, warn }: RenderContext,
+  variants: readonly Variant[],
+): void {
   if (Object.keys(job.images.own).length === 0) return;
   const charts = chartsOf(job).filter(({ name }) => items.some(({ group }) => group === name));
-  const given = [values, ...charts.flatMap((chart) => [chart.values, ...valuesIn(chart.valuesFiles, tree)])];
-  const resolve = explicitTagResolver(job.images, tagsIn(given), warn);
-  for (const { object, chartPart } of items)
-    for (const holder of imageHolders(object)) holder.image = resolve(holder.image, chartPart === 'chart');
+  const own = charts.flatMap((chart) => [chart.values, ...valuesIn(chart.valuesFiles, tree)]);
+  const resolverOf = memoised((cluster?: string) => {
+    const { values } = variants.find((each) => each.cluster === cluster) ?? variants[0] ?? {};
+    const decrypted = decryption.data.map((data) => ({ tag: Buffer.from(data, 'base64').toString() }));
+    return explicitTagResolver(job.images, tagsIn([values, ...own, ...decrypted]), warn);
+  });
+  for (const { object, chartPart, renderedFor } of items)
+    for (const holder of imageHolders(object))
+      holder.image = resolverOf(renderedFor?.[0])(holder.image, chartPart === 'chart');
 }

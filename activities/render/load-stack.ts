@@ -2,7 +2,12 @@ import { posix } from 'node:path';
 import { invalidInput } from '../../model/failure.js';
 import { checkRules } from '../../model/health/custom/expressions.js';
 import { nameOf } from '../../model/images/own-images.js';
-import { type Chosen, destinationOf, type Overrides } from '../../model/project/environment.js';
+import {
+  type Chosen,
+  clustersWithValues,
+  destinationOf,
+  type Overrides,
+} from '../../model/project/environment.js';
 import { PROJECT_FILES } from '../../model/project/file-names.js';
 import { selectReleases, stackId } from '../../model/project/needs.js';
 import { type Layer, project } from '../../model/project/project.js';
@@ -13,7 +18,7 @@ import { checkShared, sharedAssignments, sharedValues, shareOf } from '../../mod
 import { runsPrograms } from '../../model/project/source.js';
 import { readSettings } from '../../source/documents/settings.js';
 import { Tree } from '../../source/pack/tree.js';
-import { filesOfLayers, valuesOfLayers, valuesOfProject } from './layers.js';
+import { byCluster, filesOfLayers, layersOfCluster, valuesOfLayers, valuesOfProject } from './layers.js';
 
 /** A job for each release that the request selects. `caller` has the caller's own values, and none of the project's. */
 export function loadStack(
@@ -28,7 +33,8 @@ export function loadStack(
   checkRequest(request, selected);
   const [ofProject = [], ofEnvironment = []] = stack.layers.map((layer) => valuesOfLayers([layer], tree));
   const ofCaller = [...caller.values, request.values ?? {}];
-  checkShared([...ofProject, ...ofEnvironment, ...ofCaller], assignments, all);
+  const ofClusters = valuesOfLayers(clustersWithValues(stack.environment), tree);
+  checkShared([...ofProject, ...ofEnvironment, ...ofClusters, ...ofCaller], assignments, all);
   const { release: home } = destinationOf(stack, request);
   const members = all.map(({ name, namespace = home.namespace }) => ({ name, namespace }));
 
@@ -50,20 +56,23 @@ export function loadStack(
           namespace: member.namespace ?? request.namespace,
           values: undefined,
         },
-        // An environment overrides what is said for all, and a release's own word overrides the stack's.
-        values: [
-          ...(inner ? valuesOfProject(inner, ownTree) : []),
-          ...ofProject.map(shared),
-          ...base.map((values) => (inner ? values : forEnvironment(values, asProject))),
-          ...ofEnvironment.map(shared),
-          ...specific,
-          ...ofCaller.map(shared),
-        ],
-        valuesFiles: [
-          ...filesOfLayers([...stack.layers, ...own], tree),
-          ...filesOfLayers(inner?.layers ?? [], ownTree),
-          ...caller.valuesFiles,
-        ],
+        ...byCluster([stack, inner], (cluster) => ({
+          // An environment overrides what is said for all, and a release's own word overrides the stack's.
+          values: [
+            ...(inner ? valuesOfProject(inner, ownTree, cluster) : []),
+            ...ofProject.map(shared),
+            ...base.map((values) => (inner ? values : forEnvironment(values, asProject))),
+            ...ofEnvironment.map(shared),
+            ...specific,
+            ...valuesOfLayers(layersOfCluster(stack, cluster), tree).map(shared),
+            ...ofCaller.map(shared),
+          ],
+          valuesFiles: [
+            ...filesOfLayers([...stack.layers, ...own, ...layersOfCluster(stack, cluster)], tree),
+            ...filesOfLayers([...(inner?.layers ?? []), ...layersOfCluster(inner, cluster)], ownTree),
+            ...caller.valuesFiles,
+          ],
+        })),
         assignments: sharedAssignments(assignments, share),
       },
     );

@@ -12,7 +12,7 @@ import { parseSet } from '../../model/render/set-flags.js';
 import { readSettings } from '../../source/documents/settings.js';
 import type { Pack } from '../../source/pack/format.js';
 import { Tree } from '../../source/pack/tree.js';
-import { filesOfLayers, valuesOfProject } from './layers.js';
+import { byCluster, filesOfLayers, layersOfCluster, valuesOfProject } from './layers.js';
 import { loadStack } from './load-stack.js';
 
 const LONGEST_CHART_NAME = 53;
@@ -38,6 +38,7 @@ export function loadJobs(pack: Pack, request: Overrides): [Loaded, ...Loaded[]] 
     request,
     values: [pack.values],
     valuesFiles: pack.valuesFiles,
+    encryptedValues: pack.encryptedValues,
     skipped: pack.skipped,
     assignments: [...pack.setJson, ...pack.set.flatMap(parseSet), ...pack.setText],
     commit: pack.commit,
@@ -48,8 +49,13 @@ export function loadJobs(pack: Pack, request: Overrides): [Loaded, ...Loaded[]] 
   if (request.releases) throw notAStack();
   const job = settleJob(chosen, {
     ...caller,
-    values: [...valuesOfProject(chosen, tree), ...caller.values],
-    valuesFiles: [...filesOfLayers(chosen.layers, tree), ...caller.valuesFiles],
+    ...byCluster([chosen], (cluster) => ({
+      values: [...valuesOfProject(chosen, tree, cluster), ...caller.values],
+      valuesFiles: [
+        ...filesOfLayers([...chosen.layers, ...layersOfCluster(chosen, cluster)], tree),
+        ...caller.valuesFiles,
+      ],
+    })),
   });
   checkRules(job.declarations.healthCheckExprs, file);
   return [{ job, tree }];

@@ -4,6 +4,7 @@ import { stageOf } from '../../model/project/environment.js';
 import { chartsOf, typeOf } from '../../model/project/source.js';
 import type { Bundle, ClusterRoute, HandOver, Rendered, RenderedCluster } from '../../model/render/bundle.js';
 import { type DeployInput, settleOptions, type Stage } from '../../model/run/request.js';
+import { mayBeEncrypted } from '../../source/documents/encrypted.js';
 import type { Pack } from '../../source/pack/format.js';
 import type { Dependencies } from '../dependencies.js';
 import { abortSignal, callingRun } from '../lifecycle.js';
@@ -44,7 +45,8 @@ export async function render(
   );
   const handOver = elsewhere.find(({ cluster }) => cluster === first)?.taskQueue;
   if (handOver) return { handOver, routes };
-  if (isLocal && loaded.some(mayTakeLong)) return { handOver: queue };
+  if (isLocal && (loaded.some(mayTakeLong) || [...pack.files.values()].some(mayBeEncrypted)))
+    return { handOver: queue };
 
   const viewer = first ? borrowing(host, first, elsewhere) : host;
   const bundles = firstJob.stack
@@ -104,8 +106,8 @@ function routesOf(deps: Dependencies, stages: readonly Stage[]): ClusterRoute[] 
 }
 
 /** A program or a download may take minutes, and a local activity holds up its workflow's signals and queries. */
-function mayTakeLong({ job: { sources, resolveDigests } }: Loaded): boolean {
-  return resolveDigests || sources.some((source) => !typeOf(source).inProcess);
+function mayTakeLong({ job: { sources, resolveDigests, encryptedValues } }: Loaded): boolean {
+  return resolveDigests || encryptedValues.length > 0 || sources.some((source) => !typeOf(source).inProcess);
 }
 
 /** One worker makes the whole render. For a cluster that it cannot reach, it goes by the first one. */

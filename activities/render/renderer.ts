@@ -5,7 +5,12 @@ import type { RenderedChart } from '../../model/render/bundle.js';
 import type { Job } from '../../model/render/job.js';
 import type { Piece } from '../../model/render/items.js';
 import type { RenderSettings } from '../../model/render/settings.js';
+import type { SopsKeys } from '../../model/render/sops-keys.js';
+import type { Policy } from '../../model/settings/policy.js';
+import type { Part } from '../../source/documents/encrypted.js';
 import type { Tree } from '../../source/pack/tree.js';
+import type { Decryption } from '../sops/decryption.js';
+import type { ToolResult } from './tool.js';
 
 /** What running a program takes. */
 export interface ToolHost {
@@ -40,6 +45,10 @@ export type ChartRelease = Release & { adopting: boolean };
 /** Where a render runs: in a worker, or in the CLI without any cluster. */
 export interface RenderHost extends ToolHost {
   runId: string;
+  /** Runs sops once for each file and set of keys, however many releases of a stack read it. */
+  sops(part: Part, keys?: SopsKeys): Promise<ToolResult>;
+  /** The worker's, for a cluster. */
+  policy?(cluster: string): Policy;
   facts(cluster: string, release: Release): Promise<ClusterFacts>;
 }
 
@@ -49,6 +58,8 @@ export interface RenderContext extends ToolHost {
   tree: Tree;
   /** With `--set` applied. */
   values: Fields;
+  hasDecryptedValues: boolean;
+  decryption: Decryption;
   /** The tag or digest rules, for one reference. They are applied to all output anyway. */
   image(reference: string): string;
   /** The facts of the clusters in which a target group runs. None, if it is not part of this deploy. */

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { memoised } from '../../model/data/keyed.js';
+import { memoised, ownValue } from '../../model/data/keyed.js';
 import { type Problem, WindlassError } from '../../model/failure.js';
 import { explicitTagResolver } from '../../model/images/own-images.js';
 import { identity } from '../../model/kubernetes/object.js';
@@ -7,18 +7,23 @@ import type { Finding } from '../../model/plan/finding.js';
 import { chartOf, type ProjectSource, typeOf } from '../../model/project/source.js';
 import type { Bundle, RenderedChart } from '../../model/render/bundle.js';
 import { inNameOrder } from '../../model/render/charts.js';
+import { heldBy } from '../../model/render/ciphertext.js';
 import { distribute, isTargeted, type TargetedItems } from '../../model/render/distribute.js';
-import { distinctFiles, whySkipped } from '../../model/render/inputs.js';
+import { distinctFiles, type InputFile, whySkipped } from '../../model/render/inputs.js';
 import { type Piece, RenderedPieces, toItems } from '../../model/render/items.js';
 import type { Job } from '../../model/render/job.js';
 import { fillPlaceholders } from '../../model/render/placeholders.js';
 import { unreadProblems } from '../../model/render/readers.js';
 import { appRunsIn } from '../../model/render/route.js';
-import { assign } from '../../model/render/values.js';
+import { reachOfJob, reachOfObject } from '../../model/render/sops-keys.js';
 import type { Tree } from '../../source/pack/tree.js';
+import { Decryption } from '../sops/decryption.js';
+import { Keyring } from '../sops/keyring.js';
+import { DecryptionError } from '../sops/program.js';
 import { setOwnImages } from './images.js';
 import { inputAt } from './layers.js';
 import type { RenderContext, Renderer, RenderHost } from './renderer.js';
+import { alikeFor, type Variant, variantsOf } from './variants.js';
 
 /** Parsing pauses this often, or a large render would keep the worker's heartbeats from going out. */
 const YIELD_EVERY_MS = 50;
@@ -28,17 +33,42 @@ export function clustersOfGroup(job: Job, group: string, clusters: readonly stri
   return clusters.filter((cluster) => isTargeted(group, job.targets) && appRunsIn(cluster, group, job.apps));
 }
 
-/** Renders every source once, and gives each cluster its bundle. */
+/** Renders every source, and gives each cluster its bundle. */
 export async function renderBundles(
   host: RenderHost,
   job: Job,
   tree: Tree,
   clusters: readonly string[],
 ): Promise<Bundle[]> {
+  const keyring = new Keyring(host, () => reachOfJob(job, clusters));
+  const decryption = new Decryption(keyring);
+  const bundles = await renderFor({ ...host, job, tree, decryption }, clusters).catch((error: unknown) => {
+    throw decryption.masked(error);
+  });
+  const { data } = decryption;
+  if (data.length === 0) return bundles;
+  const namespacedOnly = await keyring.confine(
+    bundles.flatMap(({ items, cluster }) => items.map(({ object }) => reachOfObject(object, cluster))),
+  );
+  return bundles.map((bundle) => ({
+    ...bundle,
+    namespacedOnly,
+    decrypted: heldBy(bundle, data),
+    secretData: [...(bundle.secretData ?? []), ...data],
+    findings: bundle.findings.map((found) => ({ ...found, message: decryption.hide(found.message) })),
+  }));
+}
+
+async function renderFor(
+  host: RenderHost & Pick<RenderContext, 'job' | 'tree' | 'decryption'>,
+  clusters: readonly string[],
+): Promise<Bundle[]> {
+  const { job, tree } = host;
+  const variants = await variantsOf(host, clusters);
   const { release, targets, declarations } = job;
   const warnings: Omit<Finding, 'cluster'>[] = [];
   const provenance = { ...job.provenance };
-  const inputs = [...job.valuesFiles];
+  const inputs: InputFile[] = [];
   const charts = new Map(clusters.map((cluster) => [cluster, [] as RenderedChart[]]));
   // An archive of a repository has its .gitignore, but not the index that overrules it for tracked files.
   for (const { key, by } of job.skipped)
@@ -48,9 +78,8 @@ export async function renderBundles(
     warnings.push({ check: 'render', severity: 'warn', object, message, fix });
   const context: RenderContext = {
     ...host,
-    job,
-    tree,
-    values: assign(job.values, job.assignments),
+    values: {},
+    hasDecryptedValues: false,
     image: explicitTagResolver(job.images, [], warn),
     clustersOf: (group) => Promise.all(clustersOfGroup(job, group, clusters).map(factsOf)),
     warn,
@@ -59,22 +88,26 @@ export async function renderBundles(
     rendered: (chart, where) => where.forEach((cluster) => charts.get(cluster)?.push(chart)),
   };
 
-  const { collected, problems } = await renderSources(context);
+  const { collected, problems } = await renderSources(context, variants);
   const rendered = toItems(collected.pieces, { namespace: release.namespace, runId: host.runId });
   const shares = distribute(
-    { ...rendered, problems: [...unreadProblems(job), ...problems, ...rendered.problems] },
+    {
+      ...rendered,
+      problems: [...variants.flatMap((each) => unreadProblems(each.job)), ...problems, ...rendered.problems],
+    },
     clusters,
     job,
   );
-  setOwnImages(rendered.items, context);
+  setOwnImages(rendered.items, context, variants);
   for (const skipped of job.skipped) context.warn(tree.show(skipped.key), ...whySkipped(skipped));
   const prunesCharts = !job.pruneGiven && (!targets || (await dropsFromCharts(context, shares, charts)));
   const prunes = job.options.prune || prunesCharts;
-  const { identities, unrendered } = await untargetedCharts(context, prunes, (group) =>
+  const { identities, unrendered } = await untargetedCharts(context, variants, prunes, (group) =>
     Promise.all(clustersOfGroup({ ...job, targets: undefined }, group, clusters).map(factsOf)),
   );
+  const distinct = [...new Map(warnings.map((warning) => [JSON.stringify(warning), warning])).values()];
   return [...shares].map(([cluster, selection]) => {
-    const findings = warnings.map((warning) => ({ ...warning, cluster }));
+    const findings = distinct.map((warning) => ({ ...warning, cluster }));
     return {
       release,
       cluster,
@@ -89,7 +122,7 @@ export async function renderBundles(
       declarations,
       findings,
       provenance,
-      inputs: distinctFiles(inputs),
+      inputs: distinctFiles([...(ownValue(job.byCluster, cluster) ?? job).valuesFiles, ...inputs]),
     };
   });
 }
@@ -97,14 +130,16 @@ export async function renderBundles(
 /** A mistake in one source does not hide those of the others. */
 async function renderSources(
   context: RenderContext,
+  variants: readonly Variant[],
 ): Promise<{ collected: RenderedPieces; problems: Problem[] }> {
   const collected = new RenderedPieces();
   const problems: Problem[] = [];
   let yieldedAt = performance.now();
-  const renders = context.job.sources.map((source) => renderSource(source, context));
+  const renders = context.job.sources.flatMap((source) => rendersOf(source, context, variants));
   for (const result of await Promise.allSettled(renders)) {
     if (result.status === 'rejected') {
       const error: unknown = result.reason;
+      if (error instanceof DecryptionError) throw error;
       if (!(error instanceof WindlassError) || error.type !== 'InvalidInput' || error.problems.length === 0)
         throw error;
       problems.push(...error.problems);
@@ -118,6 +153,23 @@ async function renderSources(
     }
   }
   return { collected, problems };
+}
+
+/** One render for each group of clusters that give the source the same values. */
+function rendersOf(
+  source: ProjectSource,
+  context: RenderContext,
+  variants: readonly Variant[],
+): Promise<Iterable<Piece>>[] {
+  const groups = alikeFor(source, variants);
+  return groups.map(async (group) => {
+    if (groups.length === 1) return renderSource(source, { ...context, ...group[0] });
+    const renderedFor = group.map(({ cluster }) => cluster);
+    const clustersOf: RenderContext['clustersOf'] = async (name) =>
+      (await context.clustersOf(name)).filter(({ cluster }) => renderedFor.includes(cluster));
+    const pieces = await renderSource(source, { ...context, ...group[0], clustersOf });
+    return [...pieces].map((piece) => ({ ...piece, renderedFor: piece.renderedFor ?? renderedFor }));
+  });
 }
 
 async function renderSource(source: ProjectSource, context: RenderContext): Promise<Iterable<Piece>> {
@@ -155,6 +207,7 @@ async function dropsFromCharts(
  */
 async function untargetedCharts(
   context: RenderContext,
+  variants: readonly Variant[],
   prunes: boolean,
   clustersOf: RenderContext['clustersOf'],
 ): Promise<{ identities: string[] } & Pick<Bundle, 'unrendered'>> {
@@ -167,7 +220,8 @@ async function untargetedCharts(
     if (!chart || isTargeted(chart.name, targets)) continue;
     try {
       const collected = new RenderedPieces();
-      for (const piece of await renderSource(source, quiet)) collected.add(piece);
+      for (const pieces of await Promise.all(rendersOf(source, quiet, variants)))
+        for (const piece of pieces) collected.add(piece);
       const { items, problems } = toItems(collected.pieces, { namespace: release.namespace, runId: '' });
       for (const { object } of items) identities.push(identity(object));
       if (problems.length > 0) unrendered.push(chart.name);

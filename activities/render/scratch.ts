@@ -1,10 +1,12 @@
 import { lstat, mkdir, mkdtemp, readdir, realpath, rm, statfs, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, posix } from 'node:path';
+import { invalidInput } from '../../model/failure.js';
 import { type Files, Tree } from '../../source/pack/tree.js';
 
 const MEMORY = '/dev/shm';
 const PREFIX = 'windlass-render-';
+const TMPFS = 0x01021994;
 const PAGE = 4096;
 const ABANDONED_MS = 3_600_000;
 
@@ -35,6 +37,13 @@ export function withFiles<T>(files: Files, use: (folder: string) => Promise<T>):
     for (const [key, bytes] of files) await writeFile(join(folder, key), bytes);
     return use(folder);
   });
+}
+
+/** For a decrypted value that a program takes only from a real file. */
+export async function checkInMemory(folder: string, place: string, fix: string): Promise<void> {
+  if ((await statfs(folder)).type === TMPFS) return;
+  const cause = `would write decrypted values to a disk, since there is no room in ${MEMORY}`;
+  throw invalidInput({ place, cause, fix });
 }
 
 /** A tool's report, with the paths of the tree that lay in `folder` as the user knows them. */

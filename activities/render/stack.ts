@@ -10,6 +10,7 @@ import { decodePack, encodePack, type Pack } from '../../source/pack/format.js';
 import type { Dependencies } from '../dependencies.js';
 import { abortSignal, callingRun } from '../lifecycle.js';
 import { loadRequest, type RenderRequest } from '../promote/load.js';
+import { DecryptionError } from '../sops/program.js';
 import { apisDefinedBy } from '../sources/helm/needs.js';
 import { bundlesOf } from './bundles.js';
 import { workerHost } from './host.js';
@@ -44,6 +45,7 @@ export async function renderStack(
       needs.flatMap((name) => renders.get(name) ?? []),
     );
     const bundles = await bundlesOf(deps, view.host, loaded, where, request).catch((error: unknown) => {
+      if (error instanceof DecryptionError) throw error;
       if (!view.wasRead() || !(error instanceof WindlassError) || error.type !== 'InvalidInput') throw error;
       return withoutObjects(loaded, where, error.message);
     });

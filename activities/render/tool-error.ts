@@ -29,13 +29,14 @@ export function fetchError(place: string, stderr: string): WindlassError {
 
 /** A renderer's own error, with its file and line, less the values and the Secrets' contents that it quotes. */
 export function toolError(
-  { tree, values }: RenderContext,
+  { tree, values, decryption }: RenderContext,
   place: string,
   stderr: string,
   moreValues?: unknown,
 ): WindlassError {
   const secrets = [
     ...leaves([values, moreValues]),
+    ...decryption.data.map((data) => Buffer.from(data, 'base64').toString()),
     ...[...tree.files].flatMap(([key, bytes]) => secretsIn(key, bytes)),
   ];
   const forms = new Set(
@@ -47,6 +48,10 @@ export function toolError(
   // YAML reads an unquoted password that starts with "*" as an alias, and the parser quotes the rest.
   let cause = stderr.replace(/(?<=unknown anchor ')[^']+/g, (name) =>
     secrets.some((secret) => secret.startsWith(`*${name}`)) ? HIDDEN : name,
+  );
+  // Of a long value that it cannot take, Go's YAML parser quotes the start.
+  cause = cause.replace(/(?<=`)[^`]{7}(?=\.\.\.`)/g, (start) =>
+    secrets.some((secret) => secret.startsWith(start)) ? HIDDEN : start,
   );
   for (const form of [...forms].sort((a, b) => b.length - a.length)) {
     // A value such as "deployment" must not spoil the name of templates/deployment.yaml.

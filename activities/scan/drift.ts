@@ -78,7 +78,7 @@ export async function driftIn(
   const { release, head } = record;
   const revision = revisionInForce(head, Date.now());
   if (!revision) return [];
-  const [{ items }, entries] = await Promise.all([
+  const [{ items, decrypted = [] }, entries] = await Promise.all([
     readSnapshot(cluster, record, revision),
     readInventory(cluster, record),
   ]);
@@ -88,7 +88,7 @@ export async function driftIn(
   const present = await cluster.getMany(manifests, { signal });
   const masker = new Masker(
     items.map(({ object }) => object),
-    secretData(present.values()),
+    [...secretData(present.values()), ...decrypted],
   );
   const autoscalers = autoscalersOf(cluster, manifests);
 

@@ -6,11 +6,13 @@ import type { Fields } from '../../model/kubernetes/object.js';
 import type { InputFile } from '../../model/render/inputs.js';
 import { parseSet, parseSetJson, parseSetString } from '../../model/render/set-flags.js';
 import { type Assignment, mergeValues } from '../../model/render/values.js';
+import { encryptedParts } from '../../source/documents/encrypted.js';
 import { inputFileOf, readValues, refuseEncrypted } from '../../source/documents/values.js';
 import { emptyPack, encodePack, type Pack } from '../../source/pack/format.js';
 import { gatherPaths, gatherProject } from '../../source/pack/gather.js';
 import { isWithin } from '../../source/pack/ignore-rules.js';
 import { checkoutAt, repositoryOf } from '../../source/pack/git.js';
+import { decodeText } from '../../source/text.js';
 import { collectorFor, collectorOfProject } from './bounds.js';
 import { findProjectFile } from './locate.js';
 import { isRegistryChart, registryCharts } from './registry-chart.js';
@@ -90,11 +92,13 @@ async function withValues(
     file === '-' ? buffer(process.stdin) : reader.file(resolve(here, file));
   const layers: Fields[] = [];
   const read: InputFile[] = [];
+  const encryptedValues: Pack['encryptedValues'] = [];
   for (const file of valuesFiles) {
     const bytes = await bytesOf(file);
     if (!bytes) continue;
     const shown = file === '-' ? STANDARD_INPUT : file;
     layers.push(readValues(bytes, shown));
+    if (encryptedParts(bytes, shown)) encryptedValues.push({ shown, text: decodeText(bytes) });
     read.push(inputFileOf(bytes, reader.key(resolve(here, shown)), shown));
   }
   const setText: Assignment[] = setString.flatMap((text) => parseSetString(text));
@@ -110,6 +114,7 @@ async function withValues(
     ...pack,
     values: mergeValues(...layers, options.values),
     valuesFiles: read,
+    encryptedValues,
     setJson: setJson.flatMap(parseSetJson),
     set: [...set],
     setText,

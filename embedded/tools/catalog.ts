@@ -21,6 +21,7 @@ const KUBERNETES = '1.34.3';
 const TEMPORAL = '1.7.0';
 const HELM = '4.2.0';
 const KUSTOMIZE = '5.8.1';
+const SOPS = '3.13.1';
 const ETCD = '3.6.5';
 
 function kubernetesRelease(name: string, os: string, arch: string): ToolRelease {
@@ -33,7 +34,7 @@ function gitHubRelease(
   tag: string,
   file: string,
   sums: string,
-  member: string,
+  member?: string,
 ): ToolRelease {
   const folder = `https://github.com/${repository}/releases/download/${encodeURIComponent(tag)}`;
   return { url: `${folder}/${file}`, checksums: `${folder}/${sums}`, member };
@@ -88,6 +89,14 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
       return gitHubRelease('kubernetes-sigs/kustomize', tag, file, 'checksums.txt', 'kustomize');
     },
   },
+  sops: {
+    purpose: 'encrypted values and manifests',
+    instructions: 'https://getsops.io/docs/',
+    versionArguments: ['--version', '--disable-version-check'],
+    conda: `go-sops=${SOPS}`,
+    release: (os, arch) =>
+      gitHubRelease('getsops/sops', `v${SOPS}`, `sops-v${SOPS}.${os}.${arch}`, `sops-v${SOPS}.checksums.txt`),
+  },
   git: {
     purpose: 'git sources',
     instructions: 'https://git-scm.com/downloads',
@@ -119,6 +128,7 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
     ...forTests(`kubernetes-client=${KUBERNETES}`, 'https://kubernetes.io/docs/tasks/tools/'),
     release: (os, arch) => kubernetesRelease('kubectl', os, arch),
   },
+  'age-keygen': forTests('age=1', 'https://age-encryption.org'),
   weed: forTests('seaweedfs=4', 'https://github.com/seaweedfs/seaweedfs'),
   actionlint: forTests('actionlint=1', 'https://github.com/rhysd/actionlint'),
   postgres,

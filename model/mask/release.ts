@@ -8,12 +8,12 @@ const SHORTEST_PART = 4;
 
 /**
  * A masker that also knows the charts' values. A template may put a value into the middle of a Secret's file, where
- * neither its name nor its shape tells that it is one. So a value counts as secret if only Secrets hold it.
+ * neither its name nor its shape tells that it is one. So a value counts as secret if only Secrets hold it, or if SOPS had encrypted it.
  */
 export class ReleaseMasker extends Masker {
-  private readonly onlyInSecrets: Set<string>;
+  private readonly secretValues: Set<string>;
 
-  constructor(revisions: readonly Pick<Bundle, 'items' | 'charts'>[]) {
+  constructor(revisions: readonly Pick<Bundle, 'items' | 'charts' | 'decrypted'>[]) {
     const objects = revisions.flatMap(({ items }) => items.map(({ object }) => object));
     const values = revisions.flatMap(({ charts = [] }) => charts.map((chart) => chart.values));
     const secrets = secretData(objects).map((data) => Buffer.from(data, 'base64').toString());
@@ -24,16 +24,16 @@ export class ReleaseMasker extends Masker {
         !elsewhere.has(text) &&
         secrets.some((secret) => (text.length < SHORTEST_PART ? secret === text : secret.includes(text))),
     );
-    super(
-      objects,
-      hidden.map((text) => Buffer.from(text).toString('base64')),
-      values,
-    );
-    this.onlyInSecrets = new Set(hidden);
+    const decrypted = revisions.flatMap((revision) => revision.decrypted ?? []);
+    super(objects, [...hidden.map((text) => Buffer.from(text).toString('base64')), ...decrypted], values);
+    this.secretValues = new Set([
+      ...hidden,
+      ...decrypted.map((data) => Buffer.from(data, 'base64').toString()),
+    ]);
   }
 
   values(values: Fields): Fields {
-    const whole = mapScalars(values, '', (text) => (this.onlyInSecrets.has(text) ? MASK : text));
+    const whole = mapScalars(values, '', (text) => (this.secretValues.has(text) ? MASK : text));
     return this.value(whole, '', () => MASK) as Fields;
   }
 }

@@ -10,6 +10,7 @@ export const path = z.string().min(1).max(4096);
 /** What the entry of every chart has. Its name is also the target group of all that it brings. */
 export interface ChartSource {
   name: string;
+  namespace?: string;
   values: Fields;
   valuesFiles: string[];
   /** Of a chart that is fetched. */

@@ -11,7 +11,10 @@ import { release } from './release.js';
 export const RECORD_FORMAT = 1;
 
 /** Compressed JSON: inside the head while it is small, and otherwise in immutable Secrets, in order. */
-export type Stored = { inline: string } | { shards: string[]; sha256: string };
+export type Stored = ({ inline: string } | { shards: string[]; sha256: string }) & {
+  /** It is a snapshot with decrypted values. A plan reads no other to find what it must mask. */
+  hasDecrypted?: true;
+};
 
 /** A run's place in line. Requests are ordered by when Temporal started them. */
 export interface Claim {
@@ -98,7 +101,7 @@ export interface KeptRevision extends Revision {
 }
 
 /** What a revision keeps, so that it can be applied again. After `--target`, it still holds the whole release. */
-export type Snapshot = Pick<Bundle, 'items' | 'charts' | 'declarations' | 'inputs'> & {
+export type Snapshot = Pick<Bundle, 'items' | 'charts' | 'declarations' | 'inputs' | 'decrypted'> & {
   promotable?: Promotable;
 };
 

@@ -1,4 +1,5 @@
 import type { ApprovalSettings } from '../approval/stored.js';
+import { mapValues } from '../data/keyed.js';
 import { invalidInput, parseInput } from '../failure.js';
 import { digestsByName, type ImageRules, imageTag } from '../images/own-images.js';
 import type { Fields } from '../kubernetes/object.js';
@@ -53,6 +54,10 @@ export interface Job extends Destination {
   provenance: Record<string, string>;
   /** The files that `values` came from. */
   valuesFiles: InputFile[];
+  /** The caller's files that SOPS has encrypted. The project's are in the tree. */
+  encryptedValues: { shown: string; text: string }[];
+  /** What stands in place of these fields for a cluster that has values of its own. */
+  byCluster: Record<string, Pick<Job, 'values' | 'valueLayers' | 'valuesFiles'>>;
   skipped: Skipped[];
 }
 
@@ -64,10 +69,15 @@ interface StackPlace extends Pick<StackMark, 'release' | 'id'> {
   clusters?: string[];
 }
 
-export interface Given extends Pick<Job, 'assignments' | 'valuesFiles' | 'skipped'> {
-  request: Overrides;
+export interface GivenValues extends Pick<Job, 'valuesFiles'> {
   /** The values of each layer of the project, then of the caller's files. */
   values: Fields[];
+}
+
+export interface Given extends GivenValues, Pick<Job, 'assignments' | 'skipped'> {
+  request: Overrides;
+  byCluster?: Record<string, GivenValues>;
+  encryptedValues?: Job['encryptedValues'];
   commit?: string;
   dirty?: boolean;
   isProject: boolean;
@@ -81,6 +91,11 @@ export function settleJob(chosen: Chosen, { request, commit, dirty, ...given }: 
     asked.findLast((layer) => layer.imageTag)?.imageTag,
     'imageTag',
   );
+  const settled = ({ values, valuesFiles }: GivenValues): Job['byCluster'][string] => ({
+    values: mergeValues(...values, request.values),
+    valueLayers: [...values, request.values ?? {}],
+    valuesFiles,
+  });
   const job: Job = {
     ...destinationOf(chosen, request),
     namespaceGiven: asked.some((layer) => layer.namespace),
@@ -89,9 +104,9 @@ export function settleJob(chosen: Chosen, { request, commit, dirty, ...given }: 
     promoteFrom: chosen.environment?.promoteFrom,
     sources: layers.flatMap((layer) => layer.sources),
     valuesByChart: given.isProject,
-    values: mergeValues(...given.values, request.values),
-    valueLayers: [...given.values, request.values ?? {}],
-    valuesFiles: given.valuesFiles,
+    ...settled(given),
+    byCluster: mapValues(given.byCluster ?? {}, settled),
+    encryptedValues: given.encryptedValues ?? [],
     skipped: given.skipped,
     assignments: given.assignments,
     images: {

@@ -92,6 +92,11 @@ function isOwnKey({ name, defaults }: Chart, keys: readonly string[], besideOthe
   return fits(own) === fits(defaults) ? besideOthers : fits(own) > fits(defaults);
 }
 
+/** The part of the values that can make a difference to a chart. */
+export function visibleToChart(job: Job, name: string): unknown {
+  return !job.valuesByChart || hasOnlyChart(job) ? job.values : [job.values[name], job.values.global];
+}
+
 export function chartValues(job: Job, chart: Chart): ChartValues {
   if (!job.valuesByChart) return { layers: job.valueLayers, assignments: job.assignments };
   const { name } = chart;

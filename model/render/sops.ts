@@ -8,8 +8,8 @@ const STAND_INS = [
   {
     pattern: CIPHERTEXT,
     what: 'SOPS ciphertext',
-    why: 'which Windlass does not decrypt',
-    fix: `decrypt the file that it comes from, or annotate the object ${ANNOTATIONS.ciphertext}: "true" if its reader decrypts it`,
+    why: 'from a place where Windlass does not decrypt',
+    fix: `make its file a values file, a manifest or part of a secretGenerator, or annotate the object ${ANNOTATIONS.ciphertext}: "true" if its reader decrypts it`,
   },
   {
     pattern: /^\0GITCRYPT\0/,
@@ -27,25 +27,13 @@ const STAND_INS = [
 /** No shorter text can be one: git-crypt's header and nonce take this much. */
 const SHORTEST = 22;
 
-export const ENCRYPTED_FILE = {
-  cause: 'is encrypted with SOPS, which Windlass does not decrypt',
-  fix: 'decrypt it first, with "sops decrypt"',
-};
-
-/** Whether SOPS has encrypted a file, in whole or in part. One that only quotes an encrypted resource is not. */
-export function isEncryptedFile(text: string, documents: () => unknown[]): boolean {
-  if (!CIPHERTEXT.test(text)) return false;
-  return /^sops_mac=ENC\[/m.test(text) || documents().some(hasSopsMetadata);
-}
-
-function hasSopsMetadata(document: unknown): boolean {
+export function hasSopsMetadata(document: unknown): boolean {
   return CIPHERTEXT.test(String(at(document, 'sops', 'mac')));
 }
 
 /** Why a rendered document may not be applied. Looking at the output finds ciphertext by whatever way it came. */
 export function ciphertextFlaw(document: unknown): Omit<Problem, 'place'> | undefined {
   if (isDecryptedInCluster(document)) return undefined;
-  if (hasSopsMetadata(document)) return ENCRYPTED_FILE;
   const found = standInAt(document);
   if (!found) return undefined;
   const name = [at(document, 'kind'), at(document, 'metadata', 'name')].join('/');
@@ -56,7 +44,7 @@ export function ciphertextFlaw(document: unknown): Omit<Problem, 'place'> | unde
 }
 
 /** Operators that decrypt have kinds such as SopsSecret. */
-function isDecryptedInCluster(document: unknown): boolean {
+export function isDecryptedInCluster(document: unknown): boolean {
   const marked = String(at(document, 'metadata', 'annotations', ANNOTATIONS.ciphertext)) === 'true';
   return marked || /^[A-Za-z]*Sops[A-Za-z]*$/.test(String(at(document, 'kind')));
 }

@@ -25,6 +25,8 @@ const contents = z.object({
   setText: z.array(assignment).default([]),
   /** The files that `values` came from. */
   valuesFiles: z.array(inputFile).default([]),
+  /** Those of them that SOPS has encrypted, whole. `values` has their ciphertext. */
+  encryptedValues: z.array(z.object({ shown: z.string(), text: z.string() })).default([]),
   skipped: z.array(skipped).default([]),
   /** A git source's URL with its user name, which may be a token and so stays out of the request. */
   gitUrl: z.string().optional(),
@@ -75,6 +77,7 @@ export function withValuesOf(given: Pack | undefined, pack: Pack): Pack {
     ...pack,
     values: mergeValues(pack.values, given.values),
     valuesFiles: [...pack.valuesFiles, ...given.valuesFiles],
+    encryptedValues: [...pack.encryptedValues, ...given.encryptedValues],
     set: [...pack.set, ...given.set],
     setJson: [...pack.setJson, ...given.setJson],
     setText: [...pack.setText, ...given.setText],

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { invalidInput } from '../../model/failure.js';
-import { chooseEnvironment, type Chosen } from '../../model/project/environment.js';
+import { chooseEnvironment, type Chosen, clustersWithValues } from '../../model/project/environment.js';
 import { PROJECT_FILES } from '../../model/project/file-names.js';
 import { type Layer, type Project, project } from '../../model/project/project.js';
 import { projectSource, sourceTypes, typeOf, type ProjectSource } from '../../model/project/source.js';
@@ -59,7 +59,8 @@ export async function gatherProject(
 async function packLayer(collector: Collector, folder: string, layer: Layer | undefined): Promise<void> {
   if (!layer) return;
   for (const source of layer.sources) await packSource(collector, folder, source);
-  for (const path of layer.valuesFiles) await collector.file(pathFrom(folder, path));
+  const valuesFiles = [layer, ...clustersWithValues(layer)].flatMap((each) => each.valuesFiles);
+  for (const path of valuesFiles) await collector.file(pathFrom(folder, path));
   for (const path of layer.include) await collector.take(pathFrom(folder, path), { takes: () => true });
 }
 

@@ -7,7 +7,7 @@ import { documentsIn } from '../../../source/documents/read.js';
 import type { Files } from '../../../source/pack/tree.js';
 import { piecesOf } from '../../render/pieces.js';
 import type { ChartRelease, ClusterFacts, RenderContext, Renderer } from '../../render/renderer.js';
-import { withFiles } from '../../render/scratch.js';
+import { checkInMemory, withFiles } from '../../render/scratch.js';
 import { manifestsAt } from '../manifests/render.js';
 import { assembleChart } from './assemble.js';
 import { CHART_FILE, type HelmSource } from './definition.js';
@@ -26,7 +26,7 @@ export const render: Renderer<HelmSource> = async (source, outer) => {
   const files = await assembleChart(source, context);
   checkSchemas(files, name);
   for (const path of source.valuesFiles) context.reads(context.tree.resolve(path));
-  const { values, own, integers } = valuesFor(source, files, context);
+  const { values, own, integers } = await valuesFor(source, files, context);
   // A tenant's values come from its owner, and must not turn on "lookup" with the worker's rights.
   const needs = needsOf(files, context.job.placeholders ? own : values);
   const chart = { name, namespace, adopting: options.adopt };
@@ -43,7 +43,7 @@ export const render: Renderer<HelmSource> = async (source, outer) => {
     );
   }
 
-  const crds = [...manifestsAt(source.crds, context)];
+  const crds = [...(await manifestsAt(source.crds, context))];
   const parts: [Iterable<Piece>, Partial<Piece>][] = [[crds, { chartPart: 'crds' }]];
   const bundled = needs.apiVersions && !source.skipCrds ? [...files].filter(([key]) => isCrdFile(key)) : [];
   const ownApis = (others: Iterable<Piece>): string[] =>
@@ -51,6 +51,8 @@ export const render: Renderer<HelmSource> = async (source, outer) => {
   const possible = ownApis(bundled.flatMap(([key, bytes]) => [...piecesOf(bytes, key)]));
 
   await withFiles(laidOut(files, needs), async (folder) => {
+    if (integers.some(({ value }) => context.decryption.has(value)))
+      await checkInMemory(folder, `chart ${name}: integers`, 'leave the encrypted keys out of "integers"');
     const call = {
       name,
       namespace,
@@ -89,7 +91,7 @@ export const render: Renderer<HelmSource> = async (source, outer) => {
       ]);
     }
   });
-  parts.push([manifestsAt(source.manifests, context), { chartPart: 'follows' }]);
+  parts.push([await manifestsAt(source.manifests, context), { chartPart: 'follows' }]);
   return (function* () {
     for (const [pieces, marks] of parts)
       for (const piece of pieces) yield { ...piece, ...marks, group: name, namespace };

@@ -12,16 +12,22 @@ import type { RenderContext } from '../../render/renderer.js';
 import { CHART_FILE, type HelmSource } from './definition.js';
 
 /** In rising order: the source's files, its inline values, the environment's and the caller's values, `--set`. */
-export function valuesFor(
+export async function valuesFor(
   source: HelmSource,
   files: Files,
   context: RenderContext,
-): { values: Fields; own: Fields; integers: Assignment[] } {
-  const { job, tree } = context;
+): Promise<{ values: Fields; own: Fields; integers: Assignment[] }> {
+  const { job, tree, decryption } = context;
   const { name } = source;
   const namesChart = Object.hasOwn(context.values, name);
   const given = chartValues(job, { name, defaults: namesChart ? defaultsOf(files, name) : {} });
-  const own = mergeValues(...valuesIn(source.valuesFiles, tree), source.values);
+  const named = source.valuesFiles
+    .map((path) => tree.resolve(path))
+    .map((key) => ({ bytes: tree.read(key), shown: tree.show(key) }));
+  const own = mergeValues(
+    ...(await decryption.values(valuesIn(source.valuesFiles, tree), named)),
+    source.values,
+  );
   if (!job.placeholders) checkRead(name, given, [JSON.stringify(own)], files, context);
   const values = assign(mergeValues(own, ...given.layers), given.assignments);
   const declared = (source.integers ?? [])

@@ -16,6 +16,12 @@ const FETCHING_A_MODULE = /^failed to (download|pull|clone|get package|select la
 
 export const render: Renderer<ProgramSource> = async (source, context) => {
   const program = admitProgram('KCL', source, context);
+  if (context.hasDecryptedValues) {
+    const cause =
+      'would get decrypted values, and KCL takes values on its command line, which other users can see';
+    const fix = `keep the secrets in an encrypted manifest, or name their file under a chart's own "valuesFiles"`;
+    throw invalidInput({ place: program.shown, cause, fix });
+  }
   const options = optionsOf(program.inputs, program.shown);
   const isFile = context.tree.files.has(program.key);
   if (!isFile && context.tree.under(program.key).size === 0)

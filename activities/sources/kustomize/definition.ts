@@ -60,7 +60,7 @@ function referredIn({ named, documentsAt, dirname, join }: Listing): string[] {
 }
 
 /** What stands under the named fields, lists opened. Like kustomize, it pays no heed to the case of a name. */
-function under(holders: readonly unknown[], ...names: string[]): unknown[] {
+export function under(holders: readonly unknown[], ...names: string[]): unknown[] {
   const folded = (name: string): string => name.toLowerCase().toUpperCase();
   const wanted = names.map(folded);
   return holders

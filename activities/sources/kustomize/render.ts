@@ -8,6 +8,7 @@ import { gatherSources } from '../../../source/pack/gather.js';
 import type { Files } from '../../../source/pack/tree.js';
 import { withCheckout } from '../../render/git.js';
 import { piecesOf } from '../../render/pieces.js';
+import { withPipes } from '../../render/pipes.js';
 import type { RenderContext, Renderer } from '../../render/renderer.js';
 import { withFiles, withUserPaths } from '../../render/scratch.js';
 import { runTool } from '../../render/tool.js';
@@ -21,6 +22,7 @@ import {
   pluginsOf,
   referencesOf,
 } from './definition.js';
+import { decryptedFiles, type Use, useOf } from './encrypted.js';
 
 const REMOTES = '.windlass-remote';
 const MOST_REMOTES = 32;
@@ -30,13 +32,14 @@ export const render: Renderer<string> = async (path, context) => {
   const shown = context.tree.show(key);
   const sealed = new SealedTree(context);
   await sealed.admit(key, false);
+  const decrypted = await decryptedFiles(sealed.uses, sealed.files, context);
   return withFiles(sealed.files, async (folder) => {
+    const pipes = new Map(decrypted.map(([key, bytes]) => [posix.join(folder, key), bytes]));
     // With nothing on its PATH, kustomize can start neither git nor a plugin.
     const args = ['build', '--load-restrictor=LoadRestrictionsRootOnly', posix.join(folder, key)];
-    const { ok, stdout, stderr } = await runTool(context, 'kustomize', args, {
-      cwd: folder,
-      env: { PATH: '' },
-    });
+    const { ok, stdout, stderr } = await withPipes(pipes, () =>
+      runTool(context, 'kustomize', args, { cwd: folder, env: { PATH: '' } }),
+    );
     if (ok) return piecesOf(stdout, `${shown} (as built)`);
     throw toolError(context, shown, withUserPaths(stderr, folder, context.tree).replace(/^Error: /m, ''));
   });
@@ -45,6 +48,7 @@ export const render: Renderer<string> = async (path, context) => {
 /** The files for kustomize, with every reference checked to stay among them. Remote bases are fetched into them. */
 class SealedTree {
   readonly files: Files;
+  readonly uses: [key: string, use: Use][] = [];
   private readonly seen = new Set<string>();
   private readonly remotes = new Map<string, string>();
 
@@ -75,6 +79,7 @@ class SealedTree {
     for (const reference of referencesOf(kustomization)) {
       const key = this.inside(file, reference, folder);
       if (!embedded.includes(reference)) this.noteRead(key);
+      this.uses.push([key, useOf(reference, kustomization)]);
       const isPlugin = asPlugins || plugins.includes(reference);
       if (!this.files.has(key)) await this.admit(key, isPlugin, asPlugins ? user : isPlugin ? folder : key);
       else if (isPlugin) this.checkPlugins(key, this.files.get(key), asPlugins ? user : folder);
@@ -110,7 +115,8 @@ class SealedTree {
           'render it beforehand, and deploy the result',
         );
       }
-      for (const reference of referencesOf(plugin)) this.inside(file, reference, folder);
+      for (const reference of referencesOf(plugin))
+        this.uses.push([this.inside(file, reference, folder), useOf(reference, plugin)]);
     }
   }
 

@@ -6,22 +6,40 @@ import type { Piece } from '../../../model/render/items.js';
 import { piecesOf } from '../../render/pieces.js';
 import type { RenderContext, Renderer } from '../../render/renderer.js';
 
-export const render: Renderer<string[]> = async (paths, context) => manifestsAt(paths, context);
+export const render: Renderer<string[]> = manifestsAt;
 
-export function* manifestsAt(paths: readonly string[], context: RenderContext): Generator<Piece> {
-  const { tree } = context;
-  for (const key of paths.map((path) => tree.resolve(path))) {
-    if (tree.files.has(key)) yield* fileOfManifests(key, context);
-    else yield* folderOfManifests(key, context);
-  }
+/** Encrypted files are decrypted at once. The others are parsed as their documents are asked for. */
+export async function manifestsAt(
+  paths: readonly string[],
+  context: RenderContext,
+): Promise<Iterable<Piece>> {
+  const { tree, decryption } = context;
+  const found = paths
+    .map((path) => tree.resolve(path))
+    .flatMap((key) => (tree.files.has(key) ? key : [...folderOfManifests(key, context)]));
+  const parts = await Promise.all(
+    found.map(async (key) => {
+      if (typeof key !== 'string') return [key];
+      const [bytes, shown] = [tree.read(key), tree.show(key)];
+      const decrypted = await decryption.manifests({ bytes, shown });
+      return fileOfManifests(key, decrypted ?? piecesOf(bytes, shown), context);
+    }),
+  );
+  return (function* () {
+    for (const pieces of parts) yield* pieces;
+  })();
 }
 
 /** A generator that fails often leaves an empty file. The plan blocks if the file held something before. */
-function* fileOfManifests(key: string, { tree, warn, reads }: RenderContext): Generator<Piece> {
+function* fileOfManifests(
+  key: string,
+  pieces: Iterable<Piece>,
+  { tree, warn, reads }: RenderContext,
+): Generator<Piece> {
   reads(key);
   const file = tree.show(key);
   let isEmpty = true;
-  for (const piece of piecesOf(tree.read(key), file)) {
+  for (const piece of pieces) {
     isEmpty = false;
     yield piece;
   }
@@ -34,7 +52,8 @@ function* fileOfManifests(key: string, { tree, warn, reads }: RenderContext): Ge
   }
 }
 
-function* folderOfManifests(folder: string, context: RenderContext): Generator<Piece> {
+/** The keys of its manifests, and a piece for each flaw. */
+function* folderOfManifests(folder: string, context: RenderContext): Generator<string | Piece> {
   const { tree } = context;
   const keys = [...tree.under(folder).keys()]
     .filter((path) =>
@@ -62,8 +81,7 @@ function* folderOfManifests(folder: string, context: RenderContext): Generator<P
     context.job.sources.flatMap(({ manifests = [] }) => manifests.map((path) => tree.resolve(path))),
   );
   for (const key of keys) {
-    if (!named.has(key) && !foreign.some((prefix) => key.startsWith(prefix)))
-      yield* fileOfManifests(key, context);
+    if (!named.has(key) && !foreign.some((prefix) => key.startsWith(prefix))) yield key;
   }
 }
 

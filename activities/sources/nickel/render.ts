@@ -1,6 +1,7 @@
 import { join, posix } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { ProgramSource } from '../../../model/project/source-type.js';
+import { withPipes } from '../../render/pipes.js';
 import { admitProgram } from '../../render/program.js';
 import type { Renderer } from '../../render/renderer.js';
 import { withFiles } from '../../render/scratch.js';
@@ -16,12 +17,16 @@ export const render: Renderer<ProgramSource> = async (source, context) => {
   context.tree.read(program.key);
   // Nickel looks beside the importing file first, where a copy kept for the editor would win over the real inputs.
   const files = new Map([...context.tree.files].filter(([key]) => posix.basename(key) !== INPUTS));
-  files.set(`.windlass/${INPUTS}`, Buffer.from(JSON.stringify(program.inputs, null, 1)));
+  const inputs = Buffer.from(JSON.stringify(program.inputs, null, 1));
+  files.set(`.windlass/${INPUTS}`, context.hasDecryptedValues ? Buffer.alloc(0) : inputs);
 
   return withFiles(files, async (folder) => {
     const imports = [join(folder, '.windlass'), LIBRARY].flatMap((path) => ['--import-path', path]);
     const args = ['export', join(folder, program.key), '--format', 'json', ...imports];
-    const { ok, stdout, stderr } = await runTool(context, 'nickel', args, { cwd: folder });
+    const pipes = new Map(context.hasDecryptedValues ? [[join(folder, '.windlass', INPUTS), inputs]] : []);
+    const { ok, stdout, stderr } = await withPipes(pipes, () =>
+      runTool(context, 'nickel', args, { cwd: folder }),
+    );
     if (!ok) throw program.failure(withoutInputs(stderr).replaceAll(`${LIBRARY}/`, ''), folder);
     return program.pieces(stdout);
   });

@@ -7,7 +7,7 @@ import { readDocuments } from '../../../source/documents/read.js';
 import { readSettings } from '../../../source/documents/settings.js';
 import { rulesIn } from '../../../source/pack/ignore-rules.js';
 import { scratchFolder } from '../../support/sandbox.js';
-import { readValues } from '../../../source/documents/values.js';
+import { refuseEncrypted } from '../../../source/documents/values.js';
 
 const read = (text: string | Uint8Array) => readDocuments(Buffer.from(text), 'f.yaml');
 const values = (text: string | Uint8Array) => read(text).documents.map(({ value }) => value);
@@ -85,9 +85,9 @@ test('a replacement character that the file really holds is text', () => {
   expect(values('a: \ufffd')).toEqual([{ a: '\ufffd' }]);
 });
 
-test('a values file that SOPS encrypted is refused in UTF-16 too', () => {
+test('a values file that SOPS encrypted is recognised in UTF-16 too', () => {
   const text = '\ufeffsops:\n  mac: ENC[AES256_GCM,data:YQ==,iv:YQ==,tag:YQ==,type:str]\n';
-  expect(() => readValues(Buffer.from(text, 'utf16le'), 'v.yaml')).toThrow('is encrypted with SOPS');
+  expect(() => refuseEncrypted(Buffer.from(text, 'utf16le'), 'v.yaml')).toThrow('is encrypted with SOPS');
 });
 
 test('an integer that would lose digits is refused, except as the bound of a schema', () => {

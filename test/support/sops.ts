@@ -1,0 +1,28 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { findTool } from '../../embedded/tools/find.js';
+import { scratchFolder } from './sandbox.js';
+
+const [sops, ageKeygen] = await Promise.all([findTool('sops'), findTool('age-keygen')]);
+
+/** Encrypts with the real sops. `flags` name the keys, and the extension of `name` gives the format. */
+export async function encryptWith(flags: string[], content: string | Uint8Array, name = 'a.yaml', env = {}) {
+  const cwd = scratchFolder({ [name]: content });
+  return `${(await execa(sops, ['encrypt', ...flags, name], { cwd, env })).stdout}\n`;
+}
+
+export function ageKey() {
+  const file = join(scratchFolder(), 'keys.txt');
+  execFileSync(ageKeygen, ['-o', file], { stdio: 'ignore' });
+  const recipient = execFileSync(ageKeygen, ['-y', file], { encoding: 'utf8' }).trim();
+  const encrypt = (content: string | Uint8Array, name?: string, ...flags: string[]) =>
+    encryptWith([`--age=${recipient}`, ...flags], content, name);
+  return { file, recipient, encrypt };
+}
+
+/** As Flux's users encrypt a Secret. */
+export const ONLY_DATA = '--encrypted-regex=^(data|stringData)$';
+
+export const secretText = (name: string, password: string, metadata = '') =>
+  `apiVersion: v1\nkind: Secret\nmetadata: {name: ${name}, ${metadata}}\nstringData: {password: ${password}}\n`;
