@@ -21,6 +21,8 @@ import { retireStep, transferStep } from './helm/steps.js';
 import { notify } from './notify/notify.js';
 import { inspectDrift } from './scan/drift.js';
 import { scanCluster } from './scan/scan.js';
+import { admitChecks, measure } from './gates/measure.js';
+import { recordVerdict } from './gates/verdict.js';
 import { runTests } from './verify/run-tests.js';
 import { writeBack } from './controller/write-back.js';
 import * as tenant from './tenant/index.js';
@@ -49,6 +51,9 @@ const functions = {
   commitRevision,
   confirmStage,
   runTests,
+  admitChecks,
+  measure,
+  recordVerdict,
   awaitUnchanged,
   readHistory,
   readReleases,

@@ -1,4 +1,5 @@
 import { messageOf } from '../model/failure.js';
+import type { TestOutcome } from '../model/release/tests.js';
 import type { ChartNotes, Failure, Report, RunStatus, Trouble } from '../model/run/status.js';
 import { ofMember } from '../model/run/summary.js';
 import type { Backend } from './backend.js';
@@ -48,10 +49,23 @@ export async function withReports({ uploads }: Backend, status: RunStatus): Prom
     ...(notes.length > 0 && { notes }),
     findings: [...reported.flatMap((report) => report.findings), ...status.findings.filter(unread)],
     changes: [...reported.flatMap((report) => report.changes), ...status.changes.filter(unread)],
-    failures: [...failures, ...status.failures.filter((failure) => !known.has(subjectOf(failure)))],
+    failures: [
+      ...failures,
+      ...(await failedTests(uploads, status)),
+      ...status.failures.filter((failure) => !known.has(subjectOf(failure))),
+    ],
     ...(status.troubles && { troubles: await Promise.all(status.troubles.map(withEvidence)) }),
     ...(problems.size > 0 && { incomplete: [...problems].join('; ') }),
   };
+}
+
+/** The tests that breached a check, with their events and logs. A rollback may have removed them since. */
+async function failedTests(uploads: Backend['uploads'], { checks = [] }: RunStatus): Promise<Failure[]> {
+  const ref = checks.find(({ outcome }) => outcome === 'breached')?.measurements.at(-1)?.report;
+  const report = ref && (await uploads.readReport<{ tests: TestOutcome[] }>(ref).catch(() => undefined));
+  return (report?.tests ?? []).flatMap(({ outcome, message = '', ...test }) =>
+    outcome === 'failed' ? { ...test, reason: 'TestFailed', message } : [],
+  );
 }
 
 /** Leaves the message out, because the status holds only its start. */

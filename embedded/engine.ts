@@ -2,6 +2,7 @@ import type { Backend } from '../client/backend.js';
 import { describeRun } from '../client/status.js';
 import { PRIVATE_QUEUES } from '../model/embedded/binding.js';
 import { invalidInput } from '../model/failure.js';
+import { EMBEDDED_VERIFY_SETTINGS } from '../model/gates/endpoints.js';
 import { EMBEDDED_RENDER_SETTINGS } from '../model/render/settings.js';
 import { quoted } from '../model/run/messages.js';
 import { shellWord } from '../model/text/shell.js';
@@ -131,6 +132,9 @@ export async function loadWorker(configFile?: string): Promise<StartWorker> {
     import('./tools/find.js'),
   ]);
   const loaded = await loadConfig(configFile);
-  const config = configFile === undefined ? { ...loaded, render: EMBEDDED_RENDER_SETTINGS } : loaded;
+  const config =
+    configFile === undefined
+      ? { ...loaded, render: EMBEDDED_RENDER_SETTINGS, verify: EMBEDDED_VERIFY_SETTINGS }
+      : loaded;
   return (options) => startWorker({ ...options, config, findTool });
 }

@@ -20,9 +20,11 @@ import { unhealthy, notRestored } from '../../model/plan/release-findings.js';
 import { needsRuntimeSecret } from '../../model/preflight/secret-supply.js';
 import { catchesUp } from '../../model/release/inventory.js';
 import { supersededBy, versionOf } from '../../model/release/protocol.js';
-import { ageOf, isSettled, takesBack } from '../../model/release/revisions.js';
+import { ageOf, isSettled, lastGood, takesBack } from '../../model/release/revisions.js';
+import { testsOf } from '../../model/release/tests.js';
 import { DEFAULT_SETTLE, type RolloutOptions } from '../../model/run/request.js';
 import type { Dependencies } from '../dependencies.js';
+import { windowFindings } from '../gates/windows.js';
 import { abortSignal, callingRun } from '../lifecycle.js';
 import { ownPlan } from '../release/authorize.js';
 import { tombstoneFor } from '../release/peers.js';
@@ -58,6 +60,8 @@ export interface PlanInput {
   /** This run's failed plan, when the new one rolls it back. */
   undoes?: ArtifactRef;
   needs?: Need[];
+  /** Whether the stage has `verify`. */
+  verifies?: boolean;
 }
 
 /** Preflight and plan, over one dry run. Writes nothing to the cluster. */
@@ -142,6 +146,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
       bundle.operation === 'rollback' &&
       wasApproved(head?.revisions.find(({ number }) => number === bundle.restores)),
     verdict: 'changes',
+    verifies: (input.verifies && bundle.operation === 'deploy') || undefined,
     bundle: input.bundle,
     requestedBy: input.requestedBy,
     message: failed ? undefined : input.message || undefined,
@@ -180,6 +185,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     ...ofHandover,
     ...weakenings(plan),
     ...notRestored(plan),
+    ...windowFindings(deps, plan),
     ...(await stackFindings(deps, plan, cluster, supplied)),
     ...(await findingsOf(deps, plan, drafts, seen, asksApproval)),
   ]);
@@ -189,7 +195,10 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
       !bundle.unrenderable &&
       isSettled(head, bundle.targets) &&
       !catchesUp(seen.inventory, plan);
-  if (idle && (await outdatesRevision(bundle, seen))) plan.clerical = true;
+  const { verification } = lastGood(head) ?? {};
+  // To deploy the same again takes up the checks that an earlier run left unfinished, or else drops them on record.
+  const isUnverified = bundle.operation === 'deploy' && verification === 'pending';
+  if (idle && (isUnverified || (await outdatesRevision(bundle, seen)))) plan.clerical = true;
   if (findings.some(blocks)) plan.verdict = 'blocked';
   else if (idle && !plan.clerical) Object.assign(plan, { verdict: 'unchanged', steps: [] });
   if (plan.verdict === 'unchanged') findings.push(...unhealthy(plan));
@@ -202,6 +211,10 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
   });
   return {
     ...summary,
+    ...(plan.verifies && {
+      verified: idle && verification === 'passed',
+      mayHaveTests: Boolean(bundle.targets ?? bundle.source) || testsOf(bundle.items).length > 0,
+    }),
     age: ageOf(head, Date.now()),
     foresees: foresees(plan, supplied) || undefined,
     overtakenBy,

@@ -51,7 +51,7 @@ async function summaryOf(reader: RecordReader, record: ReleaseRecord): Promise<R
   // An install that stopped before its workloads has nothing unhealthy, and is not healthy either.
   if (!good && live.length === 0 && health.health === 'healthy') health.health = 'unknown';
   const own = last.snapshot && snapshots.at(-1);
-  const { operation, restores, targets, at, id, requestedBy, message, provenance } = last;
+  const { operation, restores, targets, at, id, requestedBy, message, provenance, verification } = last;
   return {
     ...release,
     cluster: reader.name,
@@ -60,7 +60,7 @@ async function summaryOf(reader: RecordReader, record: ReleaseRecord): Promise<R
     ...health,
     images: own ? imagesOf(own.items.map(({ object }) => object)) : (last.images ?? imagesOf(live)),
     charts: own ? chartsIn(own) : (last.charts ?? []),
-    ...{ operation, restores, targets, at, id, requestedBy, message, provenance },
+    ...{ operation, restores, targets, at, id, requestedBy, message, provenance, verification },
     approvedBy: [...new Set(last.approvals.map(({ by }) => by))],
     lastGood: good?.number,
   };

@@ -1,16 +1,24 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Grant } from '../../model/approval/tally.js';
 import { intendedInventory, refreshedInventory } from '../../model/release/inventory.js';
-import { isOlder, overlaps } from '../../model/release/order.js';
+import { covers, isOlder, overlaps } from '../../model/release/order.js';
 import { isFenced, seenBy, withPending } from '../../model/release/pending.js';
 import { acquire, type Acquisition, fenced } from '../../model/release/protocol.js';
 import type { Claim, Head, KeptRevision, Snapshot } from '../../model/release/record.js';
 import { intentOf, nextRevision } from '../../model/release/revisions.js';
 import type { Dependencies } from '../dependencies.js';
+import { heldUntil, isExempt } from '../gates/windows.js';
 import { abortSignal } from '../lifecycle.js';
 import { type ApprovedPlan, authorize } from './authorize.js';
 import { clockOf, type Execution } from './lease.js';
-import { awaitingApproval, leaveTombstone, stateOf, supersede, tombstoneFor } from './peers.js';
+import {
+  awaitingApproval,
+  leaveTombstone,
+  stateOf,
+  supersede,
+  tombstoneFor,
+  type WaitingClaim,
+} from './peers.js';
 import {
   createNamespace,
   readInventory,
@@ -25,14 +33,31 @@ import { load, sweepReplaced } from './shards.js';
 import { touchAll } from './touch.js';
 import { withTakenOver } from '../../model/plan/handover.js';
 
-export type LeaseAnswer = Extract<Acquisition, { state: 'held' | 'stale' | 'queued' | 'superseded' }>;
+export type LeaseAnswer =
+  | Extract<Acquisition, { state: 'held' | 'stale' | 'queued' | 'superseded' }>
+  | { state: 'closed'; until: string };
 
-/** Takes the lease if this run is next, and writes the inventory before anything is applied. */
-export async function acquireLease(deps: Dependencies, input: ApprovedPlan): Promise<LeaseAnswer> {
+/**
+ * Takes the lease if this run is next, and writes the inventory before anything is applied. Every other write needs the
+ * lease, so windows are enforced here, and one that closes later cuts no revision short.
+ */
+export async function acquireLease(
+  deps: Dependencies,
+  input: ApprovedPlan & { underWay?: boolean },
+): Promise<LeaseAnswer> {
   const execution = await authorize(deps, input);
   const { plan, cluster } = execution;
   for (;;) {
     const { record, waiting, next } = await decide(execution, input.grant);
+    const until = ['revoke', 'fence', 'acquire'].includes(next.state) && heldUntil(deps, plan, input);
+    // The next plan is blocked, and says why.
+    if (until === 'never') return { state: 'stale' };
+    if (until) {
+      // Or the older run would be deployed too when the window opens, only to be replaced.
+      for (const other of waiting)
+        if (isOlder(other, plan.claim) && covers(plan.claim, other)) await supersede(deps, other, plan);
+      return { state: 'closed', until };
+    }
     switch (next.state) {
       case 'revoke': {
         const revoked = record && (await swapHead(cluster, record, next.head));
@@ -52,7 +77,7 @@ export async function acquireLease(deps: Dependencies, input: ApprovedPlan): Pro
           (other) => isOlder(other, plan.claim) && overlaps(other, plan.claim),
         );
         const last = head.revisions.at(-1);
-        for (const older of [...displaced, ...(last?.unfinished ? [last] : [])])
+        for (const older of [...displaced, ...(last && isCutShort(last, plan.claim) ? [last] : [])])
           if (older.runId !== plan.claim.runId) await supersede(deps, older, plan);
         return { state: 'held' };
       }
@@ -60,6 +85,14 @@ export async function acquireLease(deps: Dependencies, input: ApprovedPlan): Pro
         return next;
     }
   }
+}
+
+/** Whether the revision's run may still be at work on it, in a wait or in its checks, and must now stop. */
+function isCutShort(last: KeptRevision, claim: Claim): boolean {
+  return (
+    last.unfinished ??
+    (last.verification === 'pending' && overlaps(claim, { ...claim, targets: last.targets }))
+  );
 }
 
 /** Queues until no run is ahead. The plan is stale by then, so this takes nothing. */
@@ -75,7 +108,7 @@ export async function awaitLease(deps: Dependencies, input: ApprovedPlan): Promi
 async function decide(
   { deps, plan, cluster }: Execution,
   grant: Grant | undefined,
-): Promise<{ record?: ReleaseRecord; waiting: Claim[]; next: Acquisition }> {
+): Promise<{ record?: ReleaseRecord; waiting: WaitingClaim[]; next: Acquisition }> {
   const [record, waiting] = await Promise.all([
     readRecord(cluster, plan.release),
     awaitingApproval(deps, plan),
@@ -85,7 +118,10 @@ async function decide(
   const states = await Promise.all(waiting.map((claim) => stateOf(deps, claim)));
   const peers = {
     holder: lease ? await stateOf(deps, lease) : 'unknown',
-    awaitingApproval: waiting.filter((_, index) => states[index] === 'running'),
+    // Nor may a rollback wait for a window by queueing behind a run that does.
+    awaitingApproval: waiting.filter(
+      ({ held }, index) => states[index] === 'running' && !(held && isExempt(plan)),
+    ),
     tombstone: await tombstoneFor(deps, plan, record),
   } as const;
   const intent = intentOf(plan, grant, 0);

@@ -9,6 +9,8 @@ import { releaseKey } from '../../model/release/release.js';
 import { quoted, RUN_MESSAGES, RUN_TYPES } from '../../model/run/messages.js';
 import type { Dependencies } from '../dependencies.js';
 
+export type WaitingClaim = Claim & { held?: boolean };
+
 function unlessMissing(error: unknown): undefined {
   if (error instanceof WorkflowNotFoundError) return undefined;
   throw error;
@@ -24,24 +26,24 @@ export async function stateOf(
 }
 
 /**
- * The other runs that wait for approval to write this release in this cluster. Temporal's list lags, so it is only a
+ * The other runs that wait for approval, or for a window, to write this release in this cluster. Temporal's list lags, so it is only a
  * courtesy: a run that it misses finds out from the record, once it is approved, that it is superseded.
  */
-export async function awaitingApproval(deps: Dependencies, plan: Plan): Promise<Claim[]> {
+export async function awaitingApproval(deps: Dependencies, plan: Plan): Promise<WaitingClaim[]> {
   // The workflow of a tenant or a registry runs one deploy at a time.
   if (plan.origin !== 'request') return [];
   const release = releaseKey(plan.stack?.release ?? plan.release);
   const narrowed = deps.searchAttributes
-    ? `WindlassPhase = 'awaiting-approval' AND WindlassRelease = ${quoted(release)}`
+    ? `WindlassPhase IN ('awaiting-approval', 'running') AND WindlassRelease = ${quoted(release)}`
     : `WorkflowType IN (${RUN_TYPES.map(quoted).join()})`;
-  const claims: Claim[] = [];
+  const claims: WaitingClaim[] = [];
   const query = `ExecutionStatus = 'Running' AND ${narrowed}`;
   for (const { workflowId: id, runId, memo } of await listOnce(deps, query)) {
     const { data } = waitingMemo.safeParse(memo?.waiting);
     const isOurs =
       memo?.release === release && (data?.releases ?? [release]).includes(releaseKey(plan.release));
     if (isOurs && runId !== plan.claim.runId && data?.clusterIds.includes(plan.clusterId))
-      claims.push({ id, runId, startedAt: data.startedAt, targets: data.targets });
+      claims.push({ id, runId, startedAt: data.startedAt, targets: data.targets, held: data.held });
   }
   return claims;
 }

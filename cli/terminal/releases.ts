@@ -74,9 +74,9 @@ export function sideBySide(
       const parts = partsOf(found).sort((a, b) => Number(isEverywhere(a)) - Number(isEverywhere(b)));
       const { commit, dirty } = found.provenance;
       const state =
-        found.outcome === 'succeeded'
+        found.outcome === 'succeeded' && found.verification !== 'pending'
           ? HEALTH[found.health](found.health)
-          : styleOf(found.outcome)(found.outcome);
+          : outcomeCell(found);
       return [
         cell(parts),
         commitText({ commit: commit?.slice(0, 7), dirty }),
@@ -98,6 +98,11 @@ export function sideBySide(
   return table(['release', ...environments], rows);
 }
 
+function outcomeCell({ outcome, verification }: Pick<ReleaseSummary, 'outcome' | 'verification'>): string {
+  if (outcome === 'succeeded' && verification === 'pending') return yellow('unverified');
+  return styleOf(outcome)(verification === 'failed' ? 'failed its checks' : outcome);
+}
+
 export function historyTable(revisions: Revision[]): string {
   /** What a revision changed comes first, so that it is what fits in the cell. */
   const newFirst = (index: number, namesOf: (revision: Revision) => string[] | undefined): string[] => {
@@ -110,7 +115,7 @@ export function historyTable(revisions: Revision[]): string {
     at: ({ at }) => timeCell(at),
     operation: operationText,
     from: ({ provenance }) => originText(provenance),
-    outcome: ({ outcome }) => styleOf(outcome)(outcome),
+    outcome: outcomeCell,
     commit: ({ provenance: { commit, dirty } }) => commitText({ commit: commit?.slice(0, 7), dirty }),
     charts: (_, index) => cell(newFirst(index, ({ charts }) => charts?.map(chartText))),
     images: ({ moreImages }, index) =>
@@ -129,7 +134,7 @@ export function releasesTable(releases: ReleaseSummary[]): string {
     namespace: ({ namespace }) => namespace,
     cluster: ({ cluster }) => (severalClusters ? cluster : undefined),
     revision: ({ revision }) => String(revision),
-    outcome: ({ outcome }) => styleOf(outcome)(outcome),
+    outcome: outcomeCell,
     health: ({ health }) => HEALTH[health](health),
     charts: ({ charts }) => cell(charts.map(chartText)),
     images: ({ images }) => cell(images.map(shortImage)),
@@ -145,7 +150,7 @@ export function unreadableText({ unreadable }: ReleaseList): string[] {
 }
 
 function summaryText(found: ReleaseSummary): string {
-  const { revision, outcome, health, provenance, lastGood, requestedBy, approvedBy } = found;
+  const { revision, health, provenance, lastGood, requestedBy, approvedBy } = found;
   const who = [
     requestedBy && `by ${requestedBy}`,
     approvedBy.length > 0 && `approved by ${approvedBy.join(', ')}`,
@@ -153,7 +158,7 @@ function summaryText(found: ReleaseSummary): string {
   return facts({
     release: `${bold(releaseKey(found))} in ${found.cluster}`,
     environment: provenance.environment,
-    revision: `${revision}, ${operationText(found)}, ${styleOf(outcome)(outcome)}`,
+    revision: `${revision}, ${operationText(found)}, ${outcomeCell(found)}`,
     'last good': lastGood === revision ? undefined : String(lastGood ?? 'none'),
     health: [
       HEALTH[health](health),

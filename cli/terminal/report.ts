@@ -1,4 +1,5 @@
 import type { FullStatus } from '../../client/report.js';
+import { type CheckStatus, describeCheck } from '../../model/gates/measurement.js';
 import type { Finding } from '../../model/plan/finding.js';
 import type { DriftedObject } from '../../model/release/record.js';
 import { releaseKey } from '../../model/release/release.js';
@@ -132,6 +133,19 @@ function failureText({ object, reason, message, events = [], logs }: Failure, is
   );
 }
 
+const CHECK_STYLES = { running: yellow, passed: green, breached: red, stopped: dim };
+
+/** The measurements of a check that has passed every time are of little interest. */
+function checkText(check: CheckStatus, withClusters: boolean): string {
+  const { outcome, clusters, measurements, failed } = check;
+  const lines = (outcome === 'passed' && failed === 0 ? [] : measurements).map(({ at, passed, message }) =>
+    quoted(`${dim(at)}  ${passed ? green('passed') : red('failed')}  ${message}`),
+  );
+  const where = withClusters ? ` in ${clusters.join(', ')}` : '';
+  const text = `${CHECK_STYLES[outcome](outcome)}${where}: ${describeCheck(check)}`;
+  return entry('check', dim, quoted(text), ...lines);
+}
+
 export const troubleText = (trouble: Failure): string => failureText(trouble, false);
 
 export function changeSummary({ counts }: RunStatus): string {
@@ -206,6 +220,7 @@ export function outcomeText(status: FullStatus): string[] {
   const clusters = (status.releases ? status.wrote : several) ? status.clusters : [];
   return [
     ...notesText(status),
+    ...(status.checks ?? []).map((check) => checkText(check, several)),
     ...byCluster(status, status.troubles ?? [], troubleText),
     ...byCluster(status, status.failures, failureText),
     ...status.ignored.map((reason) => entry('ignored', yellow, quoted(reason))),

@@ -130,6 +130,8 @@ export interface Plan extends Omit<Bundle, 'items' | 'untargeted' | 'findings'> 
   verdict: 'blocked' | 'unchanged' | 'changes';
   /** Has nothing to do but to store the source: see `outdatesRevision`. */
   clerical?: boolean;
+  /** Its stage has `verify`. */
+  verifies?: boolean;
   /** Tells this cluster from every other, whatever it is called. */
   clusterId: string;
   /** Of the record that `epoch` was read in. A release that is destroyed and installed again counts from 1 again. */
@@ -176,6 +178,9 @@ export interface PlanSummary extends Pick<Report, 'findings' | 'changes'>, Impac
   foresees?: boolean;
   /** Milliseconds since the release's last revision was recorded. */
   age?: number;
+  /** Where its stage has `verify`: whether what runs now has passed, and whether the release may have test hooks. */
+  verified?: boolean;
+  mayHaveTests?: boolean;
   counts: Pick<RunStatus['counts'], 'findings' | 'changes'>;
   steps: Pick<Step, 'kind' | 'title'>[];
   /** The plan's rules, with that of the worker's policy among those of the stage. */

@@ -44,11 +44,14 @@ export const supersession = z.object({
 /** How the reason begins with which a paused run is terminated. The newer run's id follows. */
 export const SUPERSEDED_BY = 'Superseded by ';
 
-/** The memo of a run that waits for approval. It holds no lease, so this is how newer runs learn of it. */
+/** The memo of a run that waits for approval or for a window. It holds no lease, so this is how newer runs learn of it. */
 export const waitingMemo = z.object({
   clusterIds: z.array(z.string()),
   /** Those of a stack, which the memo names in their place. */
   releases: z.array(z.string()).optional(),
   startedAt: z.number(),
   targets: z.array(z.string()).optional(),
+  /** It waits for a window. */
+  held: z.boolean().optional(),
 });
+export type WaitingMemo = z.infer<typeof waitingMemo>;

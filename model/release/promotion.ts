@@ -68,7 +68,10 @@ export function takeImages(objects: readonly KubeObject[], ran: readonly RanImag
 /** Revision `wanted`, or else the latest. It must have succeeded, and must not have been rolled back from. */
 export function promotedRevision(release: Release, { revisions }: Head, wanted?: number): KeptRevision {
   const refuse = (cause: string): never => {
-    const good = revisions.filter(({ outcome, snapshot }) => outcome === 'succeeded' && snapshot);
+    const good = revisions.filter(
+      ({ outcome, snapshot, verification }) =>
+        outcome === 'succeeded' && snapshot && verification !== 'pending',
+    );
     const fix = `deploy it there, or name a good revision with --revision: ${
       listed(
         good.map(({ number }) => String(number)),
@@ -84,6 +87,7 @@ export function promotedRevision(release: Release, { revisions }: Head, wanted?:
   if (!found) return refuse(`it has no revision ${wanted ?? 'yet'}`);
   if (found.outcome !== 'succeeded' || !found.snapshot)
     refuse(`revision ${found.number} is ${found.outcome}`);
+  if (found.verification === 'pending') refuse(`revision ${found.number} has not passed its checks`);
   const origin = found.restores ?? found.number;
   const undone = revisions.findLast(
     ({ number, operation, restores = Infinity }) =>

@@ -35,6 +35,7 @@ import {
   type RevisionIntent,
 } from './record.js';
 import { disowned, imported, nextRevision, trimmed, withUnfinished } from './revisions.js';
+import { verificationAfter } from './verification.js';
 import { erases } from '../render/bundle.js';
 
 /** A record as one read found it. Epochs count from 1 again after a destroy, so the UID is part of its version. */
@@ -235,6 +236,8 @@ export function commit(
     runId,
     targets,
     clerical,
+    verification:
+      ending.revision.outcome === 'succeeded' ? verificationAfter(head.revisions, plan) : undefined,
     epoch: head.epoch,
     number: nextRevision(head),
   };

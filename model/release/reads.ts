@@ -23,7 +23,7 @@ export const releaseSummary = z.object({
   cluster: z.string(),
   revision: z.int(),
   ...revision.pick({ operation: true, restores: true, targets: true, at: true, id: true }).shape,
-  ...revision.pick({ requestedBy: true, message: true, provenance: true }).shape,
+  ...revision.pick({ requestedBy: true, message: true, provenance: true, verification: true }).shape,
   outcome: z.enum([...revision.shape.outcome.options, 'running']),
   approvedBy: z.array(z.string()),
   /** The newest revision that succeeded. */

@@ -65,6 +65,8 @@ export const revision = z.object({
   charts: z.array(chartVersion).optional(),
   /** Why the change was made, in the requester's words. */
   message: z.string().optional(),
+  /** Set where its stage has `verify`. It stays pending if its run ends before the checks do. */
+  verification: z.enum(['pending', 'passed', 'failed']).optional(),
 });
 export type Revision = z.infer<typeof revision>;
 

@@ -17,6 +17,12 @@ export function lastGood(head: History | undefined): KeptRevision | undefined {
   return head?.revisions.findLast(isGood);
 }
 
+/** What to go back to. A revision that has yet to pass its checks serves only where there is no other. */
+function lastProven(revisions: KeptRevision[]): KeptRevision | undefined {
+  const good = revisions.filter(isGood);
+  return good.findLast(({ verification }) => verification !== 'pending') ?? good.at(-1);
+}
+
 export function nextRevision(head: History | undefined): number {
   return (head?.revisions.at(-1)?.number ?? 0) + 1;
 }
@@ -101,10 +107,10 @@ export function isStep({ operation, clerical }: KeptRevision): boolean {
 /** One step back: the good revision before what runs now, or the goal of a rollback that did not get there. */
 function stepBack(head: Head, good: KeptRevision[]): KeptRevision | undefined {
   const running = good.findLast(isStep);
-  if (endedWell(head)) return good.findLast(({ number }) => number < (running?.number ?? 0));
+  if (endedWell(head)) return lastProven(good.filter(({ number }) => number < (running?.number ?? 0)));
   const last = head.revisions.at(-1);
   const unfinished = last?.operation === 'rollback' && !isGood(last) && !last.targets;
-  return good.find(({ number }) => unfinished && number === last.restores) ?? good.at(-1);
+  return good.find(({ number }) => unfinished && number === last.restores) ?? lastProven(good);
 }
 
 /** The history of some groups alone: a run that wrote none of them is no step, and one that wrote all is a whole one. */
@@ -136,7 +142,7 @@ export function rollbackTarget(head: Head, to?: number, targets?: readonly strin
  */
 export function goodBefore({ revisions }: History, runId: string): KeptRevision | undefined {
   const own = revisions.findIndex((revision) => revision.runId === runId);
-  return own < 0 ? undefined : lastGood({ revisions: revisions.slice(0, own) });
+  return own < 0 ? undefined : lastProven(revisions.slice(0, own));
 }
 
 /** Whether restoring this revision takes back the deploy that `failed` planned, and its run has done nothing since. */
@@ -170,8 +176,8 @@ export function imported(
   );
 }
 
-/** The newest `keep` revisions, and the last good one however many failures followed it. */
+/** The newest `keep` revisions, and the last good one and the last proven one, however many failures followed. */
 export function trimmed(revisions: KeptRevision[], keep: number): KeptRevision[] {
-  const good = lastGood({ revisions });
-  return revisions.filter((revision, index) => index >= revisions.length - keep || revision === good);
+  const needed = [lastGood({ revisions }), lastProven(revisions)];
+  return revisions.filter((revision, index) => index >= revisions.length - keep || needed.includes(revision));
 }

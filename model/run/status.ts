@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { approval, countedVote } from '../approval/rule.js';
 import { artifactRef } from './artifact.js';
+import { checkStatus } from '../gates/measurement.js';
 import { finding } from '../plan/finding.js';
 import { release } from '../release/release.js';
 
@@ -132,6 +133,10 @@ export const runStatus = z.object({
     .optional(),
   /** Each phase in order, as the Temporal UI shows it. The last ones may still be under way. */
   phases: z.array(z.object({ title: z.string(), startedAt: z.string(), endedAt: z.string().optional() })),
+  /** The checks of each stage that has been verified so far, with their measurements. */
+  checks: z.array(checkStatus).optional(),
+  /** While the run waits for a window: when that opens. */
+  heldUntil: z.string().optional(),
   approval: z
     .object({
       /** How many more approvals the plan needs. */

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { approvalRule } from '../approval/rule.js';
 import { WindlassError } from '../failure.js';
+import { windowsInKnownZones } from '../gates/window.js';
 import { matchesGlob } from '../text/patterns.js';
 import { listed } from '../text/words.js';
 
@@ -34,6 +35,7 @@ export const policy = z.strictObject({
     .array(z.string().min(1))
     .optional()
     .describe('The namespaces that may be read and written; "*" matches any text. All, if left out.'),
+  windows: windowsInKnownZones.optional(),
   allowClusterScoped: z.boolean().default(true),
   allowSkipPreflight: z.boolean().default(true),
   allowShowSecrets: z

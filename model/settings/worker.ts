@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { verifySettings } from '../gates/endpoints.js';
 import { healthRules } from '../health/custom/rule.js';
 import { preflightSettings } from '../preflight/lookups.js';
 import { registrySettings } from '../registry/resource.js';
@@ -100,6 +101,7 @@ export const workerConfig = z.strictObject({
   preflight: preflightSettings,
   healthCheckExprs: healthRules,
   render: renderSettings,
+  verify: verifySettings,
   tenants: tenantSettings.optional(),
   registries: registrySettings.optional(),
   lease: period.default('30s').describe('How long a silent run keeps its hold on a release.'),

@@ -2,14 +2,26 @@ import { activities } from '../profiles.js';
 import type { ClusterRollout } from '../run/rollout.js';
 import type { PipelineRun } from '../run/run.js';
 
+type Work = (rollout: ClusterRollout) => Promise<void>;
+
 /** Works on all at once, except that each waits until the work on its needs has ended. They come in that order. */
-export async function afterNeeds(
+export function afterNeeds(rollouts: readonly ClusterRollout[], work: Work): Promise<void> {
+  return inOrder(rollouts, ({ needs }) => needs, work);
+}
+
+/** The same in reverse: each waits for those that need it. */
+export function afterDependants(rollouts: readonly ClusterRollout[], work: Work): Promise<void> {
+  return inOrder(rollouts.toReversed(), (need) => rollouts.filter(({ needs }) => needs.includes(need)), work);
+}
+
+async function inOrder(
   rollouts: readonly ClusterRollout[],
-  work: (rollout: ClusterRollout) => Promise<void>,
+  follows: (rollout: ClusterRollout) => ClusterRollout[],
+  work: Work,
 ): Promise<void> {
   const started = new Map<ClusterRollout, Promise<void>>();
   for (const rollout of rollouts) {
-    const before = rollout.needs.flatMap((need) => started.get(need) ?? []);
+    const before = follows(rollout).flatMap((other) => started.get(other) ?? []);
     started.set(rollout, before.length > 0 ? Promise.all(before).then(() => work(rollout)) : work(rollout));
   }
   await Promise.all(started.values());

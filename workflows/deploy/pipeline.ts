@@ -8,6 +8,7 @@ import { conclusion, Ending } from '../run/ending.js';
 import { metrics, PipelineRun } from '../run/run.js';
 import { executeStage } from './execute/stage.js';
 import { approveWholeRun } from './gates/approval.js';
+import { admitChecks } from './gates/verify.js';
 import { planAll } from './plan.js';
 
 /**
@@ -23,6 +24,7 @@ export async function pipeline(
     run.traits = await activities('read', 'Read the settings', { quick: true }).describeWorker();
     run.begin(await prepare(run));
     await planAll(run, run.clusters);
+    await admitChecks(run);
     if (request.planOnly) throw new Ending('planned', 'Planned; nothing was written');
     list(run);
     await approveWholeRun(run);

@@ -25,6 +25,7 @@ export function makePlan(
       message: run.request.message,
       planOnly: run.request.planOnly,
       asksApproval: Boolean(options.approval ?? rollout.stage?.approval),
+      verifies: rollout.stage?.verify && true,
       ...input,
     }),
   );

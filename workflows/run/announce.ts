@@ -6,10 +6,12 @@ import {
   uuid4,
   workflowInfo,
 } from '@temporalio/workflow';
+import type { WaitingMemo } from '../../model/release/order.js';
 import { releaseKey } from '../../model/release/release.js';
 import type { RunStatus } from '../../model/run/status.js';
 import { setSearchAttributes } from '../boundary.js';
 import { activities } from '../profiles.js';
+import type { ClusterRollout } from './rollout.js';
 import type { PipelineRun } from './run.js';
 
 type Event = 'awaiting-approval' | 'outcome';
@@ -23,6 +25,17 @@ export function list(run: PipelineRun, memo: Record<string, unknown> = {}): void
     upsertMemo({ release, ...(fingerprint && { fingerprint }), ...memo });
   if (run.traits.searchAttributes)
     setSearchAttributes({ WindlassRelease: release, WindlassPhase: run.outcome });
+}
+
+/** The memo by which newer runs learn that this one is waiting to write in these clusters. */
+export function waitingFor(run: PipelineRun, rollouts: ClusterRollout[]): WaitingMemo {
+  const [first] = run.releases;
+  return {
+    clusterIds: [...new Set(rollouts.map(({ planned }) => planned.clusterId))],
+    releases: first?.stack && run.releases.map(({ release }) => releaseKey(release)),
+    startedAt: workflowInfo().startTime.getTime(),
+    targets: first?.targets,
+  };
 }
 
 /** Tells the worker's webhook, from a workflow of its own, so that the run neither waits for it nor fails with it. */

@@ -13,6 +13,8 @@ const SMALL = 64;
 export interface StageRollout {
   operation: Rendered['operation'];
   settings: Stage;
+  /** Only a deploy is verified: what a rollback or a repair applies has run before. */
+  verifies: boolean;
   clusters: ClusterRollout[];
   /** Those of the stage before. */
   previous: ClusterRollout[];
@@ -31,6 +33,8 @@ export class ClusterRollout {
   approved?: { digest: string; withStage: boolean; grant?: Grant };
   /** The approval that was given just before its stage. */
   stageGrant?: Grant;
+  /** Set when its last try to begin met a closed window: when that opens. */
+  heldUntil?: string;
   /** The newer run that has taken this one's place here. */
   supersededBy?: string;
   /** How this run's revision can be taken back: to which revision, and on which approval. */
@@ -114,6 +118,7 @@ export function stagesOf({ operation, stages }: Rendered, all: readonly ClusterR
   return stages.map((settings, index) => ({
     operation,
     settings,
+    verifies: operation === 'deploy' && settings.verify !== undefined,
     clusters: clustersOf(settings),
     previous: clustersOf(stages[index - 1]),
   }));

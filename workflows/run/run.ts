@@ -10,6 +10,7 @@ import {
   type Sinks,
   workflowInfo,
 } from '@temporalio/workflow';
+import type { CheckStatus } from '../../model/gates/measurement.js';
 import type { Rendered } from '../../model/render/bundle.js';
 import { RUN_MESSAGES } from '../../model/run/messages.js';
 import { type Release, releaseKey } from '../../model/release/release.js';
@@ -27,7 +28,7 @@ import {
 import { listed } from '../../model/text/words.js';
 import { causeOf } from '../boundary.js';
 import { Ending, memberStatus } from './ending.js';
-import { type ClusterRollout, rolloutsOf, type StageRollout, stagesOf } from './rollout.js';
+import { type ClusterRollout, isPending, rolloutsOf, type StageRollout, stagesOf } from './rollout.js';
 import { Votes } from './votes.js';
 
 interface RunSinks extends Sinks {
@@ -48,6 +49,8 @@ export class PipelineRun {
   message = 'Starting';
   planDigest: string | null = null;
   approval?: Omit<NonNullable<RunStatus['approval']>, 'missing' | 'approvals'>;
+  checks: CheckStatus[] = [];
+  heldUntil?: string;
   traits = { searchAttributes: false, notifies: false };
   readonly releases: Rendered[] = [];
   readonly stages: StageRollout[] = [];
@@ -58,7 +61,9 @@ export class PipelineRun {
   private readonly phases: RunStatus['phases'] = [];
   private readonly waits = new Map<CancellationScope, ClusterRollout[]>();
 
-  constructor(readonly request: { requestedBy?: string; message?: string; planOnly?: boolean }) {
+  constructor(
+    readonly request: { requestedBy?: string; message?: string; planOnly?: boolean; releases?: string[] },
+  ) {
     setHandler(defineQuery<RunStatus>(RUN_MESSAGES.status), () => this.status(), {
       description: 'The plan, the progress and the outcome',
     });
@@ -97,6 +102,10 @@ export class PipelineRun {
 
   get hasWritten(): boolean {
     return this.clusters.some(({ wrote }) => wrote);
+  }
+
+  get hasChangesToCome(): boolean {
+    return this.clusters.some((later) => isPending(later) && later.planned.verdict === 'changes');
   }
 
   /** A title that names the release and the cluster, where there is more than one. */
@@ -191,6 +200,8 @@ export class PipelineRun {
         reports,
       })),
       releases: this.releases[0]?.stack && this.releases.map((each) => memberStatus(each, clusters)),
+      checks: this.checks.length > 0 ? this.checks : undefined,
+      heldUntil: this.heldUntil,
       approval: approval && { ...approval, missing: votes.missing, approvals: votes.approvals },
       votes: votes.counted.length > 0 ? votes.counted : undefined,
       ignored: votes.ignored,

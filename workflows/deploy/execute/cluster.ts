@@ -1,29 +1,31 @@
 import { activities } from '../../profiles.js';
 import { isPending, type ClusterRollout } from '../../run/rollout.js';
 import type { PipelineRun } from '../../run/run.js';
-import { unmetRules } from '../gates/approval.js';
+import { isApproved } from '../gates/approval.js';
+import { isUnderWay } from '../gates/window.js';
 import { catchUpWithNeeds } from '../needs.js';
 import { plan } from '../plan.js';
 import { replayDestroyMemo } from './old-histories.js';
 import { acquireLease, writeRevision } from './revision.js';
 import { afterFailure, recheck } from './undo.js';
 
-/** Brings one cluster to its outcome, or leaves it unwritten when its plan has moved from the approved one. */
+/** Brings one cluster to its outcome, or leaves it unwritten when its plan has moved or its window is closed. */
 export async function executeCluster(
   run: PipelineRun,
   rollout: ClusterRollout,
-  { waited }: { waited: boolean },
+  { waited, peers }: { waited: boolean; peers: ClusterRollout[] },
 ): Promise<void> {
   const { grant } = rollout;
+  rollout.heldUntil = undefined;
   try {
     // An approved plan that has waited for other clusters of its stage is no longer the plan of just now.
     let stale =
       (rollout.needs.length > 0 && (await catchUpWithNeeds(run, rollout))) || (waited && grant !== undefined);
-    while (stale || !(await acquireLease(run, rollout, rollout.planned, grant))) {
+    while (stale || !(await acquireLease(run, rollout, rollout.planned, grant, isUnderWay(rollout, peers)))) {
+      if (rollout.heldUntil) return;
       stale = false;
       await plan(run, rollout);
-      if (!isPending(rollout)) return;
-      if (unmetRules(rollout).length > 0 && !grant?.digests.includes(rollout.planned.digest)) return;
+      if (!isPending(rollout) || !isApproved(rollout)) return;
     }
     if (rollout.planned.verdict === 'unchanged') {
       rollout.outcome = 'unchanged';

@@ -12,17 +12,21 @@ import type { ClusterRollout } from '../../run/rollout.js';
 import type { PipelineRun } from '../../run/run.js';
 import { recordPlacement, storedAnswer } from './old-histories.js';
 
-/** Queues behind other runs of the release, if need be. False when the plan has gone stale, as it has after queueing. */
+/**
+ * Queues behind other runs of the release, if need be. False when the plan has gone stale, as it has after queueing, or
+ * when its window is closed.
+ */
 export async function acquireLease(
   run: PipelineRun,
   rollout: ClusterRollout,
   { plan }: PlanSummary,
   grant?: Grant,
+  underWay?: boolean,
 ): Promise<boolean> {
   run.checkCancelled();
   let answer = await run.phase('intent', run.title('Record the intent', rollout), (summary) => {
     const ask = async (where: Placement) =>
-      storedAnswer(await activities('write', summary, where).acquireLease({ plan, grant }));
+      storedAnswer(await activities('write', summary, where).acquireLease({ plan, grant, underWay }));
     // Once the lease may have been taken, the run must learn of it, to give it back.
     return run.unlessSuperseded([rollout], () =>
       CancellationScope.nonCancellable(async () => {
@@ -39,6 +43,7 @@ export async function acquireLease(
       ),
     );
   }
+  if (answer.state === 'closed') rollout.heldUntil = answer.until;
   if (answer.state !== 'superseded') return answer.state === 'held';
   rollout.supersededBy ??= answer.by;
   throw new Ending('superseded', `Superseded by ${answer.by}`);

@@ -8,12 +8,14 @@ import { approval } from '../gates/approval.js';
 import type { Gate } from '../gates/gate.js';
 import { health } from '../gates/health.js';
 import { soak } from '../gates/soak.js';
+import { verification, verified } from '../gates/verify.js';
+import { window } from '../gates/window.js';
 import { afterNeeds } from '../needs.js';
 import { planAll } from '../plan.js';
 import { executeCluster } from './cluster.js';
 
 /** Passed in this order, before a stage and after it. */
-const GATES: Gate[] = [approval, soak, health];
+const GATES: Gate[] = [window, approval, soak, verification, health, verified];
 
 /** The gates, then the stage's clusters in parallel, then the gates again. Anything but success ends the run. */
 export async function executeStage(run: PipelineRun, stage: StageRollout): Promise<void> {
@@ -21,7 +23,7 @@ export async function executeStage(run: PipelineRun, stage: StageRollout): Promi
   const isOnCourse = (): boolean => clusters.every((rollout) => isGood(rollout) || isPending(rollout));
   try {
     if (stage !== run.stages[0] || (run.stages.length > 1 && run.approval)) await planAll(run, clusters);
-    // A cluster whose plan moved while it queued comes back unwritten, to pass the gates again.
+    // A cluster whose plan moved while it queued, or whose window is closed, comes back unwritten, to pass the gates again.
     while (clusters.some(isPending) && isOnCourse()) {
       for (const gate of GATES) if (isOnCourse()) await gate.before?.(run, stage);
       const pending = isOnCourse() ? clusters.filter(isPending) : [];
@@ -30,7 +32,7 @@ export async function executeStage(run: PipelineRun, stage: StageRollout): Promi
         settings.parallel,
         (rollouts, waited) =>
           afterNeeds(rollouts, async (rollout) => {
-            if (rollout.needs.every(isGood)) await executeCluster(run, rollout, { waited });
+            if (rollout.needs.every(isGood)) await executeCluster(run, rollout, { waited, peers: pending });
           }),
       );
     }

@@ -1,9 +1,8 @@
 import { condition, patched, workflowInfo } from '@temporalio/workflow';
 import type { ApprovalRule } from '../../../model/approval/rule.js';
 import { type Grant, rulesThatApply } from '../../../model/approval/tally.js';
-import { releaseKey } from '../../../model/release/release.js';
 import { formatDuration, milliseconds } from '../../../model/text/duration.js';
-import { announce, list } from '../../run/announce.js';
+import { announce, list, waitingFor } from '../../run/announce.js';
 import { Ending } from '../../run/ending.js';
 import { type ClusterRollout, isPending } from '../../run/rollout.js';
 import type { PipelineRun } from '../../run/run.js';
@@ -14,6 +13,8 @@ import { erases } from '../../../model/render/bundle.js';
 export const approval: Gate = {
   async before(run, { clusters }) {
     const pending = clusters.filter(isPending);
+    // An approval outlasts the wait for a window, unless the plan has moved.
+    if (pending.every((rollout) => rollout.stageGrant && isApproved(rollout))) return;
     const grant = await approve(run, pending);
     for (const rollout of pending) rollout.stageGrant = grant;
   },
@@ -52,12 +53,16 @@ async function approve(run: PipelineRun, rollouts: ClusterRollout[]): Promise<Gr
 }
 
 /** The rules of a cluster's present plan that the approval before the first stage has not met. */
-export function unmetRules(rollout: ClusterRollout): ApprovalRule[] {
+function unmetRules(rollout: ClusterRollout): ApprovalRule[] {
   const { planned, approved, stage } = rollout;
   const stageRules = [stage?.approval, ...planned.rules];
   if (approved?.digest !== planned.digest)
     return rulesThatApply([...rolloutRules(rollout), ...stageRules], planned);
   return approved.withStage ? [] : rulesThatApply(stageRules, planned);
+}
+
+export function isApproved(rollout: ClusterRollout): boolean {
+  return unmetRules(rollout).length === 0 || Boolean(rollout.grant?.digests.includes(rollout.planned.digest));
 }
 
 function rolloutRules({ release, planned }: ClusterRollout): (ApprovalRule | undefined)[] {
@@ -66,7 +71,7 @@ function rolloutRules({ release, planned }: ClusterRollout): (ApprovalRule | und
 
 /** Waits, on a durable timer, until the rules are met for exactly the present plans of these clusters. */
 async function ask(run: PipelineRun, rollouts: ClusterRollout[], rules: ApprovalRule[]): Promise<Grant> {
-  const { workflowId: id, runId, startTime } = workflowInfo();
+  const { workflowId: id, runId } = workflowInfo();
   const { votes } = run;
   const timeout = Math.min(...rules.map((rule) => milliseconds(rule.timeout)));
   const moved = rollouts.flatMap(({ planned }) => planned.moved);
@@ -79,12 +84,7 @@ async function ask(run: PipelineRun, rollouts: ClusterRollout[], rules: Approval
     expiresAt: new Date(Date.now() + timeout).toISOString(),
   };
   votes.open({ run: { id, runId }, digest: run.planDigest, rules, requestedBy: run.request.requestedBy });
-  const clusterIds = [...new Set(rollouts.map(({ planned }) => planned.clusterId))];
-  const [first] = run.releases;
-  const releases = first?.stack && run.releases.map(({ release }) => releaseKey(release));
-  list(run, {
-    waiting: { clusterIds, releases, startedAt: startTime.getTime(), targets: first?.targets },
-  });
+  list(run, { waiting: waitingFor(run, rollouts) });
   try {
     await run.phase(
       'approval',

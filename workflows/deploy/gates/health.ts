@@ -8,11 +8,13 @@ import type { Gate } from './gate.js';
 /** A stage opens only while the one before still runs this very release, and is healthy. */
 export const health: Gate = {
   async before(run, { clusters, previous }) {
-    // An approval may have taken days.
-    if (clusters.some((rollout) => isPending(rollout) && rollout.stageGrant)) await confirm(run, previous);
+    // An approval or a window may have taken days.
+    if (clusters.some((rollout) => isPending(rollout) && (rollout.stageGrant ?? rollout.heldUntil)))
+      await confirm(run, previous);
   },
   async after(run, stage) {
-    if (stage.settings.soak || stage !== run.stages.at(-1)) await confirm(run, stage.clusters);
+    if (stage.settings.soak || stage.verifies || stage !== run.stages.at(-1))
+      await confirm(run, stage.clusters);
   },
 };
 
