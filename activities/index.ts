@@ -25,6 +25,7 @@ import { admitChecks, measure } from './gates/measure.js';
 import { recordVerdict } from './gates/verdict.js';
 import { runTests } from './verify/run-tests.js';
 import { writeBack } from './controller/write-back.js';
+import * as follow from './follow/index.js';
 import * as tenant from './tenant/index.js';
 
 const functions = {
@@ -68,6 +69,7 @@ const functions = {
   checkStore,
   notify,
   writeBack,
+  ...follow,
   ...tenant,
 };
 

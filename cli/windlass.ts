@@ -16,6 +16,7 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['plan', 'Show what a deploy would change, and write nothing', () => import('./commands/plan.js')],
   ['diff', 'Compare two revisions, or without --from, show the plan', () => import('./commands/diff.js')],
   ['promote', 'Deploy to one environment what runs in another', () => import('./commands/promote.js')],
+  ['follow', 'Deploy each new commit of a git ref', () => import('./commands/follow.js')],
   ['render', 'Print the objects that a deploy would apply', () => import('./commands/render.js')],
   ['releases', 'List the releases of a namespace, or of all', () => import('./commands/releases.js')],
   ['status', 'Show how a release or a run stands', () => import('./commands/status.js')],

@@ -1,6 +1,7 @@
 import type { ReleaseList, RevisionContents, RevisionDiff } from '../model/release/reads.js';
 import { type DeployOptions, prepareDeploy, startDeploy } from './deploy.js';
 import { type ConnectOptions, openBackend } from './backend.js';
+import { type Followers, followersOf } from './followers.js';
 import { type ListOptions, type RunSummary, listRuns } from './list.js';
 import {
   type DiffOptions,
@@ -56,6 +57,7 @@ export interface Windlass {
   test(options: TestOptions): Promise<FullTestResult>;
   /** Runs the consistency checks on one cluster. It repairs nothing. */
   scan(options?: ScanOptions): Promise<FullScan>;
+  followers: Followers;
   tenants: Tenants;
   registries: Registries;
   /** Closes the connection. Runs go on. */
@@ -79,6 +81,7 @@ export async function connect(settings: ConnectOptions = {}): Promise<Windlass> 
     diff: (options) => diffRevisions(backend, options),
     test: (options) => testRelease(backend, options),
     scan: (options) => scan(backend, options),
+    followers: followersOf(backend),
     tenants: tenantsOf(backend),
     registries: registriesOf(backend),
     close: () => backend.temporal.connection.close(),

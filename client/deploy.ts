@@ -16,7 +16,7 @@ export type DeployRequest = z.input<typeof deployRequest>;
 /** Give one of `paths`, `manifests` and `git`, or none of them for the project file. */
 export interface DeployOptions extends Omit<
   DeployRequest,
-  'version' | 'source' | 'sealedValues' | 'contextNamespace'
+  'version' | 'source' | 'sealedValues' | 'contextNamespace' | 'follower'
 > {
   /** Files, folders, charts and kustomizations. `-` stands for `manifests`. */
   paths?: string[];

@@ -21,3 +21,5 @@ export type { TenantStatus } from '../model/tenant/status.js';
 export type { Tenants } from './tenant-api.js';
 export type { RegistrySpec, RegistryStatus } from '../model/registry/resource.js';
 export type { Registries } from './registries.js';
+export type { FollowerView } from '../model/follow/resource.js';
+export type { Followers, FollowOptions } from './followers.js';

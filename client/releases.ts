@@ -13,7 +13,7 @@ import { type Run, runOf } from './run.js';
 import { execute, newId, start } from './start.js';
 import { requireWorker } from './workers.js';
 
-export type RollbackOptions = Omit<z.input<typeof rollbackRequest>, 'version'> & { id?: string };
+export type RollbackOptions = Omit<z.input<typeof rollbackRequest>, 'version' | 'follower'> & { id?: string };
 export type DestroyOptions = Omit<z.input<typeof destroyRequest>, 'version'> & { id?: string };
 export type ImportOptions = Omit<z.input<typeof importRequest>, 'version'> & { id?: string };
 export type ForgetOptions = Omit<z.input<typeof forgetRequest>, 'version'> & { id?: string };

@@ -24,6 +24,8 @@ export interface PutOptions {
    * large stays in this worker's memory, and a report is dropped.
    */
   storeOptional?: boolean;
+  /** A small value that must outlast the store's retention travels sealed in its reference, and nowhere else. */
+  inline?: boolean;
 }
 
 /** The worker's side of the store. */
@@ -74,9 +76,9 @@ export async function openArtifacts(options: ArtifactOptions = {}): Promise<Arti
       const id = `artifact-${randomBytes(16).toString('hex')}`;
       const sealing = { key: current.forArtifact(id), purpose: kind, header: { key: current.id } };
       const blob = await seal(content, sealing);
-      const stored = await blobs
-        .write(`${FOLDERS.artifact}/${id}`, blob)
-        .then(() => true, tolerated(writing));
+      const stored =
+        !writing?.inline &&
+        (await blobs.write(`${FOLDERS.artifact}/${id}`, blob).then(() => true, tolerated(writing)));
       recent.set(`${kind} ${id}`, { value }, { size: content.length });
       const ref = { id, bytes: content.length };
       return stored || blob.length > MOST_INLINE_BYTES ? ref : { ...ref, inline: blob.toString('base64') };

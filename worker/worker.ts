@@ -11,6 +11,7 @@ import { dataConverterFor } from '../store/payloads.js';
 import { readSecretFile } from '../source/text.js';
 import { type TemporalSettings, temporalSettings } from '../source/temporal-settings.js';
 import { artifactExpiry } from './expiry.js';
+import { followers } from './followers.js';
 import { codecEndpoint } from './http/codec.js';
 import { serveOperations } from './http/operations.js';
 import { createLog } from './log.js';
@@ -27,7 +28,7 @@ import { tenants } from './tenants/service.js';
 const READY_DEADLINE_MS = 2000;
 
 /** Started in this order once the worker polls, and stopped in reverse before it drains. */
-const SERVICES: Service[] = [artifactExpiry, codecEndpoint, tenants, registries, scanSchedules];
+const SERVICES: Service[] = [artifactExpiry, codecEndpoint, tenants, registries, followers, scanSchedules];
 
 export interface WorkerOptions {
   config: WorkerConfig;

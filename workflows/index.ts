@@ -8,3 +8,4 @@ export { consistencyScan } from './scan/scan.js';
 export { rotateAuditLog } from './tenant/audit.js';
 export { tenantCluster } from './tenant/tenant-cluster.js';
 export { mcpRegistry } from './registry/mcp-registry.js';
+export { gitFollower, locateFollower } from './follow/git-follower.js';

@@ -1,4 +1,5 @@
 import { canonical, sameValue, sha256Hex } from '../../model/data/canonical.js';
+import { FOLLOWER } from '../../model/follow/resource.js';
 import { WindlassError } from '../../model/failure.js';
 import { at, type Fields, type KubeObject, refTo } from '../../model/kubernetes/object.js';
 import { REGISTRY } from '../../model/registry/resource.js';
@@ -24,8 +25,11 @@ export async function liveResource(
 export async function writeBack(deps: Dependencies, input: WriteBack & { cluster: string }): Promise<void> {
   const { kind, resource, status, events = [], release } = input;
   // Any workflow can schedule this, and no policy stands between it and the cluster.
-  if (![TENANT, REGISTRY].some((ours) => sameValue(ours, kind)))
-    throw new WindlassError('PolicyDenied', 'a status is written only to a TenantCluster or an MCPRegistry');
+  if (![TENANT, REGISTRY, FOLLOWER].some((ours) => sameValue(ours, kind)))
+    throw new WindlassError(
+      'PolicyDenied',
+      'a status is written only to a TenantCluster, an MCPRegistry or a GitFollower',
+    );
   const cluster = await deps.clusters.open(input.cluster);
   const found = await liveResource(cluster, kind, resource);
   if (!found) return;

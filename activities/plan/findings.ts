@@ -1,4 +1,5 @@
 import { approvalRule } from '../../model/approval/rule.js';
+import { confined } from '../../model/follow/mandate.js';
 import { rulesThatApply } from '../../model/approval/tally.js';
 import type { Finding } from '../../model/plan/finding.js';
 import { display, identity, type ObjectRef } from '../../model/kubernetes/object.js';
@@ -35,7 +36,7 @@ export async function findingsOf(
   seen: Observation,
   asksApproval: boolean,
 ): Promise<Finding[]> {
-  const policy = deps.clusters.policy(plan.cluster, plan.origin);
+  const policy = confined(deps.clusters.policy(plan.cluster, plan.origin), plan.follower);
   const forbidden = violations(policy, plan, touched(plan)).map((violation): Finding => ({
     ...violation,
     check: 'policy',

@@ -38,6 +38,7 @@ import { otherSecretData } from './secret-data.js';
 import { foresees, type Need, spareWhatHasMoved, stackFindings, suppliedBy } from './stack.js';
 import { summarize } from './summary.js';
 import { observe } from './observe.js';
+import { followerFindings } from '../follow/record.js';
 import { planForget } from '../helm/forget.js';
 import { planTakeover } from '../helm/takeover.js';
 import { identity } from '../../model/kubernetes/object.js';
@@ -52,6 +53,7 @@ export interface PlanInput {
   startedAt: number;
   requestedBy?: string;
   message?: string;
+  follower?: Plan['follower'];
   planOnly?: boolean;
   /** Whether the run will ask for approval of a deletion anyway. */
   asksApproval: boolean;
@@ -151,6 +153,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     requestedBy: input.requestedBy,
     message: failed ? undefined : input.message || undefined,
     claim,
+    follower: input.follower,
     madeAt,
     inherited: [...seen.inventory.values()].flatMap(({ ref, group, attempt }) =>
       attempt?.cleanUp && inTargets({ group }, bundle.targets)
@@ -186,6 +189,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     ...weakenings(plan),
     ...notRestored(plan),
     ...windowFindings(deps, plan),
+    ...(await followerFindings(deps, plan, head, seen.items)),
     ...(await stackFindings(deps, plan, cluster, supplied)),
     ...(await findingsOf(deps, plan, drafts, seen, asksApproval)),
   ]);

@@ -1,5 +1,6 @@
 // What a plan takes from the other releases of its stack.
 import { groupKind, identity, type KubeObject } from '../../model/kubernetes/object.js';
+import { confined } from '../../model/follow/mandate.js';
 import { LABELS } from '../../model/kubernetes/names.js';
 import { type Finding, findingOf } from '../../model/plan/finding.js';
 import type { Intent, Plan, Removal } from '../../model/plan/plan.js';
@@ -115,7 +116,10 @@ async function departures(deps: Dependencies, plan: Plan, cluster: Cluster): Pro
   const known = [...new Set(members.map(({ namespace }) => namespace))];
   const heads = (await list()) ?? (await Promise.all(known.map(list))).flatMap((found) => found ?? []);
   const listed = new Set(members.map(releaseKey));
-  const { namespaces: allowed = ['*'] } = deps.clusters.policy(plan.cluster, plan.origin);
+  const { namespaces: allowed = ['*'] } = confined(
+    deps.clusters.policy(plan.cluster, plan.origin),
+    plan.follower,
+  );
   return heads.flatMap(({ metadata: { name, namespace = '' } }) => {
     const release = { name: name.replace(/^windlass\./, ''), namespace };
     if (listed.has(releaseKey(release)) || !allowed.some((pattern) => matchesGlob(pattern, namespace)))

@@ -8,6 +8,7 @@ import type { Claim, Head, KeptRevision, Snapshot } from '../../model/release/re
 import { intentOf, nextRevision } from '../../model/release/revisions.js';
 import type { Dependencies } from '../dependencies.js';
 import { heldUntil, isExempt } from '../gates/windows.js';
+import { tellFollowerOfRollback } from '../follow/record.js';
 import { abortSignal } from '../lifecycle.js';
 import { type ApprovedPlan, authorize } from './authorize.js';
 import { clockOf, type Execution } from './lease.js';
@@ -79,6 +80,7 @@ export async function acquireLease(
         const last = head.revisions.at(-1);
         for (const older of [...displaced, ...(last && isCutShort(last, plan.claim) ? [last] : [])])
           if (older.runId !== plan.claim.runId) await supersede(deps, older, plan);
+        await tellFollowerOfRollback(deps, plan, head);
         return { state: 'held' };
       }
       default:

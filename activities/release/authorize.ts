@@ -1,4 +1,5 @@
 import { approvalImpact } from '../../model/approval/plan-rules.js';
+import { confined } from '../../model/follow/mandate.js';
 import { type Grant, missingFromGrant, rulesThatApply } from '../../model/approval/tally.js';
 import type { ArtifactRef } from '../../model/run/artifact.js';
 import { sameValue } from '../../model/data/canonical.js';
@@ -29,7 +30,7 @@ const deny = (cause: string): WindlassError =>
 export async function authorize(deps: Dependencies, input: ApprovedPlan): Promise<Execution> {
   const plan = await ownPlan(deps, input.plan);
   if (plan.verdict === 'blocked' || plan.unrenderable) throw deny('the plan is blocked');
-  const policy = deps.clusters.policy(plan.cluster, plan.origin);
+  const policy = confined(deps.clusters.policy(plan.cluster, plan.origin), plan.follower);
   const [violation] = violations(policy, plan, touched(plan));
   if (violation) throw deny(`${violation.object} ${violation.message}`);
 

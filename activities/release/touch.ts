@@ -1,4 +1,5 @@
 import { display, identity, type ObjectRef } from '../../model/kubernetes/object.js';
+import { confined } from '../../model/follow/mandate.js';
 import { violations } from '../../model/plan/violations.js';
 import type { Failure } from '../../model/run/status.js';
 import { isApiError } from '../kubernetes/api-error.js';
@@ -14,7 +15,7 @@ export async function touchAll(
   refs: ObjectRef[],
 ): Promise<Map<string, string>> {
   const fence = new Fence(cluster, async () => {});
-  const policy = deps.clusters.policy(plan.cluster, plan.origin);
+  const policy = confined(deps.clusters.policy(plan.cluster, plan.origin), plan.follower);
   const forbidden = new Set(violations(policy, plan, refs).map(({ object }) => object));
   const refused = new Map<string, string>();
   await inParallel(refs, async (ref) => {

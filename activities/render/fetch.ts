@@ -2,7 +2,8 @@ import { posix } from 'node:path';
 import { invalidInput, WindlassError } from '../../model/failure.js';
 import { at, listAt } from '../../model/kubernetes/object.js';
 import { chartOf, runsPrograms, typeOf } from '../../model/project/source.js';
-import { withLogin } from '../../model/render/git-remote.js';
+import { type GitSource, withLogin } from '../../model/render/git-remote.js';
+import type { ArtifactRef } from '../../model/run/artifact.js';
 import type { DeployInput } from '../../model/run/request.js';
 import type { Comparison } from '../../model/run/run-id.js';
 import { readDocuments } from '../../source/documents/read.js';
@@ -23,10 +24,20 @@ export async function fetchPack(deps: Dependencies, host: ToolHost, request: Dep
   const sealed = await sealedPack(deps, request);
   let pack: Pack;
   if (source.upload) pack = decodePack(await deps.artifacts.openUpload(source.upload));
-  else if (source.git)
-    pack = await packFromGit(host, withLogin(source.git, sealed?.gitUrl), request.environment);
-  else pack = inlinePack(source.manifests ?? '', deps.payloadsEncrypted);
+  else if (source.git) {
+    const git = await withSealedLogin(deps, withLogin(source.git, sealed?.gitUrl), request.follower?.login);
+    pack = await packFromGit(host, git, request.environment);
+  } else pack = inlinePack(source.manifests ?? '', deps.payloadsEncrypted);
   return withValuesOf(sealed, pack);
+}
+
+/** Puts back the login that a follower keeps. */
+export async function withSealedLogin(
+  deps: Dependencies,
+  git: GitSource,
+  login?: ArtifactRef,
+): Promise<GitSource> {
+  return withLogin(git, login && (await deps.artifacts.get<string>('login', login)));
 }
 
 async function sealedPack(deps: Dependencies, { sealedValues }: DeployInput): Promise<Pack | undefined> {

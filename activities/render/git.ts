@@ -1,8 +1,9 @@
 import { mkdir } from 'node:fs/promises';
+import { devNull } from 'node:os';
 import { basename, join } from 'node:path';
 import { invalidInput } from '../../model/failure.js';
 import { PROJECT_FILES } from '../../model/project/file-names.js';
-import { checkRemote, type GitSource, withoutLogin } from '../../model/render/git-remote.js';
+import { checkRemote, commitOfRef, type GitSource, withoutLogin } from '../../model/render/git-remote.js';
 import { Collector, confinedTo } from '../../source/pack/collector.js';
 import type { Pack } from '../../source/pack/format.js';
 import { gatherPaths, gatherProject, projectFileIn } from '../../source/pack/gather.js';
@@ -25,6 +26,28 @@ const CREDENTIALS = [
 /** Whatever the user's own settings, a checkout runs nothing and changes no byte. */
 const SETTINGS = ['core.hooksPath=/dev/null', 'core.autocrlf=false', 'gc.auto=0', 'maintenance.auto=false'];
 
+const gitEnv = (): Record<string, string> => ({
+  ...networkEnv(...CREDENTIALS),
+  GIT_TERMINAL_PROMPT: '0',
+  GIT_LFS_SKIP_SMUDGE: '1',
+  GIT_ALLOW_PROTOCOL: 'https:http:ssh:git:file',
+});
+
+/** The commit that a ref of an allowed remote points to now, or undefined if there is no such ref. It fetches nothing. */
+export async function headOf(host: ToolHost, source: GitSource): Promise<string | undefined> {
+  checkRemote(source, host.settings.gitRemotes);
+  const { url, ref = 'HEAD' } = source;
+  if (/^([0-9a-f]{40}|[0-9a-f]{64})$/.test(ref)) return ref;
+  // The server narrows its list by these flags only, and may otherwise send a ref for every pull request.
+  const narrowed = /^(HEAD$|refs\/(?!heads\/|tags\/))/.test(ref) ? [] : ['--heads', '--tags'];
+  const args = ['ls-remote', ...narrowed, '--', url, ref, `${ref}^{}`];
+  // No repository that happens to be around has a say.
+  const env = { ...gitEnv(), GIT_DIR: devNull };
+  const { ok, stdout, stderr } = await runTool(host, 'git', args, { cwd: '/', env, fetches: true });
+  if (!ok) throw fetchError(withoutLogin(url), stderr);
+  return commitOfRef(stdout.toString(), ref);
+}
+
 /**
  * Fetches one commit of an allowed remote, without its history or its submodules, and lends its files. The collector
  * reads from the checkout, and from nowhere else. Its keys start at the repository's root.
@@ -40,14 +63,7 @@ export async function withCheckout<T>(
   return withScratch(LARGEST_CHECKOUT, async (scratch) => {
     const root = join(scratch, 'files');
     await mkdir(root);
-    const env = {
-      ...networkEnv(...CREDENTIALS),
-      GIT_DIR: join(scratch, 'git'),
-      GIT_WORK_TREE: root,
-      GIT_TERMINAL_PROMPT: '0',
-      GIT_LFS_SKIP_SMUDGE: '1',
-      GIT_ALLOW_PROTOCOL: 'https:http:ssh:git:file',
-    };
+    const env = { ...gitEnv(), GIT_DIR: join(scratch, 'git'), GIT_WORK_TREE: root };
     const attempt = (...args: string[]): Promise<ToolResult> =>
       runTool(host, 'git', [...SETTINGS.flatMap((setting) => ['-c', setting]), ...args], {
         cwd: root,

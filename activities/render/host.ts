@@ -1,4 +1,5 @@
 import { WindlassError } from '../../model/failure.js';
+import { confined, type Mandate } from '../../model/follow/mandate.js';
 import { at } from '../../model/kubernetes/object.js';
 import { installedCharts } from '../../model/release/inventory.js';
 import type { Release } from '../../model/release/release.js';
@@ -14,11 +15,12 @@ import type { ChartRelease, ClusterFacts, RenderHost } from './renderer.js';
 export interface HostOptions {
   runId: string;
   origin: Origin;
+  follower?: Mandate;
   signal?: AbortSignal;
 }
 
 /** Renders with the worker's tools, settings and clusters. */
-export function workerHost(deps: Dependencies, { runId, origin, signal }: HostOptions): RenderHost {
+export function workerHost(deps: Dependencies, { runId, origin, follower, signal }: HostOptions): RenderHost {
   const facts = async (name: string, release: Release): Promise<ClusterFacts> => {
     const cluster = await deps.clusters.open(name, release.namespace);
     const [version, record] = await Promise.all([cluster.version({ signal }), readRecord(cluster, release)]);
@@ -38,7 +40,7 @@ export function workerHost(deps: Dependencies, { runId, origin, signal }: HostOp
       access: async () =>
         checkedAccess(
           await cluster.kubeconfigFor(release.namespace),
-          deps.clusters.policy(name, origin).namespaces,
+          confined(deps.clusters.policy(name, origin), follower).namespaces,
         ),
     };
   };

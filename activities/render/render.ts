@@ -1,5 +1,6 @@
 import { Context } from '@temporalio/activity';
 import { invalidInput, WindlassError } from '../../model/failure.js';
+import { checkConfined } from '../../model/follow/requests.js';
 import { stageOf } from '../../model/project/environment.js';
 import { chartsOf, typeOf } from '../../model/project/source.js';
 import type { Bundle, ClusterRoute, HandOver, Rendered, RenderedCluster } from '../../model/render/bundle.js';
@@ -30,11 +31,23 @@ export async function render(
     const rendered = await deps.artifacts.get<Rendered>('rendered', request.source.rendered);
     return { ...rendered, options: settleOptions(rendered.options, request) };
   }
-  const host = workerHost(deps, { runId: callingRun().runId, origin: 'request', signal: abortSignal() });
+  const host = workerHost(deps, {
+    runId: callingRun().runId,
+    origin: 'request',
+    follower: request.follower,
+    signal: abortSignal(),
+  });
   const pack = await fetchPack(deps, host, request);
   const loaded = (await load(deps, pack, request)) as [Loaded, ...Loaded[]];
   const [{ job: firstJob }] = loaded;
-  const stages = firstJob.stages ?? [stageOf((handed?.[0] ?? deps.clusters.route()).cluster)];
+  const stages = firstJob.stages ?? [
+    stageOf((handed?.[0] ?? deps.clusters.route(request.follower?.cluster)).cluster),
+  ];
+  checkConfined(
+    request.follower,
+    loaded.map(({ job }) => job.release),
+    stages,
+  );
   const routes = handed ?? routesOf(deps, stages);
   const clusters = routes.map(({ cluster }) => cluster);
 

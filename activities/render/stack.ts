@@ -136,7 +136,12 @@ export async function renderAgain(
     ...request,
     releases: [before.release.name],
   });
-  const host = workerHost(deps, { runId: callingRun().runId, origin: 'request', signal: abortSignal() });
+  const host = workerHost(deps, {
+    runId: callingRun().runId,
+    origin: 'request',
+    follower: request.follower,
+    signal: abortSignal(),
+  });
   const render = async (): Promise<Bundle> =>
     (await bundlesOf(deps, host, loaded as Loaded, [before.cluster], request))[0] as Bundle;
   const objects = ({ items }: Bundle): unknown => items.map(({ object }) => object);

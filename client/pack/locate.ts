@@ -54,6 +54,12 @@ export async function environmentsNear(given?: string): Promise<string[]> {
     : [];
 }
 
+/** The name in the nearest project file, if there is one. */
+export async function projectNameNear(): Promise<string | undefined> {
+  const file = nearestProjectFile(process.cwd());
+  return file && (await readProjectFile(await readFile(file), relative(process.cwd(), file))).name;
+}
+
 /** Without `stages`, the release is in the worker's default cluster. */
 export interface LocatedRelease {
   name: string;

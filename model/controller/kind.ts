@@ -18,6 +18,8 @@ export const WORKFLOW_TASK_TIMEOUT = '30s';
 export interface ResourceName {
   namespace: string;
   name: string;
+  /** Tells it from its namesakes in other clusters, for the kinds whose ids say so. */
+  cluster?: string;
 }
 
 /** One resource, as opposed to an earlier or a later one of its name. */
@@ -26,8 +28,8 @@ export interface Incarnation extends ResourceName {
 }
 
 /** Joined by colons, which no Kubernetes name has and, unlike slashes, Temporal's HTTP API takes in a path. */
-export function workflowIdOf({ idPrefix }: ResourceKind, { namespace, name }: ResourceName): string {
-  return `${idPrefix}:${namespace}:${name}`;
+export function workflowIdOf({ idPrefix }: ResourceKind, { namespace, name, cluster }: ResourceName): string {
+  return `${idPrefix}:${namespace}:${name}${cluster ? `:${cluster}` : ''}`;
 }
 
 export function nameInWorkflowId(id: string): ResourceName {

@@ -1,4 +1,5 @@
 import type { ApprovalRule } from '../approval/rule.js';
+import type { Mandate } from '../follow/mandate.js';
 import type { RuleChange } from '../approval/stored.js';
 import type { Impact } from '../approval/tally.js';
 import type { ArtifactRef } from '../run/artifact.js';
@@ -118,6 +119,7 @@ export type Step =
 /** Made by a worker for one run and one cluster, and kept in the artifact store. Writing activities trust only this. */
 export interface Plan extends Omit<Bundle, 'items' | 'untargeted' | 'findings'> {
   claim: Claim;
+  follower?: Mandate;
   requestedBy?: string;
   message?: string;
   options: RolloutOptions;

@@ -14,6 +14,7 @@ import { rulesMeanwhile } from '../approval/stored.js';
 import { identity } from '../kubernetes/object.js';
 import { impactOf } from '../plan/changes.js';
 import type { Plan } from '../plan/plan.js';
+import { following } from './following.js';
 import { A_DESTROY, covers, isOlder, overlaps, overtaker, type Tombstone, withLanded } from './order.js';
 import {
   dueBy,
@@ -167,6 +168,7 @@ export function acquire(
       promotion: plan.promoteFrom
         ? { environment: plan.provenance.environment ?? '', from: plan.promoteFrom }
         : head?.promotion,
+      ...following(head, plan, clock.now),
       stack: plan.operation === 'deploy' ? plan.stack?.id : head?.stack,
       revisions,
       rules: plan.ruleChange ? rulesMeanwhile(plan.ruleChange) : head?.rules,

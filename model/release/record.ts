@@ -124,6 +124,10 @@ export interface Head {
   revisions: KeptRevision[];
   /** The id of the stack that last deployed it. */
   stack?: string;
+  /** The id of the follower that last deployed it. */
+  follower?: string;
+  /** The last rollback that somebody asked for. No follower deploys until it has been resumed since. */
+  rolledBack?: { by: string; at: number };
   /** Set where the release is an environment that takes only promotions. */
   promotion?: { environment: string; from: string };
   /** The approval rules in force. */

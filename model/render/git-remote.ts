@@ -16,6 +16,15 @@ function isListed(pattern: string, host: string, path: string): boolean {
   );
 }
 
+export function isAllowedRemote(url: string, patterns: readonly string[]): boolean {
+  const [, host, path = ''] = REMOTE.exec(url) ?? [];
+  return host !== undefined && patterns.some((pattern) => isListed(pattern, host, path));
+}
+
+export function pathOfRemote(url: string): string {
+  return REMOTE.exec(url)?.[2] ?? '';
+}
+
 /** For messages and records. Hosting services take a token in place of the user's name. */
 export function withoutLogin(text: string): string {
   return text.replace(/(?<=:\/\/)[^/\s]+@/g, '');
@@ -50,12 +59,22 @@ export function checkRemote({ url, ref }: GitSource, allowed: readonly string[])
   if (ref !== undefined && !/^(?![-+])[^\s\p{Cc}~^:?*[\\]+$/u.test(ref)) {
     throw invalidInput({ place: 'git.ref', cause: 'expected a branch, a tag or a commit' });
   }
-  if (!allowed.some((pattern) => isListed(pattern, host, path))) {
+  if (!isAllowedRemote(url, allowed)) {
     throw new WindlassError(
       'PolicyDenied',
       `the worker may not fetch ${withoutLogin(url)}: add it to render.gitRemotes in the worker's configuration`,
     );
   }
+}
+
+/** The commit of a ref in the output of `git ls-remote`. As in git, a tag goes before a branch of its name. */
+export function commitOfRef(listing: string, ref: string): string | undefined {
+  const hashes = new Map(
+    [...listing.matchAll(/^([0-9a-f]{40,64})\t(.+)$/gm)].map(([, hash, name]) => [name, hash]),
+  );
+  const name = [ref, `refs/${ref}`, `refs/tags/${ref}`, `refs/heads/${ref}`].find((each) => hashes.has(each));
+  // An annotated tag is an object of its own, and is listed a second time with its commit.
+  return name && (hashes.get(`${name}^{}`) ?? hashes.get(name));
 }
 
 /** Reads kustomize's `https://host/org/repo//path?ref=v1` and its shorter forms. A plain file's URL is none of them. */

@@ -13,6 +13,8 @@ export const RUN_MESSAGES = {
   decide: 'decide',
   /** Signal between runs: a newer run asks this one to step aside. */
   supersede: 'supersede',
+  /** Signal from its follower, with a newer run's id: end, if nothing is under way. */
+  giveWay: 'giveWay',
   /** Signal from the run's own wait: what has got into trouble. */
   trouble: 'trouble',
   /** Signal from the run's own wait: what it still waits for. */

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { approvalRule } from '../approval/rule.js';
+import { mandate } from '../follow/mandate.js';
 import { artifactRef } from './artifact.js';
 import { duration } from '../text/duration.js';
 import { checks } from '../gates/check.js';
@@ -85,6 +86,8 @@ const where = {
 
 const releases = z.array(releaseName).min(1).optional().describe('Only these releases of a stack.');
 
+const follower = mandate.optional().describe('Set by a follower, on its own runs.');
+
 export const source = z
   .strictObject({
     upload: artifactRef.describe('Files and values that the client packed and sealed.'),
@@ -104,6 +107,7 @@ export const source = z
 /** The input of the `deploy` workflow. */
 export const deployRequest = run.extend({
   source,
+  follower,
   name: releaseName.optional().describe('Required, unless the source has a windlass.yaml.'),
   namespace: namespaceName.optional(),
   contextNamespace: z
@@ -148,6 +152,7 @@ const ofStack = {
 export const rollbackRequest = run.extend({
   ...recorded,
   ...ofStack,
+  follower,
   to: z.int().min(1).optional().describe('Default: the good revision before the current one.'),
   repair: z.boolean().optional().describe('Apply the last good revision again, to undo drift.'),
   targets: z.array(text).min(1).optional().describe('Only these apps or charts.'),

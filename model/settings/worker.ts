@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { verifySettings } from '../gates/endpoints.js';
+import { followerSettings } from '../follow/settings.js';
 import { healthRules } from '../health/custom/rule.js';
 import { preflightSettings } from '../preflight/lookups.js';
 import { registrySettings } from '../registry/resource.js';
@@ -104,6 +105,7 @@ export const workerConfig = z.strictObject({
   verify: verifySettings,
   tenants: tenantSettings.optional(),
   registries: registrySettings.optional(),
+  followers: followerSettings.optional(),
   lease: period.default('30s').describe('How long a silent run keeps its hold on a release.'),
   scans: scanSettings.prefault({}),
   notifications: notifications.optional(),

@@ -24,6 +24,11 @@ const SCHEMAS = [
   ['project', 'The project file, windlass.yaml', 'project/project', 'project'],
   ['worker-config', "A worker's configuration file", 'settings/worker', 'workerConfig'],
 
+  // Followers
+  ['follower-input', 'The input of the gitFollower workflow', 'follow/messages', 'followerInput'],
+  ['follower-start', "A follower's start signal and update", 'follow/messages', 'startFollower'],
+  ['follower-status', 'The status query of gitFollower', 'follow/resource', 'followerView'],
+
   // Registries
   ['registry-input', 'The input of the mcpRegistry workflow', 'registry/resource', 'registryInput'],
   ['registry-spec', 'The spec of an MCP registry', 'registry/resource', 'registrySpec'],

@@ -22,13 +22,16 @@ export interface Binding {
   taskQueue: string;
   /** The namespaces whose resources count. All, if left out. */
   namespaces?: string[];
+  /** For a kind whose workflows are named for their cluster too. */
+  cluster?: string;
   /** False for a resource that is somebody else's. It gets no finalizer, no workflow and no deletion. */
   accepts?(resource: KubeObject): boolean;
 }
 
-const nameOf = ({ metadata }: KubeObject): ResourceName => ({
+const nameOf = ({ metadata }: KubeObject, { cluster }: Binding): ResourceName => ({
   namespace: metadata.namespace ?? '',
   name: metadata.name,
+  ...(cluster && { cluster }),
 });
 
 const forced = ({ metadata }: KubeObject): boolean => metadata.annotations?.[FORCE_DELETE] === 'true';
@@ -53,7 +56,7 @@ export async function watchResources(host: WatchHost, binding: Binding): Promise
     const uid = object.metadata.uid ?? '';
     if (change.type === 'deleted') seen.delete(uid);
     else if (seen.get(uid)?.digest === digest(object)) return;
-    else seen.set(uid, { id: workflowIdOf(kind, nameOf(object)), digest: digest(object) });
+    else seen.set(uid, { id: workflowIdOf(kind, nameOf(object, binding)), digest: digest(object) });
     queue.add(uid, () => signalWorkflow(host, binding, change));
   };
 
@@ -85,7 +88,7 @@ async function signalWorkflow(
 ): Promise<void> {
   const { kind, taskQueue } = binding;
   const { uid = '', generation = 1, resourceVersion = '', labels, deletionTimestamp } = object.metadata;
-  const workflowId = workflowIdOf(kind, nameOf(object));
+  const workflowId = workflowIdOf(kind, nameOf(object, binding));
   const held = type !== 'deleted' && object.metadata.finalizers?.includes(kind.finalizer);
   const address = { uid, generation, resource: { resourceVersion } };
   const apply: ApplyMessage = { ...address, labels, spec: at<Fields>(object, 'spec') ?? {} };
@@ -94,7 +97,7 @@ async function signalWorkflow(
     host.temporal.workflow.signalWithStart(kind.workflowType, {
       workflowId,
       taskQueue,
-      args: [nameOf(object)],
+      args: [nameOf(object, binding)],
       workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
       memo: { watched: true },
       signal,

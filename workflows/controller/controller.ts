@@ -66,6 +66,11 @@ export class Controller<Settings extends ControllerSettings = ControllerSettings
     return this.waiting && !this.requeued;
   }
 
+  /** A message has come since this reconcile began, so another follows at once. */
+  get isRequeued(): boolean {
+    return this.requeued;
+  }
+
   /** Every write in the background has landed. */
   get flushed(): boolean {
     return this.queues.every((queue) => queue.empty);

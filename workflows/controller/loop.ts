@@ -23,6 +23,8 @@ export interface Reconciler<Resource> {
   afterReconcile?(): void;
   /** Whether, after an interruption, the next reconcile waits for the messages to pause. */
   debounces?(resource: Resource): boolean;
+  /** Milliseconds for background writes to land before it continues as new. The next run repeats those under way. */
+  flushWithin?: number;
   /** The input of the next run, which must hand `state` back to its controller. */
   nextInput(state: ControllerState): unknown;
 }
@@ -67,6 +69,8 @@ export async function runController<Resource>(
   }
 
   async function continueAsNew(taskQueue?: string): Promise<never> {
+    if (reconciler.flushWithin && !controller.flushed)
+      await condition(() => controller.flushed, reconciler.flushWithin);
     await condition(allHandlersFinished);
     const input = reconciler.nextInput(controller.close());
     return makeContinueAsNewFunc({ taskQueue, workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT })(input);

@@ -1,4 +1,5 @@
 import { CancellationScope, isCancellation, workflowInfo } from '@temporalio/workflow';
+import type { StatusCause } from '../../model/controller/status.js';
 import type { Rendered } from '../../model/render/bundle.js';
 import type { RunStatus } from '../../model/run/status.js';
 import { causeOf } from '../boundary.js';
@@ -34,16 +35,22 @@ export async function pipeline(
     if (isCancellation(error)) return finish(run, new Ending('cancelled', 'Cancelled'));
     if (error instanceof Ending) return finish(run, error);
     // Without a plan there is no status to return. The workflow fails with the cause, once the webhook is told.
-    await finish(run, new Ending('failed', `Failed before it had a plan (${causeOf(error).reason})`));
+    const cause = causeOf(error);
+    await finish(run, new Ending('failed', `Failed before it had a plan (${cause.reason})`), cause);
     throw error;
   }
 }
 
-async function finish(run: PipelineRun, { outcome, message }: Ending): Promise<RunStatus> {
+async function finish(
+  run: PipelineRun,
+  { outcome, message }: Ending,
+  cause?: StatusCause,
+): Promise<RunStatus> {
   run.outcome = outcome;
   run.say(message);
   list(run);
   metrics.runEnded({ type: workflowInfo().workflowType, outcome });
   await CancellationScope.nonCancellable(() => announce(run, 'outcome'));
+  if (run.follower) await run.follower.tell('ended', cause);
   return run.status();
 }

@@ -23,6 +23,7 @@ export function makePlan(
       startedAt: workflowInfo().startTime.getTime(),
       requestedBy: run.request.requestedBy,
       message: run.request.message,
+      follower: run.request.follower,
       planOnly: run.request.planOnly,
       asksApproval: Boolean(options.approval ?? rollout.stage?.approval),
       verifies: rollout.stage?.verify && true,

@@ -11,6 +11,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { CheckStatus } from '../../model/gates/measurement.js';
+import type { Mandate } from '../../model/follow/mandate.js';
 import type { Rendered } from '../../model/render/bundle.js';
 import { RUN_MESSAGES } from '../../model/run/messages.js';
 import { type Release, releaseKey } from '../../model/release/release.js';
@@ -29,6 +30,7 @@ import { listed } from '../../model/text/words.js';
 import { causeOf } from '../boundary.js';
 import { Ending, memberStatus } from './ending.js';
 import { type ClusterRollout, isPending, rolloutsOf, type StageRollout, stagesOf } from './rollout.js';
+import { FollowerLink } from './follower-link.js';
 import { Votes } from './votes.js';
 
 interface RunSinks extends Sinks {
@@ -57,13 +59,21 @@ export class PipelineRun {
   readonly clusters: ClusterRollout[] = [];
   readonly failures: Failure[] = [];
   readonly votes = new Votes();
+  readonly follower?: FollowerLink;
   private troubles: Trouble[] = [];
   private readonly phases: RunStatus['phases'] = [];
   private readonly waits = new Map<CancellationScope, ClusterRollout[]>();
 
   constructor(
-    readonly request: { requestedBy?: string; message?: string; planOnly?: boolean; releases?: string[] },
+    readonly request: {
+      requestedBy?: string;
+      message?: string;
+      planOnly?: boolean;
+      releases?: string[];
+      follower?: Mandate;
+    },
   ) {
+    this.follower = request.follower && new FollowerLink(request.follower, this);
     setHandler(defineQuery<RunStatus>(RUN_MESSAGES.status), () => this.status(), {
       description: 'The plan, the progress and the outcome',
     });
@@ -120,9 +130,11 @@ export class PipelineRun {
     const phase: RunStatus['phases'][number] = { title, startedAt: new Date(began).toISOString() };
     if (this.phases.push(phase) > MOST_PHASES) this.phases.shift();
     this.say(title);
+    this.follower?.enter(kind);
     try {
       return await work(title);
     } finally {
+      this.follower?.leave(kind);
       phase.endedAt = new Date().toISOString();
       metrics.phaseTook(kind, (Date.now() - began) / 1000);
     }
@@ -235,8 +247,11 @@ export class PipelineRun {
         ({ plan, member, release }) =>
           plan?.clusterId === data.clusterId && (!member || releaseKey(release.release) === data.release),
       );
-    if (!rollout) return;
-    rollout.supersededBy ??= data.by;
+    if (rollout) this.giveWay(rollout, data.by);
+  }
+
+  giveWay(rollout: ClusterRollout, by: string): void {
+    rollout.supersededBy ??= by;
     for (const [scope, rollouts] of this.waits) if (rollouts.includes(rollout)) scope.cancel();
   }
 }

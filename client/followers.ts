@@ -1,0 +1,119 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { WithStartWorkflowOperation } from '@temporalio/client';
+import type { z } from 'zod';
+import { openWorkflows, WORKFLOW_TASK_TIMEOUT, workflowIdOf } from '../model/controller/kind.js';
+import { RESOURCE_MESSAGES } from '../model/controller/messages.js';
+import { parseInput, WindlassError } from '../model/failure.js';
+import { FOLLOWER_MESSAGES, type FollowerHome, syncFollower } from '../model/follow/messages.js';
+import {
+  clusterOnQueue,
+  FOLLOWER,
+  followerSpec,
+  type FollowerView,
+  followerView,
+} from '../model/follow/resource.js';
+import { withoutSecretLogin } from '../model/render/git-remote.js';
+import { DEFAULT_TASK_QUEUE } from '../model/run/messages.js';
+import type { Backend } from './backend.js';
+import { ifFound, translated } from './errors.js';
+import { packValues } from './pack/pack.js';
+import { execute } from './start.js';
+import { republishKey } from './store.js';
+import { requireWorker } from './workers.js';
+
+export type FollowOptions = z.input<typeof followerSpec>;
+
+/** The calls that change a follower resolve once it has taken the message. `settled` says what came of it. */
+export interface Followers {
+  /** Starts the follower of what the source deploys, or changes its ref, its interval or `repair`. */
+  start(options: FollowOptions): Promise<FollowerView>;
+  /** Needs no live worker, and may lag a moment. */
+  list(): Promise<FollowerView[]>;
+  get(id: string): Promise<FollowerView>;
+  /** Deploys the head now, though it has been tried. With `ifMoved`, as for a push webhook, only if it has not. */
+  sync(id: string, options?: { ifMoved?: boolean }): Promise<FollowerView>;
+  /** Cancels its run, and starts no other until `resume`. */
+  pause(id: string): Promise<FollowerView>;
+  resume(id: string): Promise<FollowerView>;
+  /** Cancels its run, and ends it. What it deployed stays. */
+  stop(id: string): Promise<FollowerView>;
+  /** Waits until nothing more happens without a commit or a person. */
+  settled(id: string, onChange?: (follower: FollowerView) => void): Promise<FollowerView>;
+}
+
+export function followersOf(backend: Backend): Followers {
+  const { temporal, connectTimeoutMs } = backend;
+  // The private queues of embedded commands take no long-lived workflow, so `windlass dev --open` serves them here.
+  const taskQueue = backend.embedded ? DEFAULT_TASK_QUEUE : backend.taskQueue;
+  /** With a deadline, since a query or an update waits for as long as no worker takes it. */
+  const call = <T>(request: () => Promise<T>): Promise<T> =>
+    translated(temporal.withDeadline(Date.now() + 3 * connectTimeoutMs, request));
+  const ask = async (id: string, request: () => Promise<FollowerView | null>): Promise<FollowerView> => {
+    const answer = id.startsWith(`${FOLLOWER.idPrefix}:`) ? await ifFound(call(request)) : undefined;
+    if (answer) return answer;
+    throw new WindlassError('NotFound', `there is no follower ${id}`);
+  };
+  const get = (id: string): Promise<FollowerView> =>
+    ask(id, () => temporal.workflow.getHandle(id).query(RESOURCE_MESSAGES.status));
+  const send = async (id: string, name: string, message: object = {}): Promise<FollowerView> => {
+    await requireWorker(backend, taskQueue);
+    return ask(id, () => temporal.workflow.getHandle(id).executeUpdate(name, { args: [message] }));
+  };
+
+  return {
+    async start(options) {
+      const { spec, login, name, namespace, cluster } = await locate(backend, options);
+      const input = { namespace, name, cluster: clusterOnQueue(cluster, taskQueue) };
+      const startWorkflowOperation = new WithStartWorkflowOperation(FOLLOWER.workflowType, {
+        ...{ workflowId: workflowIdOf(FOLLOWER, input), taskQueue, args: [input] },
+        workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
+        workflowIdConflictPolicy: 'USE_EXISTING',
+      });
+      const update = { args: [{ spec, login }] as [unknown], startWorkflowOperation };
+      return call(() =>
+        temporal.workflow.executeUpdateWithStart(FOLLOWER_MESSAGES.start, update),
+      ) as Promise<FollowerView>;
+    },
+    list: () => translated(list(backend, taskQueue)),
+    get,
+    sync: async (id, options) => send(id, FOLLOWER_MESSAGES.sync, parseInput(syncFollower, options)),
+    pause: (id) => send(id, FOLLOWER_MESSAGES.pause, { by: backend.user }),
+    resume: (id) => send(id, FOLLOWER_MESSAGES.resume),
+    stop: (id) => send(id, FOLLOWER_MESSAGES.stop),
+    async settled(id, onChange) {
+      for (let pause = 50, message = ''; ; pause = Math.min(pause * 1.5, 1000)) {
+        const follower = await get(id);
+        if (follower.settled) return follower;
+        if (follower.message !== message) onChange?.(follower);
+        message = follower.message;
+        await sleep(pause);
+      }
+    },
+  };
+}
+
+async function locate(backend: Backend, options: FollowOptions): Promise<FollowerHome> {
+  const given: unknown = options.git?.url;
+  const url = typeof given === 'string' ? withoutSecretLogin(given) : given;
+  const spec = parseInput(followerSpec, { ...options, git: { ...options.git, url } });
+  await requireWorker(backend);
+  const upload = async () => backend.uploads.upload(await packValues({}, options.git.url));
+  const sealedValues =
+    url === given
+      ? undefined
+      : await upload().catch((error: unknown) => republishKey(backend, error).then(upload));
+  return execute(backend, 'locateFollower', {
+    spec,
+    sealedValues,
+    contextNamespace: backend.embedded && true,
+  });
+}
+
+async function list({ temporal }: Backend, taskQueue: string): Promise<FollowerView[]> {
+  const followers: FollowerView[] = [];
+  for await (const { memo } of temporal.workflow.list({ query: openWorkflows(FOLLOWER, taskQueue) })) {
+    const { data } = followerView.safeParse(memo?.follower);
+    if (data && data.phase !== 'Stopped') followers.push(data);
+  }
+  return followers.sort((a, b) => a.id.localeCompare(b.id));
+}

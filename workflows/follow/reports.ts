@@ -1,0 +1,78 @@
+import { isCancellation, uuid4 } from '@temporalio/workflow';
+import type { FollowerTraits } from '../../activities/follow/settings.js';
+import type { ResourceName } from '../../model/controller/kind.js';
+import { type ChatReport, type CommitReport, describeOutcome } from '../../model/follow/reports.js';
+import { type Follower, type FollowerRun, type FollowerState, landed } from '../../model/follow/state.js';
+import { shortCommit } from '../../model/follow/status.js';
+import { causeOf } from '../boundary.js';
+import type { Controller } from '../controller/controller.js';
+import type { PendingWrites, WriteQueue } from '../controller/write-queue.js';
+import { activities } from '../profiles.js';
+
+export type Report = { commitStatus: CommitReport } | { slack: ChatReport };
+
+/** Tells the git host and the chat in the background. The statuses of one commit go in order, and only its last matters. */
+export class Reports {
+  private readonly queue: WriteQueue<Report>;
+
+  constructor(
+    private readonly controller: Controller<FollowerTraits>,
+    private readonly name: ResourceName,
+    private readonly state: FollowerState,
+    carried?: PendingWrites<Report>,
+  ) {
+    this.queue = controller.writeQueue({ write: (report) => this.send(report) }, carried);
+  }
+
+  ofRun({ spec, outage }: Follower, run: FollowerRun): void {
+    const { id, commit, twin, outcome } = run;
+    // The tries during an outage are told only by how it begins and ends.
+    if (outage && outcome === 'running' && run.sequence === 0) return;
+    const { cluster, reports } = this.controller.settings;
+    const context = `windlass/${cluster}/${this.name.namespace}/${this.name.name}`.slice(-255);
+    const commits = [commit, run.state === 'ended' && !landed(run) ? twin : undefined];
+    for (const each of commits) {
+      if (each && spec && reports.commitStatus)
+        this.queue.put(each, {
+          commitStatus: { url: spec.git.url, commit: each, outcome, context, run: id },
+        });
+    }
+    if (['running', 'unchanged', 'superseded'].includes(outcome)) return;
+    const what = commit ? `commit ${shortCommit(commit)}` : 'drift';
+    const words = commit || outcome !== 'succeeded' ? describeOutcome(outcome) : 'Repaired';
+    this.say(
+      `${what}: ${words}${run.failure?.next === 'retry' ? ', and will be tried again' : ''} (run ${id})`,
+      id,
+    );
+  }
+
+  say(words: string, run?: string): void {
+    const { cluster, reports } = this.controller.settings;
+    const text = `${this.name.namespace}/${this.name.name} in ${cluster}, ${words}`;
+    if (reports.slack) this.queue.put(uuid4(), { slack: { text, run } });
+  }
+
+  close(): PendingWrites<Report> {
+    return this.queue.close();
+  }
+
+  /** A report that cannot be delivered is dropped, and shows as a condition. */
+  private async send(report: Report): Promise<void> {
+    const [to, sent] =
+      'slack' in report
+        ? ['slack', activities('courtesy', 'Tell the chat').reportToSlack(report.slack)]
+        : [
+            'commitStatus',
+            activities('courtesy', "Set the commit's status").reportCommitStatus(report.commitStatus),
+          ];
+    const lost = await sent.then(
+      () => undefined,
+      (error: unknown) => (isCancellation(error) ? Promise.reject(error) : causeOf(error)),
+    );
+    const { follower } = this.state;
+    if (!follower || (!lost && !follower.unreported?.[to])) return;
+    const { [to]: _, ...others } = follower.unreported ?? {};
+    follower.unreported = lost ? { ...others, [to]: lost } : others;
+    this.controller.requeue();
+  }
+}
