@@ -42,7 +42,7 @@ export async function withReports({ uploads }: Backend, status: RunStatus): Prom
     return { ...trouble, ...report?.failures.find(({ object }) => object === trouble.object) };
   };
   const notes = status.clusters
-    .flatMap(({ cluster, outcome }) => (outcome === 'succeeded' && read.get(cluster)) || [])
+    .flatMap((each) => (each.outcome === 'succeeded' && read.get(placeOf(each))) || [])
     .flatMap((report) => report.notes ?? []);
   return {
     ...status,

@@ -13,7 +13,7 @@ import { runTool, type ToolResult } from '../render/tool.js';
 
 const LONGEST_REASON = 1500;
 const NO_KEY = /^Failed to get the data key/m;
-const ALTERED = /MAC mismatch|decrypt original mac|Error decrypting tree/i;
+const ALTERED = /MAC mismatch|Cannot decrypt MAC|Error decrypting tree/i;
 /** A machine with no login tries a metadata service last, and reports that as a failure of the network. */
 const NO_LOGIN = /credential|IMDS/i;
 
@@ -57,7 +57,7 @@ export function sopsError(place: string, stderr: string, ownKeys: boolean): Wind
   }
   const reason = new Masker()
     .text(stderr.replace(/^Failed to get.*\s+|\s+Recovery failed[^]*|\s+- \|(?= )|\s+\|(?= )/g, ''))
-    .replace(/rpc error: code = \w+ desc = |AGE-SECRET-KEY-\w+/g, '')
+    .replace(/Group \d+: FAILED\n|(?<=:) FAILED|rpc error: code = \w+ desc = |AGE-SECRET-KEY-\w+/g, '')
     .slice(0, LONGEST_REASON);
   if (!NO_KEY.test(stderr)) return new DecryptionError({ place, cause: `sops cannot read it: ${reason}` });
   if (isTransient(reason) && !NO_LOGIN.test(reason))

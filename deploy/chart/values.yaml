@@ -25,7 +25,7 @@ codecPort: 8081
 # Secrets whose keys become variables: AWS_*, TEMPORAL_API_KEY, TEMPORAL_TLS_*, WINDLASS_PAYLOAD_KEYS.
 envSecrets: []
 env: {}
-# Secrets that appear as files in /etc/windlass/secrets/<name>/: kubeconfigs, a webhook's secret.
+# Secrets that appear as files in /etc/windlass/secrets/<name>/: kubeconfigs, age keys, a webhook's secret.
 fileSecrets: []
 
 serviceAccount:

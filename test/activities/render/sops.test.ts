@@ -265,6 +265,11 @@ describe.concurrent('a refusal names the file, and quotes no secret', () => {
       () => paths({ 'a.yaml': PARTLY.replace('name: db', 'name: x') }, 'a.yaml'),
       /^a\.yaml: fails its MAC/,
     ],
+    [
+      'a date that was changed',
+      () => withValues(VALUES.replace('lastmodified: "2', 'lastmodified: "1')),
+      /^v\.yaml: fails its MAC/,
+    ],
     ['values in the dotenv format', () => withValues(DOTENV), /^v\.yaml: is encrypted in the format dotenv/],
     [
       "a chart's own values",
