@@ -1,11 +1,17 @@
 // Zone data differs between machines and over time, so only activities turn windows into instants.
 import { DateTime } from 'luxon';
+import { sameValue } from '../../model/data/canonical.js';
 import { parseInput } from '../../model/failure.js';
 import { DAYS, type Window, windowsInKnownZones } from '../../model/gates/window.js';
 import { impactOf } from '../../model/plan/changes.js';
 import { type Finding, findingOf } from '../../model/plan/finding.js';
 import type { Plan } from '../../model/plan/plan.js';
+import { holds, revisionOf } from '../../model/release/protocol.js';
+import { erases } from '../../model/render/bundle.js';
+import type { ArtifactRef } from '../../model/run/artifact.js';
 import type { Dependencies } from '../dependencies.js';
+import { ownPlan } from '../release/authorize.js';
+import { readRecord } from '../release/record.js';
 
 /** Windows repeat weekly, but for a week in which the clocks change. */
 const DAYS_AHEAD = 15;
@@ -36,19 +42,44 @@ function spansOf({ days, from, to, timeZone }: Window, now: number): { from: Dat
 /** What a rollback or a repair applies has run before, and whoever asks for one cannot wait. */
 export const isExempt = ({ operation }: Plan): boolean => operation === 'rollback' || operation === 'repair';
 
-/** The request's windows hold only a stage that has not begun. Nothing that a workflow says lifts the policy's. */
-export function heldUntil(deps: Dependencies, plan: Plan, { underWay = false } = {}): string | undefined {
+/** What has begun of a plan's stage, and is not to be left half done. */
+export interface Begun {
+  /** Some cluster or release has, under the same windows. The request's own windows take the workflow's word for it. */
+  underWay?: boolean;
+  /** The plan of another release of the stack in this cluster. The policy's windows take only the record's word. */
+  sibling?: ArtifactRef;
+}
+
+export async function heldUntil(
+  deps: Dependencies,
+  plan: Plan,
+  { underWay, sibling }: Begun = {},
+): Promise<string | undefined> {
   const { options, cluster, origin } = plan;
   if (isExempt(plan) || !impactOf(plan).writes) return undefined;
+  const { windows } = deps.clusters.policy(cluster, origin);
   const lists = [
-    deps.clusters.policy(cluster, origin).windows,
+    windows && !(sibling && (await hasBegun(deps, plan, sibling))) ? windows : undefined,
     options.windows && !underWay ? parseInput(windowsInKnownZones, options.windows, 'windows') : undefined,
   ].filter((list) => list !== undefined);
   return closedUntil(lists, Date.now());
 }
 
-export function windowFindings(deps: Dependencies, plan: Plan): Finding[] {
-  const until = heldUntil(deps, plan);
+/** Whether the other plan is of the same render of the stack, and has itself passed the windows of this cluster. */
+async function hasBegun(deps: Dependencies, plan: Plan, sibling: ArtifactRef): Promise<boolean> {
+  const other = await ownPlan(deps, sibling);
+  const wholeOf = ({ cluster, operation, stack }: Plan) => [cluster, operation, stack?.id, stack?.owners?.id];
+  if (!plan.stack || !sameValue(wholeOf(plan), wholeOf(other)) || !impactOf(other).writes) return false;
+  const record = await readRecord(
+    await deps.clusters.open(other.cluster, other.release.namespace),
+    other.release,
+  );
+  if (!record) return erases(other.operation) && other.recordUid !== undefined;
+  return revisionOf(record.head, other) !== undefined || holds(record.head, other);
+}
+
+export async function windowFindings(deps: Dependencies, plan: Plan): Promise<Finding[]> {
+  const until = await heldUntil(deps, plan);
   if (!until) return [];
   return [
     until === 'never'

@@ -188,7 +188,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     ...ofHandover,
     ...weakenings(plan),
     ...notRestored(plan),
-    ...windowFindings(deps, plan),
+    ...(await windowFindings(deps, plan)),
     ...(await followerFindings(deps, plan, head, seen.items)),
     ...(await stackFindings(deps, plan, cluster, supplied)),
     ...(await findingsOf(deps, plan, drafts, seen, asksApproval)),

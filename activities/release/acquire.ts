@@ -7,7 +7,7 @@ import { acquire, type Acquisition, fenced } from '../../model/release/protocol.
 import type { Claim, Head, KeptRevision, Snapshot } from '../../model/release/record.js';
 import { intentOf, nextRevision } from '../../model/release/revisions.js';
 import type { Dependencies } from '../dependencies.js';
-import { heldUntil, isExempt } from '../gates/windows.js';
+import { type Begun, heldUntil, isExempt } from '../gates/windows.js';
 import { tellFollowerOfRollback } from '../follow/record.js';
 import { abortSignal } from '../lifecycle.js';
 import { type ApprovedPlan, authorize } from './authorize.js';
@@ -42,15 +42,12 @@ export type LeaseAnswer =
  * Takes the lease if this run is next, and writes the inventory before anything is applied. Every other write needs the
  * lease, so windows are enforced here, and one that closes later cuts no revision short.
  */
-export async function acquireLease(
-  deps: Dependencies,
-  input: ApprovedPlan & { underWay?: boolean },
-): Promise<LeaseAnswer> {
+export async function acquireLease(deps: Dependencies, input: ApprovedPlan & Begun): Promise<LeaseAnswer> {
   const execution = await authorize(deps, input);
   const { plan, cluster } = execution;
   for (;;) {
     const { record, waiting, next } = await decide(execution, input.grant);
-    const until = ['revoke', 'fence', 'acquire'].includes(next.state) && heldUntil(deps, plan, input);
+    const until = ['revoke', 'fence', 'acquire'].includes(next.state) && (await heldUntil(deps, plan, input));
     // The next plan is blocked, and says why.
     if (until === 'never') return { state: 'stale' };
     if (until) {

@@ -1,10 +1,11 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { Run } from '../../../client/index.js';
+import { isOver } from '../../../model/run/status.js';
 import { eventually } from '../../support/eventually.js';
 import { configMap, job } from '../../support/objects.js';
 import { app, blocksOf, newRelease, titlesOf } from '../../support/release.js';
 import { kube, sandbox } from '../../support/sandbox.js';
-import { awaitingApproval, finished, linkFor, statusWhen } from '../../support/windlass.js';
+import { awaitingApproval, clientFor, finished, linkFor, statusWhen } from '../../support/windlass.js';
 import { sharedWorker, startTestWorker, type TestWorker } from '../../support/worker.js';
 import { newStack, outcomes, plain, yaml } from '../stack/support.js';
 
@@ -132,6 +133,25 @@ describe.concurrent('windows', () => {
     expect(await release.record(second)).toBeUndefined();
     const apart = await release.deploy(v('1'), { cluster: second, windows: between(-HOUR, HOUR).windows });
     expect(blocksOf(apart)).toEqual(['windows']);
+  });
+
+  test("a stack that has begun in a cluster is finished, though the policy's window has closed since", async () => {
+    const open = await startTestWorker();
+    const { cwd, namespace } = newStack(
+      [plain('db', { wait: { jobs: ['opener'] } }), plain('web', { needs: ['db'] })],
+      { 'db.yaml': yaml(configMap('db')), 'web.yaml': yaml(configMap('web')) },
+    );
+    const run = await (await clientFor(open)).deploy({ cwd });
+    await statusWhen(run, ({ message }) => message.startsWith('db: Wait for'));
+    await open.stop();
+    const next = await startTestWorker({
+      config: { policy: closed },
+      taskQueue: open.taskQueue,
+      home: open.home,
+    });
+    await (await kube()).create(job('opener', { namespace }));
+    const status = await statusWhen(run, (each) => each.heldUntil ?? isOver(each)).finally(next.stop);
+    expect(outcomes(status)).toEqual({ db: 'succeeded', web: 'succeeded' });
   });
 
   test("a policy's windows do not hold a rollback, and an unknown zone is refused", async () => {

@@ -2,7 +2,7 @@ import { activities } from '../../profiles.js';
 import { isPending, type ClusterRollout } from '../../run/rollout.js';
 import type { PipelineRun } from '../../run/run.js';
 import { isApproved } from '../gates/approval.js';
-import { isUnderWay } from '../gates/window.js';
+import { begunAmong } from '../gates/window.js';
 import { catchUpWithNeeds } from '../needs.js';
 import { plan } from '../plan.js';
 import { replayDestroyMemo } from './old-histories.js';
@@ -21,7 +21,7 @@ export async function executeCluster(
     // An approved plan that has waited for other clusters of its stage is no longer the plan of just now.
     let stale =
       (rollout.needs.length > 0 && (await catchUpWithNeeds(run, rollout))) || (waited && grant !== undefined);
-    while (stale || !(await acquireLease(run, rollout, rollout.planned, grant, isUnderWay(rollout, peers)))) {
+    while (stale || !(await acquireLease(run, rollout, rollout.planned, grant, begunAmong(rollout, peers)))) {
       if (rollout.heldUntil) return;
       stale = false;
       await plan(run, rollout);

@@ -1,6 +1,7 @@
 // One revision: acquire the lease, take the plan's steps, commit.
 import { CancellationScope } from '@temporalio/workflow';
 import type { StepInput } from '../../../activities/apply/writer.js';
+import type { Begun } from '../../../activities/gates/windows.js';
 import type { Committed } from '../../../activities/release/commit.js';
 import type { Grant } from '../../../model/approval/tally.js';
 import type { PlanSummary, Step, StepResult } from '../../../model/plan/plan.js';
@@ -21,12 +22,12 @@ export async function acquireLease(
   rollout: ClusterRollout,
   { plan }: PlanSummary,
   grant?: Grant,
-  underWay?: boolean,
+  begun?: Begun,
 ): Promise<boolean> {
   run.checkCancelled();
   let answer = await run.phase('intent', run.title('Record the intent', rollout), (summary) => {
     const ask = async (where: Placement) =>
-      storedAnswer(await activities('write', summary, where).acquireLease({ plan, grant, underWay }));
+      storedAnswer(await activities('write', summary, where).acquireLease({ plan, grant, ...begun }));
     // Once the lease may have been taken, the run must learn of it, to give it back.
     return run.unlessSuperseded([rollout], () =>
       CancellationScope.nonCancellable(async () => {

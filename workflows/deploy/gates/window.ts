@@ -1,4 +1,5 @@
 import { sleep } from '@temporalio/workflow';
+import type { Begun } from '../../../activities/gates/windows.js';
 import { sameValue } from '../../../model/data/canonical.js';
 import { list, waitingFor } from '../../run/announce.js';
 import { type ClusterRollout, isPending } from '../../run/rollout.js';
@@ -35,10 +36,11 @@ export const window: Gate = {
   },
 };
 
-/** Whether one that set out with it has begun under the same windows. A stage that has begun is not left half done. */
-export function isUnderWay({ release }: ClusterRollout, peers: ClusterRollout[]): boolean {
-  return peers.some(
-    (peer) =>
-      peer.wrote && peer.planned.writes && sameValue(peer.release.options.windows, release.options.windows),
-  );
+/** `peers` have passed the gates together with the rollout. */
+export function begunAmong({ release, cluster }: ClusterRollout, peers: ClusterRollout[]): Begun {
+  const begun = peers.filter(({ wrote, planned }) => wrote && planned.writes);
+  return {
+    underWay: begun.some((peer) => sameValue(peer.release.options.windows, release.options.windows)),
+    sibling: begun.find((peer) => peer.cluster === cluster)?.planned.plan,
+  };
 }
