@@ -6,6 +6,7 @@ import { messageOf } from '../model/failure.js';
 import { mergeResults, readResults, tablesOf, writeReport } from './report.js';
 import type { RecordedResult, Scenario } from './scenario.js';
 import { argoCd, blocked, boutique } from './rows/bundles.js';
+import { followers } from './rows/followers.js';
 import { large } from './rows/large.js';
 import { embedded, help, lastPod } from './rows/latency.js';
 import { objects, untuned } from './rows/objects.js';
@@ -29,6 +30,7 @@ const SCENARIOS: Record<string, Scenario> = {
   stack,
   large,
   tenants,
+  followers,
   untuned,
   // Last, because it freezes the controllers.
   scan,

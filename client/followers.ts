@@ -21,12 +21,12 @@ import { execute } from './start.js';
 import { republishKey } from './store.js';
 import { requireWorker } from './workers.js';
 
-export type FollowOptions = z.input<typeof followerSpec>;
+export type FollowerOptions = z.input<typeof followerSpec>;
 
 /** The calls that change a follower resolve once it has taken the message. `settled` says what came of it. */
 export interface Followers {
   /** Starts the follower of what the source deploys, or changes its ref, its interval or `repair`. */
-  start(options: FollowOptions): Promise<FollowerView>;
+  start(options: FollowerOptions): Promise<FollowerView>;
   /** Needs no live worker, and may lag a moment. */
   list(): Promise<FollowerView[]>;
   get(id: string): Promise<FollowerView>;
@@ -92,7 +92,7 @@ export function followersOf(backend: Backend): Followers {
   };
 }
 
-async function locate(backend: Backend, options: FollowOptions): Promise<FollowerHome> {
+async function locate(backend: Backend, options: FollowerOptions): Promise<FollowerHome> {
   const given: unknown = options.git?.url;
   const url = typeof given === 'string' ? withoutSecretLogin(given) : given;
   const spec = parseInput(followerSpec, { ...options, git: { ...options.git, url } });

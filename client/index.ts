@@ -22,4 +22,4 @@ export type { Tenants } from './tenant-api.js';
 export type { RegistrySpec, RegistryStatus } from '../model/registry/resource.js';
 export type { Registries } from './registries.js';
 export type { FollowerView } from '../model/follow/resource.js';
-export type { Followers, FollowOptions } from './followers.js';
+export type { Followers, FollowerOptions } from './followers.js';

@@ -19,9 +19,10 @@ import { settingsOf } from './settings.js';
 const TIMEOUT_MS = 10_000;
 
 export async function reportCommitStatus(deps: Dependencies, report: CommitReport): Promise<void> {
-  checkRemote({ url: report.url }, deps.config.render.gitRemotes);
   const hosting = hostingOf(settingsOf(deps).commitStatus, report.url);
   if (!hosting) return;
+  // With ".." in its path, a remote could steer the request to another part of the API.
+  checkRemote({ url: report.url }, hosting.remotes);
   const token = await readToken(hosting.tokenFile);
   await send(commitStatusPost(hosting, report, { token, link: linkTo(deps, report.run) }));
 }

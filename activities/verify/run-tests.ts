@@ -1,5 +1,6 @@
 import { Context } from '@temporalio/activity';
 import { WindlassError } from '../../model/failure.js';
+import { confined } from '../../model/follow/mandate.js';
 import { ANNOTATIONS } from '../../model/kubernetes/names.js';
 import { display, type KubeObject, refOf } from '../../model/kubernetes/object.js';
 import { mapScalars } from '../../model/mask/names.js';
@@ -31,6 +32,8 @@ export interface TestsInput {
   targets?: string[];
   /** Bounds each test. */
   timeout?: string;
+  /** The namespace that bounds a follower's run, and so its tests. */
+  confinedTo?: string;
 }
 
 interface Tester {
@@ -47,7 +50,7 @@ interface Tester {
 export async function runTests(deps: Dependencies, input: TestsInput): Promise<ClusterTests> {
   const { release, timeout = DEFAULT_OPTIONS.timeout } = input;
   const cluster = await deps.clusters.open(input.cluster, release.namespace);
-  const policy = deps.clusters.policy(input.cluster, 'request');
+  const policy = confined(deps.clusters.policy(input.cluster, 'request'), input);
   const { revision, snapshot, tests: hooks, confirm } = await admitTests(cluster, policy, input);
   const masker = new ReleaseMasker([snapshot]);
   maskErrors(masker);

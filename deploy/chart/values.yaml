@@ -16,7 +16,7 @@ keysSecret: ''
 # The worker's configuration file. The chart sets `version`, `http`, `shutdownGrace` and the store's place and keys.
 # With no `clusters`, the worker serves the cluster that it runs in, as `in-cluster`.
 config: {}
-# Follow the custom resources of Windlass.
+# Watch the custom resources of Windlass. With `config.followers.resources`, a role for GitFollowers is added.
 watch: false
 shutdownGraceSeconds: 15
 # Must be the port of `config.codec.listen`, if that is set.

@@ -14,7 +14,7 @@ export const FOLLOWER_MESSAGES = {
   pause: 'pause',
   resume: 'resume',
   stop: 'stop',
-  /** Signal from one of its runs: a `Progress`. */
+  /** Signal from one of its runs: a `RunProgress`. */
   progress: 'progress',
   /** Signal from a rollback that has acquired one of its releases. */
   rolledBack: 'rolledBack',
@@ -76,13 +76,13 @@ export const progress = z.object({
   failure: cause.extend({ next: z.enum(['retry', 'pause']).optional() }).optional(),
   releases: z.array(release.extend({ clusters: z.array(z.string()) })),
 });
-export type Progress = z.infer<typeof progress>;
+export type RunProgress = z.infer<typeof progress>;
 
 /** These say nothing of the commit. */
 const OUTAGES = ['Unreachable', 'TimeoutFailure'];
 
 /** `thrown` is the error of a run that failed before it had a plan. */
-export function failureFor(status: RunStatus, thrown?: StatusCause): Progress['failure'] {
+export function failureFor(status: RunStatus, thrown?: StatusCause): RunProgress['failure'] {
   const failure = thrown ? { ...thrown, message: shortened(thrown.message) } : failureOfRun(status);
   if (!failure) return undefined;
   const found = (check: string): StatusCause | undefined => {

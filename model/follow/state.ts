@@ -3,10 +3,10 @@ import { retryDelay, type RetrySettings } from '../controller/settings.js';
 import type { StatusCause } from '../controller/status.js';
 import type { ArtifactRef } from '../run/artifact.js';
 import { milliseconds } from '../text/duration.js';
-import type { Progress } from './messages.js';
+import type { RunProgress } from './messages.js';
 import type { FollowerSpec, FollowerStatus } from './resource.js';
 
-export interface FollowerRun extends Omit<Progress, 'releases'> {
+export interface FollowerRun extends Omit<RunProgress, 'releases'> {
   /** A deploy has its commit, and a repair the key of its drift. */
   commit?: string;
   drift?: string;
@@ -52,7 +52,7 @@ export interface Follower {
   /** The outages in a row, and when to try after the last. */
   outage?: { count: number; retryAt: number; cause: StatusCause };
   deployed?: string;
-  releases: Progress['releases'];
+  releases: RunProgress['releases'];
   repairs: Repair[];
   /** Why the last reconcile broke off. */
   trouble?: StatusCause;
@@ -71,7 +71,7 @@ export interface FollowerState {
 
 export const isPaused = ({ pause, spec }: Follower): boolean => pause !== undefined || spec?.paused === true;
 
-export const landed = ({ outcome }: Pick<Progress, 'outcome'>): boolean =>
+export const landed = ({ outcome }: Pick<RunProgress, 'outcome'>): boolean =>
   outcome === 'succeeded' || outcome === 'unchanged';
 
 /** Whether to start a deploy of the head now. */
@@ -88,7 +88,7 @@ export function isDue({ head, latest, forced, outage, open }: Follower, now: num
 /** Takes a run's word into the state. Gives the run as it now is, unless this is no news. */
 export function withProgress(
   follower: Follower,
-  { releases, ...news }: Progress,
+  { releases, ...news }: RunProgress,
   { now, retry }: { now: number; retry: RetrySettings },
 ): FollowerRun | undefined {
   const before = follower.open.find(({ id }) => id === news.id);

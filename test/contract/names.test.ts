@@ -35,6 +35,8 @@ const COMMANDS = {
   drift: `${RELEASE} --fix`,
   health: '--file --json',
   tenant: 'apply get list delete restore',
+  follow: 'start list sync pause resume stop',
+  'follow start': `${RELEASE} --git --git-ref --git-path --every --repair`,
   scan: '--context',
   crds: '--mcp-registry',
   worker: '--config --watch',
@@ -74,7 +76,7 @@ test('the names in Temporal', async () => {
   const workflows = Object.keys(await import('../../workflows/index.js'));
   expect(workflows).toEqual(
     all(
-      'deploy rollback destroy inspectRelease listReleases getRevision diffRevisions tenantCluster mcpRegistry consistencyScan',
+      'deploy rollback destroy inspectRelease listReleases getRevision diffRevisions tenantCluster mcpRegistry gitFollower consistencyScan',
     ),
   );
   expect(DEFAULT_TASK_QUEUE).toBe('windlass');

@@ -20,6 +20,7 @@ const values = {
   clusterRole: 'view',
   config: {
     store: { retention: '3d' },
+    followers: { resources: {} },
     codec: { listen: '0.0.0.0:8081', tokenFile: '/etc/windlass/secrets/extra/key' },
   },
 };
@@ -44,6 +45,8 @@ test("Windlass deploys its worker's chart under the restricted Pod Security leve
   expect(items[0].status.readyReplicas).toBe(2);
   const { metadata, spec } = items[0].spec.template;
   expect(metadata.labels).toMatchObject({ 'azure.workload.identity/use': 'true' });
+  const may = ['auth', 'can-i', '--as', `system:serviceaccount:${name}:${name}`, '--list'];
+  expect(await kubectl(...may)).toMatch(/^gitfollowers.windlass.dev\/status .*\[update\]/m);
   // OpenShift refuses a pod that names a user or a group outside of its namespace's range.
   expect(JSON.stringify(spec)).not.toMatch(/runAsUser|runAsGroup|fsGroup/);
   expect(await loadConfig(join(scratchFolder(items[1].data), 'worker.yaml'))).toMatchObject({

@@ -15,14 +15,14 @@ import type { PendingWrites } from '../controller/write-queue.js';
 import { activities } from '../profiles.js';
 import type { FollowerContext } from './context.js';
 import { reconcile } from './reconcile.js';
-import { type Report, Reports } from './reports.js';
+import { type FollowerReport, Reports } from './reports.js';
 import { takeProgress } from './runs.js';
 import { lastView, showStatus, viewOf } from './status.js';
 
 interface Carried extends FollowerState {
   format: 1;
   controller?: ControllerState;
-  reports?: PendingWrites<Report>;
+  reports?: PendingWrites<FollowerReport>;
 }
 
 /** Reads the source once, to learn what its follower is called, and to refuse one that could never deploy. */

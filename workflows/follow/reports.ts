@@ -9,17 +9,17 @@ import type { Controller } from '../controller/controller.js';
 import type { PendingWrites, WriteQueue } from '../controller/write-queue.js';
 import { activities } from '../profiles.js';
 
-export type Report = { commitStatus: CommitReport } | { slack: ChatReport };
+export type FollowerReport = { commitStatus: CommitReport } | { slack: ChatReport };
 
 /** Tells the git host and the chat in the background. The statuses of one commit go in order, and only its last matters. */
 export class Reports {
-  private readonly queue: WriteQueue<Report>;
+  private readonly queue: WriteQueue<FollowerReport>;
 
   constructor(
     private readonly controller: Controller<FollowerTraits>,
     private readonly name: ResourceName,
     private readonly state: FollowerState,
-    carried?: PendingWrites<Report>,
+    carried?: PendingWrites<FollowerReport>,
   ) {
     this.queue = controller.writeQueue({ write: (report) => this.send(report) }, carried);
   }
@@ -52,12 +52,12 @@ export class Reports {
     if (reports.slack) this.queue.put(uuid4(), { slack: { text, run } });
   }
 
-  close(): PendingWrites<Report> {
+  close(): PendingWrites<FollowerReport> {
     return this.queue.close();
   }
 
   /** A report that cannot be delivered is dropped, and shows as a condition. */
-  private async send(report: Report): Promise<void> {
+  private async send(report: FollowerReport): Promise<void> {
     const [to, sent] =
       'slack' in report
         ? ['slack', activities('courtesy', 'Tell the chat').reportToSlack(report.slack)]

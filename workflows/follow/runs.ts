@@ -11,7 +11,7 @@ import {
 } from '@temporalio/workflow';
 import { WORKFLOW_TASK_TIMEOUT } from '../../model/controller/kind.js';
 import type { Effect } from '../../model/controller/messages.js';
-import type { Progress } from '../../model/follow/messages.js';
+import type { RunProgress } from '../../model/follow/messages.js';
 import { type Follower, type FollowerRun, withProgress } from '../../model/follow/state.js';
 import { shortCommit } from '../../model/follow/status.js';
 import { RUN_MESSAGES } from '../../model/run/messages.js';
@@ -48,7 +48,7 @@ export async function startRun(
 export function takeProgress(
   { controller, reports }: FollowerContext,
   follower: Follower,
-  progress: Progress,
+  progress: RunProgress,
 ): Effect {
   const before = follower.open.find(({ id }) => id === progress.id);
   const repeats = follower.outage?.cause.reason;

@@ -9,7 +9,7 @@ import {
 } from '@temporalio/workflow';
 import type { StatusCause } from '../../model/controller/status.js';
 import type { Mandate } from '../../model/follow/mandate.js';
-import { failureFor, FOLLOWER_MESSAGES, type Progress } from '../../model/follow/messages.js';
+import { failureFor, FOLLOWER_MESSAGES, type RunProgress } from '../../model/follow/messages.js';
 import type { Rendered } from '../../model/render/bundle.js';
 import { RUN_MESSAGES } from '../../model/run/messages.js';
 import type { RunStatus } from '../../model/run/status.js';
@@ -63,9 +63,9 @@ export class FollowerLink {
     this.open.splice(this.open.indexOf(kind), 1);
   }
 
-  async tell(state: Progress['state'], thrown?: StatusCause): Promise<void> {
+  async tell(state: RunProgress['state'], thrown?: StatusCause): Promise<void> {
     const status = this.run.status();
-    const progress: Progress = {
+    const progress: RunProgress = {
       ...{ id: status.id, sequence: ++this.sequence, state, outcome: status.outcome },
       message: state === 'held' || state === 'ended' ? status.message : 'Deploying',
       failure: state === 'ended' ? failureFor(status, thrown) : undefined,

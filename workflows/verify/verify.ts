@@ -20,7 +20,7 @@ export interface Verification {
   /** Addresses are contacted from each worker that serves some of these. */
   clusters: ClusterRoute[];
   /** Whose test hooks `tests` runs. */
-  tested: (ClusterRoute & { release: Release })[];
+  tested: (ClusterRoute & { release: Release; confinedTo?: string })[];
 }
 
 interface Probe {
@@ -109,13 +109,18 @@ async function testRound(tested: Verification['tested'], { timeout }: Check, wai
 
 /** Tests are stopped by any other run that begins on the release, even by `windlass test`. That is no verdict. */
 async function runTests(
-  { release, cluster, taskQueue }: Verification['tested'][number],
+  { release, cluster, taskQueue, confinedTo }: Verification['tested'][number],
   timeout?: string,
 ): Promise<ClusterTests> {
   const summary = `Run the tests of ${release.name} in ${cluster}`;
   for (let attempt = 1; ; attempt++) {
     try {
-      return await activities('wait', summary, { taskQueue }).runTests({ release, cluster, timeout });
+      return await activities('wait', summary, { taskQueue }).runTests({
+        release,
+        cluster,
+        timeout,
+        confinedTo,
+      });
     } catch (error) {
       if (attempt === FENCED.attempts || causeOf(error).reason !== 'Fenced') throw error;
       await sleep(FENCED.pause);

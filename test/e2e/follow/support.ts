@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import type { FollowOptions } from '../../../client/index.js';
+import type { FollowerOptions } from '../../../client/index.js';
 import { eventually } from '../../support/eventually.js';
 import { commitAll } from '../../support/git.js';
 import { configMap } from '../../support/objects.js';
@@ -30,7 +30,7 @@ export async function startWorld(resources: object) {
   const files = scratchFolder({ ...SECRETS, slack: `${slack.url}${SECRETS.slack}\n` });
   const hosting = (provider: string, apiUrl: string) => ({
     ...{ provider, apiUrl, tokenFile: join(files, provider) },
-    remotes: [`${git.url}/${provider}/*`, `${git.url.replace('//', '//*@')}/${provider}/*`],
+    remotes: [`${git.url}/${provider}/*`],
   });
   const followers = {
     commitStatus: [hosting('github', github.url), hosting('gitlab', `${gitlab.url}/api/v4`)],
@@ -78,7 +78,7 @@ export async function startWorld(resources: object) {
       cli: (...args: string[]) => windlass(args, { worker, cwd: folder }),
       version: async (name = 'app') => (await release.get('ConfigMap', name))?.data.version,
       /** By default it looks only when it is told to. */
-      async start({ git: source, ...options }: Partial<FollowOptions> = {}) {
+      async start({ git: source, ...options }: Partial<FollowerOptions> = {}) {
         ({ id } = await client.followers.start({
           git: source ?? { url },
           environment: 'staging',

@@ -69,7 +69,11 @@ function verificationOf(run: PipelineRun, { settings, clusters }: StageRollout, 
     checks: (settings.verify ?? []).filter(({ tests }) => !(tests && isMoot)),
     soakMs: milliseconds(soak),
     clusters: clusters.map(routeOf),
-    tested: tested.map((rollout) => ({ ...routeOf(rollout), release: rollout.release.release })),
+    tested: tested.map((rollout) => ({
+      ...routeOf(rollout),
+      release: rollout.release.release,
+      confinedTo: run.request.follower?.confinedTo,
+    })),
   };
 }
 
