@@ -8,9 +8,9 @@ import { Collector, confinedTo } from '../../source/pack/collector.js';
 import type { Pack } from '../../source/pack/format.js';
 import { gatherPaths, gatherProject, projectFileIn } from '../../source/pack/gather.js';
 import { Tree } from '../../source/pack/tree.js';
-import type { ToolHost } from './renderer.js';
+import type { ToolHost, ToolResult } from './renderer.js';
 import { withScratch } from './scratch.js';
-import { networkEnv, runTool, type ToolResult } from './tool.js';
+import { networkEnv, runTool } from './tool.js';
 import { fetchError, isTransient } from './tool-error.js';
 
 const LARGEST_CHECKOUT = 1024 ** 3;

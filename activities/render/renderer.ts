@@ -9,8 +9,6 @@ import type { SopsKeys } from '../../model/render/sops-keys.js';
 import type { Policy } from '../../model/settings/policy.js';
 import type { Part } from '../../source/documents/encrypted.js';
 import type { Tree } from '../../source/pack/tree.js';
-import type { Decryption } from '../sops/decryption.js';
-import type { ToolResult } from './tool.js';
 
 /** What running a program takes. */
 export interface ToolHost {
@@ -19,6 +17,13 @@ export interface ToolHost {
   home: string;
   findTool(name: string): Promise<string>;
   signal?: AbortSignal;
+}
+
+export interface ToolResult {
+  ok: boolean;
+  stdout: Buffer;
+  /** May quote Secret values: pass it through `toolError`. */
+  stderr: string;
 }
 
 /** What a chart may know of the cluster that it is rendered for. */
@@ -50,6 +55,25 @@ export interface RenderHost extends ToolHost {
   /** The worker's, for a cluster. */
   policy?(cluster: string): Policy;
   facts(cluster: string, release: Release): Promise<ClusterFacts>;
+}
+
+/** A file, with its name in messages. */
+export interface NamedFile {
+  shown: string;
+  bytes: Uint8Array;
+}
+
+/** Decrypts what one render reads, and remembers each value, so that it can be masked. */
+export interface Decryption {
+  /** The values so far, in base64, as Secrets have them. */
+  readonly data: string[];
+  has(value: unknown): boolean;
+  /** Values with plaintext for the ciphertext that they have from these files. With none, it is `layers` itself. */
+  values(layers: Fields[], files: readonly NamedFile[]): Promise<Fields[]>;
+  /** The documents of an encrypted file, at their lines in that file. Undefined for any other file. */
+  manifests(file: NamedFile): Promise<Piece[] | undefined>;
+  /** What an encrypted file holds, in its own format. Undefined for any other file. */
+  content(file: NamedFile): Promise<Buffer | undefined>;
 }
 
 export interface RenderContext extends ToolHost {

@@ -14,7 +14,7 @@ import { unreadProblems } from '../../model/render/readers.js';
 import { appRunsIn } from '../../model/render/route.js';
 import { reachOfJob, reachOfObject } from '../../model/render/sops-keys.js';
 import type { Tree } from '../../source/pack/tree.js';
-import { Decryption } from '../sops/decryption.js';
+import { SopsDecryption } from '../sops/decryption.js';
 import { Keyring } from '../sops/keyring.js';
 import { setOwnImages } from './images.js';
 import { inputAt } from './layers.js';
@@ -35,7 +35,7 @@ export async function renderBundles(
   clusters: readonly string[],
 ): Promise<Bundle[]> {
   const keyring = new Keyring(host, () => reachOfJob(job, clusters));
-  const decryption = new Decryption(keyring);
+  const decryption = new SopsDecryption(keyring);
   const bundles = await renderFor({ ...host, job, tree, decryption }, clusters).catch((error: unknown) => {
     throw decryption.masked(error);
   });

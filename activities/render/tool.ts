@@ -6,7 +6,7 @@ import { invalidInput, messageOf, WindlassError } from '../../model/failure.js';
 import { LIMITS, RENDER_TOO_LARGE } from '../../model/limits.js';
 import { milliseconds, timerDelay } from '../../model/text/duration.js';
 import { matchesGlob } from '../../model/text/patterns.js';
-import type { ToolHost } from './renderer.js';
+import type { ToolHost, ToolResult } from './renderer.js';
 
 const LONGEST_ERROR = 64 * 1024;
 const NETWORK = ['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY', 'ALL_PROXY', 'SSL_CERT_FILE', 'SSL_CERT_DIR'];
@@ -20,13 +20,6 @@ export interface ToolOptions {
   env?: Record<string, string>;
   /** It mostly waits for a server, so that its running out of time is worth a retry. */
   fetches?: boolean;
-}
-
-export interface ToolResult {
-  ok: boolean;
-  stdout: Buffer;
-  /** May quote Secret values: pass it through `toolError`. */
-  stderr: string;
 }
 
 /** The variables that reaching a server takes: proxies, certificates, and those that match the patterns. */

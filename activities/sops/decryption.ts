@@ -13,18 +13,11 @@ import { isDecryptedInCluster } from '../../model/render/sops.js';
 import { encryptedParts, type Part } from '../../source/documents/encrypted.js';
 import { documentsIn, eachDocument } from '../../source/documents/read.js';
 import { readValues } from '../../source/documents/values.js';
+import type { Decryption, NamedFile } from '../render/renderer.js';
 import type { Keyring } from './keyring.js';
 import { DecryptionError } from './program.js';
 
-/** A file, with its name in messages. */
-export interface NamedFile {
-  shown: string;
-  bytes: Uint8Array;
-}
-
-/** Decrypts what one render reads, and remembers each value, so that it can be masked. */
-export class Decryption {
-  /** In base64, as Secrets have them. */
+export class SopsDecryption implements Decryption {
   private readonly found = new Set<string>();
 
   constructor(private readonly keyring: Keyring) {}
@@ -37,7 +30,6 @@ export class Decryption {
     return this.found.has(Buffer.from(String(value)).toString('base64'));
   }
 
-  /** Values with plaintext for the ciphertext that they have from these files. With none, it is `layers` itself. */
   async values(layers: Fields[], files: readonly NamedFile[]): Promise<Fields[]> {
     const parts = files.flatMap(({ bytes, shown }) =>
       (encryptedParts(bytes, shown) ?? []).flatMap((part) => (part.format ? { part, shown } : [])),
@@ -58,13 +50,11 @@ export class Decryption {
     return known.size > 0 ? layers.map((layer) => withPlaintext(layer, known)) : layers;
   }
 
-  /** The documents of an encrypted file, at their lines in that file. Undefined for any other file. */
   async manifests({ bytes, shown }: NamedFile): Promise<Piece[] | undefined> {
     const parts = encryptedParts(bytes, shown);
     return parts && (await Promise.all(parts.map((part) => this.piecesOf(part, shown)))).flat();
   }
 
-  /** What an encrypted file holds, in its own format. Undefined for any other file. */
   async content({ bytes, shown }: NamedFile): Promise<Buffer | undefined> {
     const parts = encryptedParts(bytes, shown);
     if (!parts) return undefined;

@@ -6,10 +6,10 @@ import { invalidInput, type Problem, WindlassError } from '../../model/failure.j
 import { Masker } from '../../model/mask/masker.js';
 import type { SopsKeys } from '../../model/render/sops-keys.js';
 import type { Part } from '../../source/documents/encrypted.js';
-import type { RenderHost, ToolHost } from '../render/renderer.js';
+import type { RenderHost, ToolHost, ToolResult } from '../render/renderer.js';
 import { withScratch } from '../render/scratch.js';
 import { isTransient } from '../render/tool-error.js';
-import { runTool, type ToolResult } from '../render/tool.js';
+import { runTool } from '../render/tool.js';
 
 const LONGEST_REASON = 1500;
 const NO_KEY = /^Failed to get the data key/m;

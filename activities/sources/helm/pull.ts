@@ -5,9 +5,9 @@ import { invalidInput, WindlassError } from '../../../model/failure.js';
 import { LIMITS, SOURCE_TOO_LARGE } from '../../../model/limits.js';
 import { withoutLogin } from '../../../model/render/git-remote.js';
 import type { Job } from '../../../model/render/job.js';
-import type { RenderContext, ToolHost } from '../../render/renderer.js';
+import type { RenderContext, ToolHost, ToolResult } from '../../render/renderer.js';
 import { withScratch } from '../../render/scratch.js';
-import { networkEnv, runTool, type ToolResult } from '../../render/tool.js';
+import { networkEnv, runTool } from '../../render/tool.js';
 import { fetchError } from '../../render/tool-error.js';
 import { isPinnedVersion } from './definition.js';
 

@@ -3,9 +3,9 @@ import { dirname, join } from 'node:path';
 import { WindlassError } from '../../../model/failure.js';
 import type { Fields } from '../../../model/kubernetes/object.js';
 import type { Assignment } from '../../../model/render/values.js';
-import type { ClusterFacts, RenderContext } from '../../render/renderer.js';
+import type { ClusterFacts, RenderContext, ToolResult } from '../../render/renderer.js';
 import { isTransient, toolError } from '../../render/tool-error.js';
-import { networkEnv, runTool, type ToolResult } from '../../render/tool.js';
+import { networkEnv, runTool } from '../../render/tool.js';
 import { apiFlags, prelude } from './prelude.js';
 
 const KIND_NOT_SERVED = /no matches for kind|resource mapping not found|ensure CRDs are installed first/;
