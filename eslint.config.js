@@ -111,7 +111,9 @@ export default defineConfig(
   layer('source', { imports: ['model'] }),
   layer('network', { imports: ['model'] }),
   layer('store', { imports: ['model', 'network', 'source/text.js'] }),
-  layer('worker', { imports: ['model', 'workflows', 'activities', 'source', 'store'] }),
+  layer('worker', {
+    imports: ['model', 'workflows', 'activities', 'source', 'store', 'client/addresses.js'],
+  }),
   layer('client', { imports: ['model', 'source', 'store'], refuses: heavy }),
   // The rule sees static imports only, which leaves the CLI free to load the worker and the sandbox lazily.
   layer('cli', {

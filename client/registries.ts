@@ -6,8 +6,9 @@ import {
   type RegistryStatus,
 } from '../model/registry/resource.js';
 import { validateRegistry } from '../model/registry/validate.js';
-import { type ResourceName, workflowIdOf } from '../model/controller/kind.js';
+import type { ResourceName } from '../model/controller/kind.js';
 import { RESOURCE_MESSAGES } from '../model/controller/messages.js';
+import { type Address, locate, signalOrStart } from './addresses.js';
 import { ifFound, translated } from './errors.js';
 import type { Backend } from './backend.js';
 import { requireWorker } from './workers.js';
@@ -23,26 +24,26 @@ export interface Registries {
 
 export function registriesOf(backend: Backend): Registries {
   const { temporal, taskQueue } = backend;
-  const send = async ({ namespace, name }: ResourceName, signal: string, message: object): Promise<void> => {
-    const input = parseInput(registryInput, { namespace, name });
+  const addressOf = ({ namespace, name }: ResourceName): Address => ({
+    namespace,
+    name,
+    kind: REGISTRY,
+    taskQueue,
+  });
+  const send = async (name: ResourceName, signal: string, message: object): Promise<void> => {
+    const address = addressOf(parseInput(registryInput.pick({ namespace: true, name: true }), name));
     await requireWorker(backend);
-    const options = {
-      workflowId: workflowIdOf(REGISTRY, input),
-      taskQueue,
-      args: [input],
-      signal,
-      signalArgs: [message],
-    };
-    await translated(temporal.workflow.signalWithStart(REGISTRY.workflowType, options));
+    await translated(signalOrStart(temporal, address, [signal, message]));
   };
   return {
-    async apply(registry) {
-      const checked = validateRegistry(registry.name, registry.spec);
+    async apply({ spec, ...registry }) {
+      const checked = validateRegistry(registry.name, spec);
       if ('problems' in checked) throw invalidInput(...checked.problems);
       await send(registry, RESOURCE_MESSAGES.apply, checked);
     },
     async get(registry) {
-      const handle = temporal.workflow.getHandle(workflowIdOf(REGISTRY, registry));
+      const { run: handle } = await translated(locate(temporal, addressOf(registry)));
+      if (!handle) return undefined;
       const query = (): Promise<RegistryStatus | null> => handle.query(RESOURCE_MESSAGES.status);
       const status = await ifFound(temporal.withDeadline(Date.now() + 3 * backend.connectTimeoutMs, query));
       // A workflow that the worker refused to serve has no status, and its failure says why.

@@ -1,6 +1,6 @@
 import type { ResourceName } from '../model/controller/kind.js';
-import type { TenantMessage } from '../model/tenant/messages.js';
-import type { TenantStatus } from '../model/tenant/status.js';
+import { WindlassError } from '../model/failure.js';
+import { refusalShown, type TenantStatus } from '../model/tenant/status.js';
 import type { Backend } from './backend.js';
 import {
   listTenants,
@@ -10,19 +10,26 @@ import {
   type TenantFilter,
   type TenantSummary,
 } from './tenant-fleet.js';
-import { applyTenant, getTenant, settledTenant, type TenantOptions, updateTenant } from './tenants.js';
+import {
+  applyTenant,
+  type DeleteOptions,
+  getTenant,
+  type ReconcileOptions,
+  settledTenant,
+  type TenantOptions,
+  updateTenant,
+} from './tenants.js';
 
 /** The four that change a tenant resolve once its workflow has accepted the message. */
 export interface Tenants {
   apply(tenant: TenantOptions): Promise<TenantStatus>;
-  delete(
-    options: ResourceName & Pick<TenantMessage<'delete'>, 'force' | 'skipCleanup'>,
-  ): Promise<TenantStatus>;
+  delete(options: DeleteOptions): Promise<TenantStatus>;
   restore(name: ResourceName): Promise<TenantStatus>;
-  reconcile(
-    options: ResourceName & Pick<TenantMessage<'reconcile'>, 'force' | 'pool'>,
-  ): Promise<TenantStatus>;
-  /** Waits, from the answer to a change, until the tenant has acted on it: with success, or with a cause on show. */
+  reconcile(options: ReconcileOptions): Promise<TenantStatus>;
+  /**
+   * Waits, from the answer to a change, until the tenant has acted on it. It is Running only if the change was applied:
+   * if it runs on as it was, this rejects with `Refused`. Any other phase comes with its cause.
+   */
   settled(accepted: TenantStatus): Promise<TenantStatus>;
   get(name: ResourceName): Promise<TenantStatus>;
   list(filter?: TenantFilter): Promise<TenantSummary[]>;
@@ -32,11 +39,19 @@ export interface Tenants {
 export function tenantsOf(backend: Backend): Tenants {
   return {
     apply: (tenant) => applyTenant(backend, tenant),
-    delete: ({ force, skipCleanup, ...name }) =>
-      updateTenant(backend, name, 'delete', { force, skipCleanup }),
-    restore: (name) => updateTenant(backend, name, 'restore', {}),
-    reconcile: ({ force, pool, ...name }) => updateTenant(backend, name, 'reconcile', { force, pool }),
-    settled: (accepted) => settledTenant(backend, accepted),
+    delete: (options) => updateTenant(backend, 'delete', options),
+    restore: (name) => updateTenant(backend, 'restore', name),
+    reconcile: (options) => updateTenant(backend, 'reconcile', options),
+    async settled(accepted) {
+      const status = await settledTenant(backend, accepted);
+      const refusal = refusalShown(status);
+      if (!refusal) return status;
+      const { namespace, name } = status;
+      throw new WindlassError(
+        'Refused',
+        `${namespace}/${name} runs on as it was (${refusal.reason}): ${refusal.message}`,
+      );
+    },
     get: (name) => getTenant(backend, name),
     list: (filter) => listTenants(backend, filter),
     roll: (options) => rollPool(backend, options),

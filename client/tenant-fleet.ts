@@ -1,16 +1,35 @@
 import type { WorkflowExecutionInfo } from '@temporalio/client';
 import pLimit from 'p-limit';
-import { invalidInput, messageOf, WindlassError } from '../model/failure.js';
+import * as z from 'zod';
+import { invalidInput, messageOf, parseInput, WindlassError } from '../model/failure.js';
 import { nameInWorkflowId, openWorkflows, type ResourceName } from '../model/controller/kind.js';
 import { quoted } from '../model/run/messages.js';
 import { TENANT, tenantTaskQueue } from '../model/tenant/kind.js';
-import { isLeaving, type TenantStatus, troubleShown, usesPool } from '../model/tenant/status.js';
+import {
+  isLeaving,
+  refusalShown,
+  type TenantStatus,
+  troubleShown,
+  usesPool,
+} from '../model/tenant/status.js';
 import { listed } from '../model/text/words.js';
 import { ifFound, translated } from './errors.js';
 import type { Backend } from './backend.js';
 import { getTenant, settledTenant, updateTenant } from './tenants.js';
 
 const QUERIES_AT_ONCE = 8;
+
+const filterOptions = z
+  .strictObject({ phase: z.string(), pool: z.string(), namespace: z.string() })
+  .partial();
+const rollOptions = z.strictObject({
+  pool: z.string(),
+  batch: z.int().min(1).default(5),
+  failureBudget: z.int().min(0).default(0),
+  onTenant: z
+    .custom<RollOptions['onTenant']>((given) => typeof given === 'function', 'expected a function')
+    .optional(),
+});
 
 export interface TenantFilter {
   phase?: string;
@@ -24,7 +43,8 @@ export interface TenantSummary extends ResourceName {
 }
 
 /** From the search attributes, which may lag a moment. In a namespace without them, each tenant is asked. */
-export async function listTenants(backend: Backend, filter: TenantFilter = {}): Promise<TenantSummary[]> {
+export async function listTenants(backend: Backend, given: TenantFilter = {}): Promise<TenantSummary[]> {
+  const filter = parseInput(filterOptions, given);
   const terms = [openWorkflows(TENANT, tenantTaskQueue(backend.taskQueue))];
   const narrow = Object.entries({ WindlassPhase: filter.phase, WindlassPool: filter.pool })
     .filter(([, value]) => value !== undefined)
@@ -82,9 +102,9 @@ export interface RollResult {
   tenants: RolledTenant[];
 }
 
-/** Takes a pool's current version to its tenants. Safe to run again: those that have it are not touched. */
+/** Takes a pool's current version and revision to its tenants. Safe to run again: those that have it are not touched. */
 export async function rollPool(backend: Backend, options: RollOptions): Promise<RollResult> {
-  const { pool, batch = 5, failureBudget = 0, onTenant } = options;
+  const { pool, batch, failureBudget, onTenant } = parseInput(rollOptions, options);
   // The search attribute has a tenant's own pool only, and one of its groups may be in this one.
   const all = await pLimit(QUERIES_AT_ONCE).map(await listTenants(backend), (tenant) =>
     getTenant(backend, tenant),
@@ -97,7 +117,7 @@ export async function rollPool(backend: Backend, options: RollOptions): Promise<
   const overBudget = (): boolean =>
     tenants.filter(({ outcome }) => outcome === 'failed').length > failureBudget;
   while (waiting.length > 0 && !overBudget()) {
-    const rolled = waiting.splice(0, Math.max(1, batch)).map(async (name) => {
+    const rolled = waiting.splice(0, batch).map(async (name) => {
       const tenant = { ...name, ...(await rollTenant(backend, name, pool)) };
       onTenant?.(tenant);
       return tenant;
@@ -133,10 +153,11 @@ async function rollTenant(
     if (before.phase !== 'Running' || before.reason === 'OtherCluster') {
       return { outcome: 'skipped', message: `is ${before.phase}: ${before.message}` };
     }
-    const after = await settledTenant(backend, await updateTenant(backend, name, 'reconcile', { pool }));
-    const [was, now] = [before, after].map((status) => usesPool(status, pool)?.version);
-    if (after.phase === 'Running' && !after.outdated.includes(pool)) {
-      return { outcome: was === now ? 'unchanged' : 'upgraded', message: `runs ${now}` };
+    const after = await settledTenant(backend, await updateTenant(backend, 'reconcile', { ...name, pool }));
+    const [was, now] = [before, after].map((status) => usesPool(status, pool));
+    if (after.phase === 'Running' && !after.outdated.includes(pool) && !refusalShown(after)) {
+      const same = was?.version === now?.version && was?.revision === now?.revision;
+      return { outcome: same ? 'unchanged' : 'upgraded', message: `runs ${now?.version}` };
     }
     return { outcome: 'failed', message: troubleShown(after)?.message ?? after.message };
   } catch (error) {

@@ -1,21 +1,44 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { WithStartWorkflowOperation } from '@temporalio/client';
-import type { z } from 'zod';
+import { WithStartWorkflowOperation, type WorkflowHandle } from '@temporalio/client';
+import * as z from 'zod';
 import { sameValue } from '../model/data/canonical.js';
-import { parseInput, WindlassError } from '../model/failure.js';
-import { type ResourceName, WORKFLOW_TASK_TIMEOUT, workflowIdOf } from '../model/controller/kind.js';
+import { invalidInput, parseInput, WindlassError } from '../model/failure.js';
+import type { ResourceName } from '../model/controller/kind.js';
 import { TENANT, tenantTaskQueue } from '../model/tenant/kind.js';
-import { TENANT_MESSAGES, tenantInput } from '../model/tenant/messages.js';
+import { TENANT_MESSAGES, tenantInput, type TenantMessage } from '../model/tenant/messages.js';
 import type { tenantSpec } from '../model/tenant/spec.js';
 import type { TenantStatus } from '../model/tenant/status.js';
+import { type Address, locate, sendTo, type StartOptions } from './addresses.js';
 import { ifFound, translated } from './errors.js';
 import type { Backend } from './backend.js';
 import { requireWorker } from './workers.js';
 
 export interface TenantOptions extends ResourceName {
+  /** Replaces the spec whole. Only a new tenant can do without. */
   spec?: z.input<typeof tenantSpec>;
   labels?: Record<string, string>;
+  /** Lets this change move the tenant although its volume claims stay behind. */
+  allowMove?: boolean;
+}
+
+const flag = z.boolean().optional();
+const named = tenantInput.pick({ namespace: true, name: true });
+
+/** Strict, since an option that is ignored, such as `dryRun`, would turn a question into a change. */
+const OPTIONS = {
+  apply: named.extend({ spec: z.unknown().optional(), labels: z.unknown().optional(), allowMove: flag }),
+  delete: named.extend({ force: flag, skipCleanup: flag }),
+  restore: named,
+  reconcile: named.extend({ force: flag, pool: z.string().optional(), allowMove: flag }),
+};
+
+export type DeleteOptions = ResourceName & Pick<TenantMessage<'delete'>, 'force' | 'skipCleanup'>;
+export type ReconcileOptions = ResourceName &
+  Pick<TenantMessage<'reconcile'>, 'force' | 'pool' | 'allowMove'>;
+
+function addressOf({ taskQueue }: Backend, { namespace, name }: ResourceName): Address {
+  return { namespace, name, kind: TENANT, taskQueue: tenantTaskQueue(taskQueue) };
 }
 
 const MOST_RACES = 5;
@@ -35,41 +58,51 @@ async function requireTenantWorker(backend: Backend): Promise<void> {
 }
 
 async function findTenant(backend: Backend, name: ResourceName): Promise<TenantStatus | undefined> {
-  const handle = backend.temporal.workflow.getHandle(workflowIdOf(TENANT, name));
-  const query = () => handle.query<TenantStatus | null>(TENANT_MESSAGES.status);
+  const query = async () => {
+    const { run } = await locate(backend.temporal, addressOf(backend, name));
+    return run?.query<TenantStatus | null>(TENANT_MESSAGES.status);
+  };
   return (await ifFound(call(backend, query))) ?? undefined;
 }
 
 export async function getTenant(backend: Backend, { namespace, name }: ResourceName): Promise<TenantStatus> {
   const status = await findTenant(backend, { namespace, name });
-  if (!status) throw new WindlassError('NotFound', `there is no tenant ${namespace}/${name}`);
-  return status;
+  if (status) return status;
+  const { elsewhere } = await translated(locate(backend.temporal, addressOf(backend, { namespace, name })));
+  const hint = elsewhere ? ` on this task queue, though "${elsewhere}" has one of that name` : '';
+  throw new WindlassError('NotFound', `there is no tenant ${namespace}/${name}${hint}`);
 }
 
 /** Creates a tenant, or changes it. It takes the UID and the generation from the tenant as it is now. */
-export async function applyTenant(
-  backend: Backend,
-  { spec = {}, labels, ...given }: TenantOptions,
-): Promise<TenantStatus> {
-  const name = parseInput(tenantInput, { namespace: given.namespace, name: given.name });
-  const taskQueue = tenantTaskQueue(backend.taskQueue);
+export async function applyTenant(backend: Backend, options: TenantOptions): Promise<TenantStatus> {
+  const { spec: given, labels, allowMove, ...name } = parseInput(OPTIONS.apply, options);
+  const spec = given ?? {};
+  const { temporal } = backend;
   await requireTenantWorker(backend);
   let found = await findTenant(backend, name);
   for (let races = 1; ; races++) {
     const living = found?.phase === 'Deleted' || found?.phase === 'Deleting' ? undefined : found;
     const address = { uid: living?.uid ?? randomUUID(), generation: (living?.generation ?? 0) + 1 };
-    const unchanged = living?.spec && sameValue([living.spec, living.labels], [spec, labels]);
+    if (!given && Object.keys(living?.spec ?? {}).length > 0) {
+      const cause = `is missing, which would put all of ${name.namespace}/${name.name} back to the defaults`;
+      throw invalidInput({ place: 'spec', cause, fix: 'give the whole spec, or {} if that is meant' });
+    }
+    const unchanged = !allowMove && living?.spec && sameValue([living.spec, living.labels], [spec, labels]);
     // A workflow that was terminated still answers queries, and takes the same spec as a reason to start again.
     if (living && unchanged && !living.fromResource) address.generation = living.specGeneration;
-    const startWorkflowOperation = new WithStartWorkflowOperation(TENANT.workflowType, {
-      ...{ workflowId: workflowIdOf(TENANT, name), taskQueue, args: [name] },
-      workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
-      workflowIdConflictPolicy: 'USE_EXISTING',
-    });
-    const update = { args: [{ ...address, spec, labels }] as [unknown], startWorkflowOperation };
+    const args: [unknown] = [{ ...address, spec, labels, allowMove }];
+    const update = (run: WorkflowHandle) => run.executeUpdate(TENANT_MESSAGES.apply, { args });
+    const start = (how: StartOptions) =>
+      temporal.workflow.executeUpdateWithStart(TENANT_MESSAGES.apply, {
+        args,
+        startWorkflowOperation: new WithStartWorkflowOperation(TENANT.workflowType, {
+          ...how,
+          workflowIdConflictPolicy: 'FAIL',
+        }),
+      });
     try {
       return (await call(backend, () =>
-        backend.temporal.workflow.executeUpdateWithStart(TENANT_MESSAGES.apply, update),
+        sendTo(temporal, addressOf(backend, name), update, start),
       )) as TenantStatus;
     } catch (error) {
       const before = found;
@@ -82,18 +115,24 @@ export async function applyTenant(
 
 export async function updateTenant(
   backend: Backend,
-  name: ResourceName,
   update: 'delete' | 'restore' | 'reconcile',
-  payload: object,
+  options: DeleteOptions | ReconcileOptions,
 ): Promise<TenantStatus> {
+  const { namespace, name, ...payload } = parseInput(OPTIONS[update], options);
   await requireTenantWorker(backend);
-  const { uid, generation } = await getTenant(backend, name);
-  const handle = backend.temporal.workflow.getHandle(workflowIdOf(TENANT, name));
-  return call(backend, () =>
-    handle.executeUpdate(TENANT_MESSAGES[update], {
-      args: [{ uid, generation: generation + 1, ...payload }],
-    }),
-  );
+  const { uid, generation } = await getTenant(backend, options);
+  const args: [unknown] = [{ uid, generation: generation + 1, ...payload }];
+  const send = (run: WorkflowHandle) =>
+    run.executeUpdate<TenantStatus, [unknown]>(TENANT_MESSAGES[update], { args });
+  const closed = () =>
+    Promise.reject(new WindlassError('NotFound', `the tenant ${namespace}/${name} has no open workflow`));
+  try {
+    return await call(backend, () => sendTo(backend.temporal, addressOf(backend, options), send, closed));
+  } catch (error) {
+    const after = update === 'delete' ? await findTenant(backend, options) : undefined;
+    if (after?.uid === uid && after.phase === 'Deleted') return after;
+    throw error;
+  }
 }
 
 /** Follows a tenant until it has acted on the message that gave `from`: with success, or with a cause on show. */

@@ -26,10 +26,10 @@ export async function followers(host: Host): Promise<Stop | undefined> {
       cause: `belongs with the workers of ${cluster}, on task queue ${elsewhere}`,
     });
   const binding = {
-    kind: FOLLOWER,
-    taskQueue,
     namespaces: resources.namespaces,
     cluster: clusterOnQueue(cluster, taskQueue),
   };
-  return startWatches(host, { ...settings, cluster }, (watchHost) => watchResources(watchHost, binding));
+  return startWatches(host, { ...settings, cluster }, { kind: FOLLOWER, taskQueue }, (watchHost) =>
+    watchResources(watchHost, binding),
+  );
 }

@@ -29,12 +29,12 @@ export async function registries(host: Host): Promise<Stop | undefined> {
   }
 
   const { namespaces } = settings;
-  return startWatches(host, settings, (watchHost) =>
+  return startWatches(host, settings, { kind: REGISTRY, taskQueue }, (watchHost) =>
     Promise.all([
-      watch && watchResources(watchHost, { kind: REGISTRY, taskQueue, namespaces }),
+      watch && watchResources(watchHost, { namespaces }),
       watchPgpassSecrets(watchHost, namespaces ?? [undefined], watch),
       watchChildren(watchHost, {
-        ...{ owner: REGISTRY, namespaces },
+        namespaces,
         kinds: Object.entries(CHILDREN).map(([kind, apiVersion]) => ({ kind, apiVersion })),
         digest: (object) => canonical([substance(object), object.status]),
       }),

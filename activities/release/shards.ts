@@ -10,7 +10,7 @@ import { type Release, releaseKey } from '../../model/release/release.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 
 /** A Secret holds 1 MiB. */
-const SHARD_BYTES = 900 * 1024;
+export const SHARD_BYTES = 900 * 1024;
 
 const sha256 = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex');
 

@@ -16,9 +16,9 @@ import type { RenderHost, ToolHost } from './renderer.js';
 import { renderBundles } from './run.js';
 
 export interface TemplateInput {
-  /** The folder, on the worker, from which the template's paths are resolved. */
-  folder: string;
   template: Template;
+  /** Its files, from `packTemplate`. */
+  pack: Pack;
   /** The name and the namespace that the template sees. */
   release: Release;
   cluster: string;
@@ -30,12 +30,12 @@ export interface TemplateInput {
   signal?: AbortSignal;
 }
 
-/** Renders a template that the worker's own configuration names. Unlike a caller's, it may lie anywhere on its disk. */
+/** Renders a template that the worker's own configuration names. */
 export async function renderTemplate(
   deps: Dependencies,
   input: TemplateInput,
 ): Promise<Pick<Bundle, 'items' | 'findings'>> {
-  const { folder, template, release, cluster, values, upgrade, runId, signal } = input;
+  const { pack, template, release, cluster, values, upgrade, runId, signal } = input;
   const worker = workerHost(deps, { runId, origin: 'tenant', signal });
   const host: RenderHost = {
     ...worker,
@@ -45,7 +45,6 @@ export async function renderTemplate(
       revisionOf: async () => 1,
     }),
   };
-  const pack = await packTemplate(host, folder, template);
   const [loaded] = loadJobs(pack, { ...release, values });
   const [sources, tree] = Array.isArray(template)
     ? [template, new Tree(pack.files, pack.shownFrom)]
@@ -55,7 +54,7 @@ export async function renderTemplate(
   return { items, findings };
 }
 
-/** Reads a template's files. Throws InvalidInput, naming each one that is missing. */
+/** Reads a template's files, from anywhere on the worker's disk. Throws InvalidInput, naming each one that is missing. */
 export async function packTemplate(host: ToolHost, folder: string, template: Template): Promise<Pack> {
   if (typeof template === 'object' && 'git' in template) return packFromGit(host, template.git);
   const cwd = await realpath(folder).catch(() => resolve(folder));

@@ -55,7 +55,7 @@ export function nodeChecks(
           : [...drains.keys()].map((name) => `spec.nodeName=${name}`);
       const blockedAmong = (fieldSelector?: string) =>
         collect({ apiVersion: 'v1', kind: 'Pod', fieldSelector }, (pods) =>
-          blockedDrains(drains, pods, budgets),
+          blockedDrains(drains, pods, budgets, Date.now()),
         );
       return (await Promise.all(selectors.map(blockedAmong))).flat();
     },

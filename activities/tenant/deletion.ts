@@ -1,13 +1,13 @@
 import type { Incarnation } from '../../model/controller/kind.js';
 import { type KubeObject, type ObjectRef, refTo } from '../../model/kubernetes/object.js';
 import { hasKeepMark } from '../../model/plan/protected.js';
-import { CLAIM } from '../../model/preflight/workload.js';
 import { belongsTo, TENANT_LABELS, tenantKey } from '../../model/tenant/kind.js';
 import { guardedWrite } from '../controller/guarded-write.js';
 import type { Dependencies } from '../dependencies.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { abortSignal } from '../lifecycle.js';
+import { ownClaims } from './data.js';
 import { retireKeyspaces } from './keyspaces.js';
 import { releaseReservation } from './reservations.js';
 import { openTenantCluster, settingsOf } from './settings.js';
@@ -27,20 +27,16 @@ export async function clearTenant(deps: Dependencies, input: ClearInput): Promis
   // A workflow that was terminated and started again has forgotten where it was.
   const namespaces =
     input.namespaces.length > 0 ? input.namespaces : settings.pools.map((pool) => pool.namespace);
-  if (!(input.retainClaims ?? settings.retainClaims)) {
-    for (const namespace of namespaces) await deleteClaims(cluster, tenant, namespace);
-  }
+  if (!(input.retainClaims ?? settings.retainClaims)) await deleteClaims(cluster, tenant, namespaces);
   await retireKeyspaces(deps, tenant);
   for (const namespace of namespaces) await releaseReservation(cluster, tenant, namespace);
 }
 
-async function deleteClaims(cluster: Cluster, tenant: Incarnation, namespace: string): Promise<void> {
-  const signal = abortSignal();
-  const labelSelector = `${TENANT_LABELS.key}=${tenantKey(tenant)}`;
-  const query = { ...CLAIM, namespace, labelSelector, metadataOnly: true };
+async function deleteClaims(cluster: Cluster, tenant: Incarnation, namespaces: string[]): Promise<void> {
   const decide = (claim: KubeObject) =>
     belongsTo(tenant, claim) && !hasKeepMark(claim) ? 'delete' : undefined;
-  for (const seen of await cluster.list(query, { signal })) await guardedWrite(cluster, seen, decide, signal);
+  for (const seen of await ownClaims(cluster, tenant, namespaces))
+    await guardedWrite(cluster, seen, decide, abortSignal());
 }
 
 /** Temporal forgets a closed workflow, and a signal-with-start would begin it afresh. The cluster remembers. */

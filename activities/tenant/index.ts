@@ -1,4 +1,5 @@
 export { putAuditSchedule, removeAuditSchedule } from './audit-schedule.js';
+export { claimsAtStake } from './data.js';
 export { clearTenant, writeTombstone } from './deletion.js';
 export { claimKeyspace, findKeyspace, pickKeyspace } from './keyspaces.js';
 export { mirrorTenant } from './mirror.js';

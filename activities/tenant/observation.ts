@@ -1,16 +1,20 @@
 import type { Incarnation } from '../../model/controller/kind.js';
+import { WindlassError } from '../../model/failure.js';
 import { at, refTo } from '../../model/kubernetes/object.js';
 import { type Release, releaseKey } from '../../model/release/release.js';
 import type { ReleaseObservation } from '../../model/tenant/actions.js';
 import { POOL_CONFIG_MAP, TENANT, tenantRelease } from '../../model/tenant/kind.js';
 import { readyByGroup, troubleOf } from '../../model/tenant/objects.js';
-import type { SettingsView } from '../../model/tenant/settings.js';
+import type { Pool, SettingsView } from '../../model/tenant/settings.js';
 import { liveResource } from '../controller/write-back.js';
 import type { Dependencies } from '../dependencies.js';
+import { isApiError } from '../kubernetes/api-error.js';
 import { abortSignal } from '../lifecycle.js';
 import { readInventory, readRecord } from '../release/record.js';
 import { driftIn } from '../scan/drift.js';
 import { hasTombstone } from './deletion.js';
+import { poolWithReservation } from './reservations.js';
+import { lastRevisionId, storeRevision } from './revisions.js';
 import { openTenantCluster, readTenantSettings, settingsOf } from './settings.js';
 
 export interface ObserveInput {
@@ -21,6 +25,8 @@ export interface ObserveInput {
   fromResource?: boolean;
   /** The pools whose limits are needed. The empty name stands for the first. */
   pools?: string[];
+  /** Those of them whose revision it keeps. It is about to take the current one of any other. */
+  pinned?: string[];
   /** The namespace of its release record, if there is something to observe. */
   home?: string;
 }
@@ -31,30 +37,49 @@ export interface TenantObservation {
   buried: boolean;
   resourceGone: boolean;
   limits: Record<string, string | undefined>;
+  /** By pool. A pool whose template cannot be read has none, and its render says why. */
+  revisions?: Record<string, string>;
+  /** The pool that has its name, if its workflow was terminated and has forgotten. */
+  reservedIn?: string;
   observation?: ReleaseObservation;
 }
 
-/** All that one reconcile of a tenant reads. It writes nothing. */
+/** All that one reconcile of a tenant reads. It writes only the revisions that the tenant is about to take. */
 export async function observeTenant(deps: Dependencies, input: ObserveInput): Promise<TenantObservation> {
-  const { tenant, first, fromResource = false, pools = [], home } = input;
+  const { tenant, first, fromResource = false, pools = [], pinned = [], home } = input;
   const settings = readTenantSettings(deps);
   const cluster = await openTenantCluster(deps);
-  const asked = settings.pools.filter(
-    ({ name }, index) => pools.includes(name) || (index === 0 && pools.includes('')),
-  );
-  const limitOf = async ({ name, namespace }: (typeof asked)[number]) => {
+  const known = settingsOf(deps).pools;
+  const reservedIn = pools.includes('') ? await poolWithReservation(deps, tenant, pools) : undefined;
+  const names = pools.map((name) => name || (reservedIn ?? known[0]?.name));
+  const asked = known.filter(({ name }) => names.includes(name));
+  const revisionOf = (pool: Pool) =>
+    (pinned.includes(pool.name) ? lastRevisionId : storeRevision)(deps, pool).then(
+      (id) => [[pool.name, id] as const],
+      (error: unknown) => (error instanceof WindlassError && !isApiError(error) ? [] : Promise.reject(error)),
+    );
+  const limitOf = async ({ name, namespace }: Pool) => {
     const map = await cluster.get(refTo('v1', 'ConfigMap', POOL_CONFIG_MAP, namespace), {
       signal: abortSignal(),
     });
     return [name, at<string>(map, 'data', 'maxReplicas')?.slice(0, 40)] as const;
   };
-  const [buried, resourceGone, limits, observation] = await Promise.all([
+  const [buried, resourceGone, limits, revisions, observation] = await Promise.all([
     first && hasTombstone(deps, tenant),
     fromResource && liveResource(cluster, TENANT, tenant).then((live) => !live),
     Promise.all(asked.map(limitOf)),
+    Promise.all(asked.map(revisionOf)),
     home === undefined ? undefined : observeRelease(deps, tenantRelease(tenant, home, 'tenant')),
   ]);
-  return { settings, buried, resourceGone, limits: Object.fromEntries(limits), observation };
+  return {
+    settings,
+    buried,
+    resourceGone,
+    reservedIn,
+    observation,
+    limits: Object.fromEntries(limits),
+    revisions: Object.fromEntries(revisions.flat()),
+  };
 }
 
 async function observeRelease(deps: Dependencies, release: Release): Promise<ReleaseObservation> {

@@ -21,7 +21,9 @@ import { abortSignal, callingRun } from '../lifecycle.js';
 import { loadOwnRevision } from '../release/load-revision.js';
 import { readInventory, readRecord } from '../release/record.js';
 import { renderTemplate } from '../render/template.js';
+import { disposableNamespaces } from './data.js';
 import { readKeyspace } from './keyspaces.js';
+import { currentRevision, loadRevision } from './revisions.js';
 import { openTenantCluster, settingsOf } from './settings.js';
 
 export type Prepared = { rendered: ArtifactRef; refusal?: undefined } | { refusal: StatusCause };
@@ -70,24 +72,36 @@ export async function renderRotation(
 async function renderMember(
   deps: Dependencies,
   { tenant, keyspace, upgrade = false }: Own,
-  { group, pool: poolName, version, replicas }: Omit<TenantMember, 'namespace'>,
+  { group, pool: poolName, version, revision, replicas }: Omit<TenantMember, 'namespace'>,
   which: 'template' | 'auditRotation',
   given: Fields,
 ): Promise<{ group: string; items: Item[]; findings: Finding[] }> {
   // The namespace and the template are the worker's word, whatever workflow has asked.
-  const { folder, cluster, pools } = settingsOf(deps);
+  const { cluster, pools } = settingsOf(deps);
   const pool = pools.find(({ name }) => name === poolName);
   const fix = 'add it, or move the tenant';
   if (!pool) throw invalidInput({ place: 'tenants.pools', cause: `no longer has "${poolName}"`, fix });
   const template = pool[which];
   if (!template) throw invalidInput({ place: `tenants.pools.${pool.name}.${which}`, cause: 'is not set' });
+  const from = await (revision
+    ? loadRevision(deps, pool, revision)
+    : currentRevision(deps, { ...pool, template }));
   const bound = await readKeyspace(await openTenantCluster(deps), tenant, keyspace);
   const fullName = group ? `${tenant.name}-${group}` : tenant.name;
   const own = { name: tenant.name, group, fullName, replicas, version, pool: pool.name, keyspace: bound };
-  const values = { ...mergeValues(pool.values, given), tenant: own };
-  const release = { name: fullName, namespace: pool.namespace };
+  const values = { ...mergeValues(from.values, given), tenant: own };
+  const release = { name: fullName, namespace: from.namespace };
   const runId = `${callingRun().runId}/${Context.current().info.activityId}/${group}`;
-  const input = { folder, template, release, cluster, values, upgrade, runId, signal: abortSignal() };
+  const input = {
+    template: from.template,
+    pack: from.pack,
+    release,
+    cluster,
+    values,
+    upgrade,
+    runId,
+    signal: abortSignal(),
+  };
   try {
     return { group, ...(await renderTemplate(deps, input)) };
   } catch (error) {
@@ -131,6 +145,7 @@ export interface FromRecordInput {
   operation: 'suspend' | 'destroy' | 'repair';
   part?: 'tenant' | 'audit';
   skipHooks?: boolean;
+  retainClaims?: boolean;
 }
 
 /** A deploy's `rendered` source, made from the release record alone. Undefined when there is no record. */
@@ -139,12 +154,19 @@ export async function tenantFromRecord(
   input: FromRecordInput,
 ): Promise<ArtifactRef | undefined> {
   const { tenant, keyspace, operation, part = 'tenant' } = input;
-  const { cluster, timeout, failureGrace, skipCleanup } = settingsOf(deps);
+  const { cluster, timeout, failureGrace, skipCleanup, retainClaims } = settingsOf(deps);
   const release = tenantRelease(tenant, keyspace.namespace, part);
   const skipHooks =
     operation === 'destroy' && (input.skipHooks || skipCleanup || (await lostNamespace(deps, release)));
   const rendered = await loadOwnRevision(deps, { release, cluster, operation, origin: 'tenant', skipHooks });
-  const options = settleOptions(rendered?.options ?? {}, { timeout, failureGrace, allowMassPrune: true });
+  const takesData = operation === 'destroy' && part === 'tenant' && !(input.retainClaims ?? retainClaims);
+  const deleteProtected = takesData ? await disposableNamespaces(deps, tenant, release) : [];
+  const options = settleOptions(rendered?.options ?? {}, {
+    timeout,
+    failureGrace,
+    allowMassPrune: true,
+    deleteProtected,
+  });
   return rendered && deps.artifacts.put('rendered', { ...rendered, options });
 }
 

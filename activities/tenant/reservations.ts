@@ -22,6 +22,23 @@ function reservationOf({ name }: Incarnation, namespace: string): ObjectRef {
   return refTo('v1', 'ConfigMap', `windlass-tenant-${name.slice(0, 63).replace(/[.-]+$/, '')}`, namespace);
 }
 
+/** A pool in which the tenant holds its name. One that its groups name comes last. */
+export async function poolWithReservation(
+  deps: Dependencies,
+  tenant: Incarnation,
+  ofGroups: string[],
+): Promise<string | undefined> {
+  const { pools } = settingsOf(deps);
+  if (pools.length === 1) return undefined;
+  const cluster = await openTenantCluster(deps);
+  const refs = pools.map(({ namespace }) => reservationOf(tenant, namespace));
+  const live = [...(await cluster.getMany(refs, { signal: abortSignal() })).values()];
+  const held = pools.filter(({ namespace }) =>
+    live.some((map) => map.metadata.namespace === namespace && belongsTo(tenant, map)),
+  );
+  return (held.find(({ name }) => !ofGroups.includes(name)) ?? held[0])?.name;
+}
+
 export async function reserveName(
   deps: Dependencies,
   { tenant, take, free }: { tenant: Incarnation; take: string[]; free: string[] },

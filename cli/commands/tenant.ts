@@ -20,7 +20,10 @@ interface TenantFlags {
   detach?: boolean;
   force?: boolean;
   skipCleanup?: boolean;
+  allowMove?: boolean;
 }
+
+const ALLOW_MOVE = ['--allow-move', 'let a tenant move although its volume claims stay behind'] as const;
 
 /** Tenants outlive any command, so none starts a worker of its own. */
 const linked = (work: (backend: Backend) => Promise<void>): Promise<void> =>
@@ -33,20 +36,25 @@ export function define(command: Command): void {
     sub(usage, summary).option('-n, --namespace <namespace>', "the tenant's namespace", 'default');
   const change = (usage: string, summary: string): Command =>
     named(usage, summary).option('--detach', 'do not wait for the tenant to act');
-  const sending = (message: 'delete' | 'restore' | 'reconcile') => (name: string, flags: TenantFlags) =>
-    linked(async (backend) =>
-      followTenants(backend, [await tenantsOf(backend)[message]({ ...flags, name })], flags),
-    );
+  const sending =
+    (message: 'delete' | 'restore' | 'reconcile') =>
+    (name: string, { json, detach, ...options }: TenantFlags) =>
+      linked(async (backend) =>
+        followTenants(backend, [await tenantsOf(backend)[message]({ ...options, name })], { json, detach }),
+      );
 
   change('apply', 'Create or change the tenants in a file')
     .requiredOption('-f, --file <path>', 'TenantCluster manifests, or - for standard input', repeated)
+    .option(...ALLOW_MOVE)
     .action(async (flags: TenantFlags & { file: string[] }) => {
       const tenants = await readTenants(flags.file, flags.namespace);
       await linked(async (backend) => {
         const accepted: TenantStatus[] = [];
         for (const tenant of tenants)
           accepted.push(
-            await applyTenant(backend, tenant).catch((error: unknown) => failAfter(accepted, error)),
+            await applyTenant(backend, { ...tenant, allowMove: flags.allowMove }).catch((error: unknown) =>
+              failAfter(accepted, error),
+            ),
           );
         await followTenants(backend, accepted, flags);
       });
@@ -68,10 +76,11 @@ export function define(command: Command): void {
     .option('--skip-cleanup', 'do not run delete hooks')
     .action(sending('delete'));
   change('restore <name>', 'Return a tenant to service during its grace period').action(sending('restore'));
-  change('reconcile <name>', "Reconcile a tenant now, and take its pools' current versions")
+  change('reconcile <name>', "Reconcile a tenant now, and take its pools' current revisions")
     .option('--force', 'deploy even if it is Unavailable, unchanged, or failed this upgrade before')
+    .option(...ALLOW_MOVE)
     .action(sending('reconcile'));
-  sub('roll <pool>', "Take a pool's new version to its tenants, in batches")
+  sub('roll <pool>', "Take a pool's version, template and values to its tenants, in batches")
     .option('--batch <count>', 'how many tenants at once', positiveInteger, 5)
     .option('--failure-budget <count>', 'how many may fail before the roll stops', wholeNumber, 0)
     .action((pool: string, flags: Omit<RollOptions, 'pool'> & { json?: boolean }) =>

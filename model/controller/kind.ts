@@ -7,6 +7,8 @@ export interface ResourceKind extends Kind {
   workflowType: string;
   /** The first part of each workflow id. */
   idPrefix: string;
+  /** Added to a worker's task queue, if the kind has one of its own. */
+  queueSuffix?: string;
 }
 
 /**
@@ -32,8 +34,13 @@ export function workflowIdOf({ idPrefix }: ResourceKind, { namespace, name, clus
   return `${idPrefix}:${namespace}:${name}${cluster ? `:${cluster}` : ''}`;
 }
 
+/** For a resource whose plain id belongs to a namesake in another cluster. */
+export function qualifiedIdOf(kind: ResourceKind, name: ResourceName, taskQueue: string): string {
+  return `${workflowIdOf(kind, name)}@${taskQueue}`;
+}
+
 export function nameInWorkflowId(id: string): ResourceName {
-  const [, namespace = '', name = ''] = id.split(':');
+  const [, namespace = '', name = ''] = id.split(/[:@]/);
   return { namespace, name };
 }
 

@@ -51,7 +51,9 @@ export type Effect =
 
 /** A resource has one workflow, so the id that it runs under is part of its input. */
 export function runsUnder(id: string): z.ZodType {
-  return z.object({ workflowId: z.literal(id) });
+  return z.object({
+    workflowId: z.string().refine((given) => given === id || given.startsWith(`${id}@`), `expected "${id}"`),
+  });
 }
 
 /** For two messages of one UID. A change of labels leaves a resource's generation alone, so its version breaks ties. */

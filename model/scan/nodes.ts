@@ -3,6 +3,7 @@ import { countOf } from '../health/verdict.js';
 import { at, conditionOf, display, type KubeObject, type ObjectRef } from '../kubernetes/object.js';
 import { parseQuantity } from '../kubernetes/quantity.js';
 import { matchesSelector } from '../kubernetes/selector.js';
+import { milliseconds } from '../text/duration.js';
 import type { Inconsistency } from './scan.js';
 
 export const CLAIM_KINDS = [
@@ -90,7 +91,10 @@ function shortfall(claim: ClaimFacts, node: NodeFacts, resource: string): string
   return `${opening} ${node.capacity[resource]} (${Number((found * 1000n) / expected) / 10}%)`;
 }
 
-const MARKS = ['karpenter.sh/do-not-disrupt', 'karpenter.sh/do-not-evict'];
+const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
+const MARKS = [DO_NOT_DISRUPT, 'karpenter.sh/do-not-evict'];
+/** Karpenter ignores anything else, such as `7d`. */
+const GO_DURATION = /^\+?(\d+(\.\d+)?(ns|us|µs|ms|s|m|h))+$/;
 
 /** By the name of a Node that must drain: what is being deleted. */
 export type Drains = Map<string, NodeFacts['ref']>;
@@ -109,11 +113,12 @@ export function blockedDrains(
   drains: Drains,
   pods: KubeObject[],
   budgets: ReadonlyMap<string, KubeObject[]>,
+  now: number,
 ): Inconsistency[] {
   return pods.flatMap((pod): Inconsistency[] => {
     const object = drains.get(at(pod, 'spec', 'nodeName') ?? '');
     if (!object || !mustBeEvicted(pod)) return [];
-    const reason = markOn(pod) ?? budgetOver(pod, budgets.get(pod.metadata.namespace ?? '') ?? []);
+    const reason = markOn(pod, now) ?? budgetOver(pod, budgets.get(pod.metadata.namespace ?? '') ?? []);
     if (!reason) return [];
     const subject = display(pod);
     return [{ check: 'Termination', object, subject, message: `cannot drain: ${subject} ${reason}` }];
@@ -130,9 +135,17 @@ function mustBeEvicted(pod: KubeObject): boolean {
   );
 }
 
-function markOn({ metadata }: KubeObject): string | undefined {
-  const mark = MARKS.find((key) => metadata.annotations?.[key] === 'true');
-  return mark && `is marked ${mark}`;
+/** A duration counts from the pod's start, so all of it is still ahead of a pod that has not started. */
+function markOn(pod: KubeObject, now: number): string | undefined {
+  const { annotations = {} } = pod.metadata;
+  const mark = MARKS.find((key) => annotations[key] === 'true');
+  if (mark) return `is marked ${mark}`;
+  const given = annotations[DO_NOT_DISRUPT] ?? '';
+  if (!GO_DURATION.test(given)) return undefined;
+  const started = Date.parse(at(pod, 'status', 'startTime') ?? '') || now;
+  return started + milliseconds(given) > now
+    ? `is marked ${DO_NOT_DISRUPT} for ${given} from its start`
+    : undefined;
 }
 
 /** Follows the eviction API, which asks no budget about a pod that has not started. */

@@ -9,6 +9,7 @@ export const TENANT: ResourceKind = {
   finalizer: 'windlass.dev/tenant',
   workflowType: 'tenantCluster',
   idPrefix: 'tenant',
+  queueSuffix: '-tenants',
 };
 
 export const TENANT_LABELS = {
@@ -21,6 +22,8 @@ export const TENANT_LABELS = {
   reservation: 'windlass.dev/tenant-seat',
   /** On the ConfigMap that records a deletion. */
   tombstone: 'windlass.dev/tenant-deleted',
+  /** On the Secrets that hold a revision of a pool. */
+  poolRevision: 'windlass.dev/pool-revision',
   /** `free`, `claimed` or `retired`. */
   keyspace: 'windlass.dev/keyspace',
 } as const;
@@ -50,5 +53,5 @@ export function tenantRelease(tenant: Incarnation, namespace: string, part: 'ten
 }
 
 export function tenantTaskQueue(taskQueue: string): string {
-  return `${taskQueue}-tenants`;
+  return `${taskQueue}${TENANT.queueSuffix}`;
 }

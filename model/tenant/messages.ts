@@ -6,10 +6,17 @@ const LARGEST_SPEC = 64 * 1024;
 
 export const TENANT_MESSAGES = { ...RESOURCE_MESSAGES, restore: 'restore', reconcile: 'reconcile' } as const;
 
-export const applyTenant = applyMessage.refine((message) => JSON.stringify(message).length <= LARGEST_SPEC, {
-  path: ['spec'],
-  error: `is over the limit of ${LARGEST_SPEC / 1024} KiB`,
-});
+const allowMove = z
+  .boolean()
+  .optional()
+  .describe('Let this change move the tenant although its volume claims stay behind.');
+
+export const applyTenant = applyMessage
+  .extend({ allowMove })
+  .refine((message) => JSON.stringify(message).length <= LARGEST_SPEC, {
+    path: ['spec'],
+    error: `is over the limit of ${LARGEST_SPEC / 1024} KiB`,
+  });
 
 export const deleteTenant = deleteMessage.extend({
   skipCleanup: z.boolean().optional().describe('Do not run delete hooks.'),
@@ -22,7 +29,8 @@ export const reconcileTenant = addressed
       .boolean()
       .optional()
       .describe('Deploy even if Unavailable, unchanged, or after a failed upgrade.'),
-    pool: namespaceName.optional().describe('Take the current version of this pool only. Default: of all.'),
+    pool: namespaceName.optional().describe('Take the current revision of this pool only. Default: of all.'),
+    allowMove,
   })
   .prefault({});
 

@@ -17,6 +17,8 @@ export type TenantEffect =
 export interface MessageContext {
   cluster: string;
   now: number;
+  /** Whether a spec that arrives in the grace is held back. Asked only then. */
+  holdsSpecs?(): boolean;
 }
 
 type MessageRule<Name extends MessageName> = (
@@ -44,7 +46,10 @@ function refuseOtherCluster(tenant: Tenant, { cluster }: MessageContext): Tenant
     : undefined;
 }
 
-const apply: MessageRule<'apply'> = (state, message, { now, cluster }) => {
+export const IN_GRACE =
+  'the tenant is being deleted: restore it first, or force its deletion to start afresh';
+
+const apply: MessageRule<'apply'> = (state, { allowMove, ...message }, { now, cluster, holdsSpecs }) => {
   if (state.retired.includes(message.uid)) return DELETED;
   const tenant = (state.tenant = currentTenant(state) ?? newTenant(state, message.uid, now));
   if (tenant.uid !== message.uid) {
@@ -60,9 +65,15 @@ const apply: MessageRule<'apply'> = (state, message, { now, cluster }) => {
     const duplicate = message.resource ?? sameValue(message, before);
     return duplicate ? { do: 'nothing' } : refuse(`generation ${before?.generation} has already arrived`);
   }
+  if (!message.resource && message.generation > (tenant.deletion?.generation ?? Infinity) && holdsSpecs?.()) {
+    if (isNewer(message, tenant.held)) tenant.held = { ...message, ...(allowMove && { allowMove }) };
+    tenant.generation = Math.max(tenant.generation, message.generation);
+    return refuse(IN_GRACE);
+  }
   const { spec } = readSpec(tenant.name, message.spec, tenant.encrypted);
   const was = before && readSpec(tenant.name, before.spec, tenant.encrypted).spec;
   tenant.wanted = message;
+  tenant.mayMove = allowMove;
   tenant.generation = Math.max(tenant.generation, message.generation);
   tenant.fromResource = message.resource !== undefined;
   if (spec) Object.assign(tenant, { encrypted: spec.encryptKeyspace, retainClaims: spec.retainClaims });
@@ -125,7 +136,15 @@ const restore: MessageRule<'restore'> = (state, { uid, generation }, context) =>
   if (deletion || generation > tenant.generation) tenant.restoredGeneration = generation;
   tenant.generation = Math.max(tenant.generation, generation);
   if (!deletion) return { do: 'requeue' };
-  Object.assign(tenant, { deletion: undefined, suspended: false, setback: undefined, dirty: true });
+  const { held } = tenant;
+  Object.assign(tenant, {
+    deletion: undefined,
+    held: undefined,
+    suspended: false,
+    setback: undefined,
+    dirty: true,
+  });
+  if (held && held.generation > generation) apply(state, held, context);
   const cause = { reason: 'Restored', message: 'the tenant is returning to service' };
   enterPhase(tenant, tenant.keyspace ? 'Creating' : 'Pending', cause, context.now);
   return { do: 'interrupt' };
@@ -137,6 +156,7 @@ const reconcile: MessageRule<'reconcile'> = (state, message, context) => {
   if (tenant.deletion) return refuse('the tenant is being deleted');
   const refusal = refuseOtherCluster(tenant, context);
   if (refusal) return refusal;
+  tenant.mayMove ||= message.allowMove;
   tenant.request = {
     force: message.force === true || tenant.request?.force === true,
     adopts: [...new Set([...(tenant.request?.adopts ?? []), message.pool ?? '*'])],

@@ -20,7 +20,12 @@ const resourceGroup = z.strictObject({
 export type Size = Omit<z.infer<typeof resourceGroup>, 'pool'>;
 
 export const tenantSpec = z.strictObject({
-  poolSelector: z.string().max(63).optional().describe("The name of a pool. Default: the worker's first."),
+  poolSelector: z
+    .string()
+    .max(63)
+    .optional()
+    .describe("The name of a pool. Default: the one that it is in, or the worker's first."),
+  allowMove: z.boolean().optional().describe('Let it change pools although its volume claims stay behind.'),
   ...size,
   encryptKeyspace: z
     .boolean()

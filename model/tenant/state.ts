@@ -25,6 +25,10 @@ export interface Tenant extends Incarnation, StatusCause {
   retainClaims?: boolean;
   deletion?: { generation: number; at: number; force: boolean; skipCleanup: boolean };
   restoredGeneration: number;
+  /** A spec that arrived in the grace. It counts only if it has overtaken a restore. */
+  held?: ApplyMessage;
+  /** The latest request allows a move, and is still to be carried out. */
+  mayMove?: boolean;
   /** An operator's reconcile that is still to be carried out. */
   request?: { force: boolean; adopts: string[] };
 
@@ -35,6 +39,8 @@ export interface Tenant extends Incarnation, StatusCause {
   observedGeneration: number;
   /** The pool that was chosen for it. Once it runs, `applied` says where. */
   pool?: string;
+  /** The current revision of each of its pools, at its last reconcile. */
+  poolRevisions?: Record<string, string>;
   /** By group. The tenant's own are under the empty name. */
   ready: Record<string, number>;
 

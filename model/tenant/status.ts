@@ -7,13 +7,20 @@ import {
   statusCondition,
   timestamp,
 } from '../controller/status.js';
+import { ownValue } from '../data/keyed.js';
 import type { KubeObject } from '../kubernetes/object.js';
 import { TENANT } from './kind.js';
 import type { PoolView } from './settings.js';
 import { tenantSpec } from './spec.js';
 import { type NameState, PHASES, type Tenant } from './state.js';
 
-const member = z.object({ pool: z.string(), version: z.string(), replicas: z.int(), readyReplicas: z.int() });
+const member = z.object({
+  pool: z.string(),
+  version: z.string(),
+  revision: z.string().optional().describe("The id of the pool's template and values."),
+  replicas: z.int(),
+  readyReplicas: z.int(),
+});
 
 /** What a TenantCluster resource shows. The pool, version and replicas are those that last became healthy. */
 export const resourceStatus = member.partial().extend({
@@ -43,7 +50,7 @@ export const tenantStatus = resourceStatus.extend({
   settled: z.boolean().describe('Nothing more happens until a message, a timer or a change in the cluster.'),
   outdated: z
     .array(z.string())
-    .describe('The pools that had a version which it does not run, at its last reconcile.'),
+    .describe('The pools that had a version or a revision which it does not run, at its last reconcile.'),
   successors: z.array(z.string()).describe('The UIDs of later tenants that wait for this name.'),
   ignored: z.array(z.string()).describe('The latest signals that did not count, and why.'),
 });
@@ -53,8 +60,17 @@ export function resourceStatusOf(tenant: Tenant): ResourceStatus {
   const { phase, reason, message, observedGeneration, conditions, transitions, audit } = tenant;
   const ready = new Map(Object.entries(tenant.ready));
   const [own, ...groups] = (tenant.applied?.members ?? []).map(
-    ({ group, pool, version, replicas }) =>
-      [group, { pool, version, replicas, readyReplicas: ready.get(group) ?? 0 }] as const,
+    ({ group, pool, version, revision, assumed, replicas }) =>
+      [
+        group,
+        {
+          pool,
+          version,
+          revision: assumed ? undefined : revision,
+          replicas,
+          readyReplicas: ready.get(group) ?? 0,
+        },
+      ] as const,
   );
   const auditLog = audit && {
     enabledAt: timestamp(audit.schedule.enabledAt),
@@ -74,8 +90,10 @@ export function statusOf(
 ): TenantStatus | null {
   if (!tenant) return null;
   const { namespace, name, uid, generation, wanted, fromResource, applied } = tenant;
-  const outdated = applied?.members.filter(({ pool, version }) =>
-    pools.some((current) => current.name === pool && current.version !== version),
+  const outdated = applied?.members.filter(
+    ({ pool, version, revision }) =>
+      pools.some((current) => current.name === pool && current.version !== version) ||
+      (ownValue(tenant.poolRevisions, pool) ?? revision) !== revision,
   );
   return {
     ...{ namespace, name, uid, generation, ...resourceStatusOf(tenant) },
@@ -115,8 +133,17 @@ export function troubleShown(status: ResourceStatus): StatusCause | undefined {
   );
 }
 
+/** Why a tenant that runs does not run what it was asked to. */
+export function refusalShown({ phase, conditions }: ResourceStatus): StatusCause | undefined {
+  if (phase !== 'Running') return undefined;
+  return conditions.find((each) => ['SpecAccepted', 'Applied'].includes(each.type) && isTrouble(each));
+}
+
 /** The first of a tenant and its groups that runs in the pool. */
-export function usesPool(status: ResourceStatus, pool: string): { version?: string } | undefined {
+export function usesPool(
+  status: ResourceStatus,
+  pool: string,
+): { version?: string; revision?: string } | undefined {
   return [status, ...Object.values(status.resourceGroups)].find((member) => member.pool === pool);
 }
 

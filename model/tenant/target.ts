@@ -13,6 +13,10 @@ export interface TenantMember {
   pool: string;
   namespace: string;
   version: string;
+  /** The id of the pool's template, values and namespace. */
+  revision?: string;
+  /** It was deployed before it had a revision, perhaps from other files. */
+  assumed?: boolean;
   replicas: number;
 }
 
@@ -50,7 +54,8 @@ export interface TargetContext {
   pools: PoolView[];
   /** By pool. */
   limits: Record<string, string | undefined>;
-  /** A tenant stays on the versions that it runs, except in the pools that `adopts` names, or all for `*`. */
+  revisions?: Record<string, string>;
+  /** A tenant stays on the versions and revisions that it runs, except in the pools that `adopts` names, or all for `*`. */
   applied?: Target;
   adopts?: string[];
 }
@@ -60,7 +65,7 @@ export type Resolution =
 
 export function resolveTarget(
   spec: TenantSpec,
-  { pools, limits, applied, adopts = [] }: TargetContext,
+  { pools, limits, revisions, applied, adopts = [] }: TargetContext,
 ): Resolution {
   const placed = place(spec, pools);
   if (!Array.isArray(placed)) return { refusal: placed };
@@ -70,15 +75,51 @@ export function resolveTarget(
     const bounded = boundReplicas(size, pool, ownValue(limits, pool.name));
     if (bounded.refusal) return bounded;
     if (bounded.clamped) clamped.push(`${group ? `group ${group}` : 'the tenant'} ${bounded.clamped}`);
-    const pinned = applied?.members.find((member) => member.pool === pool.name)?.version;
-    const version =
-      adopts.includes(pool.name) || adopts.includes('*') ? pool.version : (pinned ?? pool.version);
-    members.push({ group, pool: pool.name, namespace: pool.namespace, version, replicas: bounded.replicas });
+    const { name, namespace, version } = pool;
+    const current = { pool: name, namespace, version, revision: ownValue(revisions, name) };
+    const pinned = adoptsPool(adopts, name) ? undefined : applied?.members.find((each) => each.pool === name);
+    const own = { group, replicas: bounded.replicas };
+    members.push({ ...current, ...pinned, ...(!revisions && { namespace }), ...own });
   }
   return { target: { members: members as Target['members'], values: spec.values }, clamped };
 }
 
-/** An upgrade changes the version, the values or the pool of something that runs. Anything else is scaling. */
+export function adoptsPool(adopts: string[] = [], pool: string): boolean {
+  return adopts.includes(pool) || adopts.includes('*');
+}
+
+/** Pins each member that has no revision to its pool's current one. */
+export function withRevisions(target: Target, revisions: Record<string, string>): Target {
+  const members = target.members.map((member) => {
+    const revision = member.revision ? undefined : ownValue(revisions, member.pool);
+    return revision ? { ...member, revision, assumed: true } : member;
+  });
+  return { ...target, members: members as Target['members'] };
+}
+
+/** Whether two targets could come from one spec, whatever the pools have. */
+export function sameSpec(one: Target, other: Target): boolean {
+  const asked = ({ members, values }: Target) => [
+    values,
+    members.map(({ group, pool, replicas }) => [group, pool, replicas]),
+  ];
+  return sameValue(asked(one), asked(other));
+}
+
+/** In words, each member that would run somewhere else. */
+export function movesBetween(from: Target, to: Target): string[] {
+  return to.members.flatMap(({ group, pool, namespace }) => {
+    const before = from.members.find((member) => member.group === group);
+    if (!before || (before.pool === pool && before.namespace === namespace)) return [];
+    const way =
+      before.pool === pool
+        ? `namespace ${before.namespace} to ${namespace}`
+        : `pool ${before.pool} to ${pool}`;
+    return `${group ? `group ${group}` : 'the tenant'} from ${way}`;
+  });
+}
+
+/** An upgrade changes the version, the revision, the values or the pool of something that runs. Anything else is scaling. */
 export function changeBetween(from: Target, to: Target): 'upgrade' | 'scale' | undefined {
   const moved = to.members.some((member) => {
     const before = from.members.find(({ group }) => group === member.group);

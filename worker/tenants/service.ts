@@ -43,10 +43,10 @@ export async function tenants(host: Host): Promise<Stop | undefined> {
   await countByPhase(host, taskQueue);
 
   const accepts = ({ metadata }: KubeObject): boolean => !otherCluster(metadata.labels, cluster);
-  return startWatches(host, settings, (watchHost) =>
+  return startWatches(host, settings, { kind: TENANT, taskQueue }, (watchHost) =>
     Promise.all([
       watchPools(watchHost, settings),
-      host.watch && watchResources(watchHost, { kind: TENANT, taskQueue, namespaces, accepts }),
+      host.watch && watchResources(watchHost, { namespaces, accepts }),
     ]),
   );
 }
@@ -129,7 +129,7 @@ async function watchPools(host: WatchHost, { pools, keyspaces }: TenantSettings)
       at(workload, 'status', 'readyReplicas'),
     ]);
   await Promise.all([
-    watchChildren(host, { owner: TENANT, kinds: WORKLOAD_KINDS, namespaces, digest }),
+    watchChildren(host, { kinds: WORKLOAD_KINDS, namespaces, beyond: true, digest }),
     ...Object.values(keyspaces).map(watchKeyspaces),
     ...namespaces.map(watchLimit),
   ]);

@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import type { Logger } from '@temporalio/worker';
 import pLimit from 'p-limit';
+import { isApiError } from '../../activities/kubernetes/api-error.js';
 import type { Cluster } from '../../activities/kubernetes/cluster.js';
 import type { ListQuery } from '../../activities/kubernetes/requests.js';
 import type { WatchEvent } from '../../activities/kubernetes/watch.js';
+import type { ResourceKind } from '../../model/controller/kind.js';
 import { type ControllerSettings, retryDelay, type RetrySettings } from '../../model/controller/settings.js';
 import { messageOf } from '../../model/failure.js';
 import { milliseconds } from '../../model/text/duration.js';
@@ -14,6 +16,9 @@ import type { Host, Stop } from '../services.js';
 export interface WatchHost {
   cluster(): Promise<Cluster>;
   temporal: Client;
+  /** The kind that is served, and the task queue of its workflows. */
+  kind: ResourceKind;
+  taskQueue: string;
   log: Pick<Logger, 'warn'>;
   signal: AbortSignal;
   retry: RetrySettings;
@@ -25,11 +30,13 @@ export interface WatchHost {
 export function startWatches(
   { deps, log }: Host,
   { cluster, retry, quietPeriod }: Pick<ControllerSettings, 'cluster' | 'retry' | 'quietPeriod'>,
+  served: Pick<WatchHost, 'kind' | 'taskQueue'>,
   open: (host: WatchHost) => Promise<unknown>,
 ): Stop {
   const stopping = new AbortController();
   const watches = open({
     ...{ log, retry, temporal: deps.temporal, signal: stopping.signal, gatherMs: milliseconds(quietPeriod) },
+    ...served,
     cluster: () => deps.clusters.open(cluster),
   });
   return async () => {
@@ -38,34 +45,25 @@ export function startWatches(
   };
 }
 
-/** Outlasts even final refusals: a CRD may be installed, or a permission granted, after the worker has started. */
+/**
+ * Outlasts even final refusals: a CRD may be installed, or a permission granted, after the worker has started.
+ * An `optional` watch is one that a worker need not have the right to.
+ */
 export async function keepWatching(
   { cluster, log, signal, retry }: WatchHost,
   query: ListQuery,
   onChange: (change: WatchEvent) => void,
-  onSynced?: () => void,
+  { onSynced, optional }: { onSynced?: () => void; optional?: boolean } = {},
 ): Promise<void> {
-  const onError = (error: unknown): void =>
+  const onError = (error: unknown): void => {
+    if (optional && isApiError(error, 'forbidden')) return;
     log.warn('a watch failed, and will be opened again', { kind: query.kind, error: messageOf(error) });
+  };
   for (let failures = 1; !signal.aborted; failures++) {
     await cluster()
       .then((opened) => opened.watch(query, onChange, { signal, onSynced, onError }))
       .catch(onError);
     await sleep(retryDelay(retry, failures), undefined, { signal }).catch(() => undefined);
-  }
-}
-
-/** Never starts a workflow: one that has closed has nothing to learn. */
-export async function signalIfRunning(
-  { temporal }: WatchHost,
-  workflowId: string,
-  name: string,
-  ...payload: unknown[]
-): Promise<void> {
-  try {
-    await temporal.workflow.getHandle(workflowId).signal(name, ...payload);
-  } catch (error) {
-    if (!(error instanceof WorkflowNotFoundError)) throw error;
   }
 }
 

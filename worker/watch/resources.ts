@@ -1,12 +1,12 @@
 import { guardedWrite } from '../../activities/controller/guarded-write.js';
 import type { WatchEvent } from '../../activities/kubernetes/watch.js';
+import { signalIfRunning, signalOrStart } from '../../client/addresses.js';
 import { canonical } from '../../model/data/canonical.js';
 import { at, type Fields, type KubeObject } from '../../model/kubernetes/object.js';
 import {
+  nameInWorkflowId,
   openWorkflows,
-  type ResourceKind,
   type ResourceName,
-  WORKFLOW_TASK_TIMEOUT,
   workflowIdOf,
 } from '../../model/controller/kind.js';
 import {
@@ -15,11 +15,9 @@ import {
   FORCE_DELETE,
   RESOURCE_MESSAGES,
 } from '../../model/controller/messages.js';
-import { keepWatching, KeyedQueue, signalIfRunning, type WatchHost } from './host.js';
+import { keepWatching, KeyedQueue, type WatchHost } from './host.js';
 
 export interface Binding {
-  kind: ResourceKind;
-  taskQueue: string;
   /** The namespaces whose resources count. All, if left out. */
   namespaces?: string[];
   /** For a kind whose workflows are named for their cluster too. */
@@ -47,7 +45,8 @@ function digest(object: KubeObject): string {
  * Workflows drop duplicates, so any number of workers may run this, and each start sends everything again.
  */
 export async function watchResources(host: WatchHost, binding: Binding): Promise<void> {
-  const { kind, namespaces = [undefined] } = binding;
+  const { temporal, kind, taskQueue } = host;
+  const { namespaces = [undefined] } = binding;
   const queue = new KeyedQueue(host);
   const seen = new Map<string, { id: string; digest: string }>();
 
@@ -66,18 +65,18 @@ export async function watchResources(host: WatchHost, binding: Binding): Promise
    */
   const sweep = async (): Promise<void> => {
     const present = new Set([...seen.values()].map(({ id }) => id));
-    const query = openWorkflows(kind, binding.taskQueue);
-    for await (const { workflowId, memo } of host.temporal.workflow.list({ query })) {
-      if (memo?.watched && !present.has(workflowId)) {
-        await signalIfRunning(host, workflowId, RESOURCE_MESSAGES.observe);
-      }
+    const query = openWorkflows(kind, taskQueue);
+    for await (const { workflowId, memo } of temporal.workflow.list({ query })) {
+      const name = { ...nameInWorkflowId(workflowId), cluster: binding.cluster };
+      if (memo?.watched && !present.has(workflowIdOf(kind, name)))
+        await signalIfRunning(temporal, { ...name, kind, taskQueue }, RESOURCE_MESSAGES.observe);
     }
   };
 
   const watchIn = (namespace?: string): Promise<void> =>
-    keepWatching(host, { apiVersion: kind.apiVersion, kind: kind.kind, namespace }, onChange, () =>
-      queue.add('sweep', sweep),
-    );
+    keepWatching(host, { apiVersion: kind.apiVersion, kind: kind.kind, namespace }, onChange, {
+      onSynced: () => queue.add('sweep', sweep),
+    });
   await Promise.all(namespaces.map(watchIn));
 }
 
@@ -86,30 +85,22 @@ async function signalWorkflow(
   binding: Binding,
   { type, object }: WatchEvent,
 ): Promise<void> {
-  const { kind, taskQueue } = binding;
+  const { temporal, kind, taskQueue } = host;
   const { uid = '', generation = 1, resourceVersion = '', labels, deletionTimestamp } = object.metadata;
-  const workflowId = workflowIdOf(kind, nameOf(object, binding));
+  const to = { ...nameOf(object, binding), kind, taskQueue };
   const held = type !== 'deleted' && object.metadata.finalizers?.includes(kind.finalizer);
   const address = { uid, generation, resource: { resourceVersion } };
   const apply: ApplyMessage = { ...address, labels, spec: at<Fields>(object, 'spec') ?? {} };
   const remove: DeleteMessage = { ...address, force: forced(object) };
   const send = (signal: string, message: ApplyMessage | DeleteMessage): Promise<unknown> =>
-    host.temporal.workflow.signalWithStart(kind.workflowType, {
-      workflowId,
-      taskQueue,
-      args: [nameOf(object, binding)],
-      workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
-      memo: { watched: true },
-      signal,
-      signalArgs: [message],
-    });
+    signalOrStart(temporal, to, [signal, message], { watched: true });
 
   if (binding.accepts?.(object) === false) {
     // If it was ours until now, its workflow must hear that it no longer is.
-    if (held) await signalIfRunning(host, workflowId, RESOURCE_MESSAGES.apply, apply);
+    if (held) await signalIfRunning(temporal, to, RESOURCE_MESSAGES.apply, apply);
   } else if (type === 'deleted' || deletionTimestamp) {
     if (held) await send(RESOURCE_MESSAGES.delete, remove);
-    else await signalIfRunning(host, workflowId, RESOURCE_MESSAGES.delete, remove);
+    else await signalIfRunning(temporal, to, RESOURCE_MESSAGES.delete, remove);
   } else if (held) {
     await send(RESOURCE_MESSAGES.apply, apply);
   } else {

@@ -55,7 +55,7 @@ export class Controller<Settings extends ControllerSettings = ControllerSettings
       return writeBack({ cluster: this.settings.cluster, ...item });
     };
     this.writeBacks = this.writeQueue({ write, merge: mergeWriteBacks }, carried?.writeBacks);
-    this.started = readSettings().then((settings) => {
+    this.started = CancellationScope.nonCancellable(readSettings).then((settings) => {
       this.settings = settings;
       for (const queue of this.queues) queue.start();
     });

@@ -1,8 +1,10 @@
 import {
   allHandlersFinished,
+  CancellationScope,
   condition,
   isCancellation,
   makeContinueAsNewFunc,
+  patched,
   workflowInfo,
 } from '@temporalio/workflow';
 import { WORKFLOW_TASK_TIMEOUT } from '../../model/controller/kind.js';
@@ -25,6 +27,8 @@ export interface Reconciler<Resource> {
   debounces?(resource: Resource): boolean;
   /** Milliseconds for background writes to land before it continues as new. The next run repeats those under way. */
   flushWithin?: number;
+  /** Told that the workflow was asked to cancel. It goes on in a new run, since nothing else manages the resource. */
+  onCancel?(): void;
   /** The input of the next run, which must hand `state` back to its controller. */
   nextInput(state: ControllerState): unknown;
 }
@@ -40,21 +44,32 @@ export async function runController<Resource>(
     workflowInfo().historyLength >= controller.settings.historyEvents;
 
   await controller.started;
-  const { retry, moveTo } = controller.settings;
-  // A caller who starts the workflow first, and signals it next, gets a moment to do so.
-  if (!controller.continued) await controller.idle(milliseconds(retry.initial), () => !!reconciler.current());
-  if (moveTo && !done()) await continueAsNew(moveTo);
+  try {
+    await loop();
+  } catch (error) {
+    if (!isCancellation(error) || !patched('continue-on-cancel')) throw error;
+    reconciler.onCancel?.();
+    await CancellationScope.nonCancellable(() => continueAsNew());
+  }
 
-  while (!done()) {
-    const resource = reconciler.current();
-    const requeueAfter = await controller.attempt(() => reconcile(resource));
-    reconciler.afterReconcile?.();
-    if (requeueAfter === 'interrupted') {
-      await controller.debounce(() => historyIsLong() || !resource || !reconciler.debounces?.(resource));
-    } else if (requeueAfter > 0) {
-      await controller.idle(requeueAfter, () => historyIsLong() || done());
+  async function loop(): Promise<void> {
+    const { retry, moveTo } = controller.settings;
+    // A caller who starts the workflow first, and signals it next, gets a moment to do so.
+    if (!controller.continued)
+      await controller.idle(milliseconds(retry.initial), () => !!reconciler.current());
+    if (moveTo && !done()) await continueAsNew(moveTo);
+
+    while (!done()) {
+      const resource = reconciler.current();
+      const requeueAfter = await controller.attempt(() => reconcile(resource));
+      reconciler.afterReconcile?.();
+      if (requeueAfter === 'interrupted') {
+        await controller.debounce(() => historyIsLong() || !resource || !reconciler.debounces?.(resource));
+      } else if (requeueAfter > 0) {
+        await controller.idle(requeueAfter, () => historyIsLong() || done());
+      }
+      if (historyIsLong() && !done()) await continueAsNew();
     }
-    if (historyIsLong() && !done()) await continueAsNew();
   }
 
   async function reconcile(resource: Resource | undefined): Promise<number> {

@@ -57,7 +57,11 @@ async function remove({ status }: TenantContext, tenant: Tenant): Promise<void> 
   const { retainClaims, visited, deletion } = tenant;
   // The Schedule goes first, or a rotation could bring back what is destroyed next.
   await activities('write', 'Remove the audit schedule').removeAuditSchedule(incarnationOf(tenant));
-  await fromRecord(tenant, 'Destroy', { operation: 'destroy', skipHooks: deletion?.skipCleanup });
+  await fromRecord(tenant, 'Destroy', {
+    operation: 'destroy',
+    skipHooks: deletion?.skipCleanup,
+    retainClaims,
+  });
   if (tenant.audit || !tenant.applied) {
     await fromRecord(tenant, 'Remove the last rotation', { operation: 'destroy', part: 'audit' });
   }

@@ -4,12 +4,19 @@ import { nextAction, type ReleaseObservation, observedPhase } from '../../model/
 import { receive } from '../../model/tenant/receive.js';
 import { readSpec } from '../../model/tenant/spec.js';
 import { incarnationOf, type Tenant } from '../../model/tenant/state.js';
-import { namespacesOf, type Resolution, resolveTarget } from '../../model/tenant/target.js';
+import {
+  adoptsPool,
+  namespacesOf,
+  type Resolution,
+  sameSpec,
+  type Target,
+} from '../../model/tenant/target.js';
 import { milliseconds } from '../../model/text/duration.js';
 import { activities } from '../profiles.js';
 import { admit, holdReservations } from './admit.js';
 import { syncAuditLog } from './audit.js';
 import { deployChange } from './change.js';
+import { pinnedPool, resolveSpec } from './placement.js';
 import type { TenantContext } from './status.js';
 
 /** For a tenant that is not being deleted: observe, decide, and make at most one change. */
@@ -18,17 +25,19 @@ export async function reconcile(context: TenantContext, tenant: Tenant): Promise
   const read = readSpec(tenant.name, tenant.wanted?.spec, tenant.encrypted);
   const { spec } = read;
   const groups = Object.values(spec?.resourceGroups ?? {});
-  const pools = spec && [spec.poolSelector, ...groups.map(({ pool }) => pool)];
+  const pools = spec && [
+    spec.poolSelector || (pinnedPool(tenant) ?? ''),
+    ...groups.flatMap(({ pool }) => pool || []),
+  ];
   const observed = await observe(context, tenant, pools);
   // A `reconcile` message that arrived meanwhile may ask for another target.
   if (!observed || tenant.request !== request) return 0;
 
-  const { settings, limits, observation } = observed;
+  const { settings, observation } = observed;
+  const resolution = read.spec ? await resolveSpec(tenant, read.spec, observed) : read;
   const { applied } = tenant;
-  const resolution = read.spec
-    ? resolveTarget(read.spec, { pools: settings.pools, limits, applied, adopts: request?.adopts })
-    : read;
   const wanted = 'target' in resolution ? resolution.target : undefined;
+  if (observed.revisions && isWithdrawn(tenant, wanted)) tenant.failedUpgrade = undefined;
   setSpecConditions(context, tenant, resolution);
   setObservedPhase(context, tenant, observation);
 
@@ -46,6 +55,8 @@ export async function reconcile(context: TenantContext, tenant: Tenant): Promise
     delay = Math.min(delay, await syncAuditLog(context, tenant, wanted && spec?.auditLog));
   }
   if (action.do === 'nothing') explainInaction(context, tenant, resolution);
+  if (action.do === 'nothing' && tenant.phase === 'Running' && wanted && tenant.generation === generation)
+    tenant.mayMove = undefined;
   // The watch of a pool's limit signals only the tenants that are in it already.
   if (spec && !wanted && delay > 0) delay = Math.min(delay, context.controller.backOff());
 
@@ -55,6 +66,12 @@ export async function reconcile(context: TenantContext, tenant: Tenant): Promise
   }
   if (delay !== 0) tenant.observedGeneration = generation;
   return delay;
+}
+
+/** The spec, or the pool, is back at what runs. A revision that failed stays on show while the pool still has it. */
+function isWithdrawn({ failedUpgrade, applied, request }: Tenant, wanted: Target | undefined): boolean {
+  if (!failedUpgrade || !applied || !sameValue(wanted, applied)) return false;
+  return request !== undefined || !sameSpec(failedUpgrade, applied);
 }
 
 function setSpecConditions({ status }: TenantContext, tenant: Tenant, resolution: Resolution): void {
@@ -96,13 +113,16 @@ function explainInaction({ status }: TenantContext, tenant: Tenant, { refusal, t
 export async function observe(
   { controller, state, status }: TenantContext,
   tenant: Tenant,
-  pools?: (string | undefined)[],
+  pools?: string[],
 ): Promise<TenantObservation | undefined> {
   const observed = await activities('read', 'Observe the tenant').observeTenant({
     tenant: incarnationOf(tenant),
     first: !tenant.admitted,
     fromResource: tenant.fromResource && !tenant.deletion,
-    pools: pools?.map((pool) => pool ?? ''),
+    pools,
+    pinned: tenant.applied?.members.flatMap(({ pool, revision }) =>
+      revision && !adoptsPool(tenant.request?.adopts, pool) ? pool : [],
+    ),
     home: tenant.applied && !tenant.deletion ? tenant.keyspace?.namespace : undefined,
   });
   controller.checkpoint();

@@ -1,4 +1,4 @@
-import { ApplicationFailure } from '@temporalio/workflow';
+import { ApplicationFailure, patched } from '@temporalio/workflow';
 import type { Effect } from '../../model/controller/messages.js';
 import { TENANT } from '../../model/tenant/kind.js';
 import {
@@ -8,7 +8,7 @@ import {
   type TenantMessage,
   tenantMessages,
 } from '../../model/tenant/messages.js';
-import { currentTenant, receive } from '../../model/tenant/receive.js';
+import { currentTenant, IN_GRACE, receive } from '../../model/tenant/receive.js';
 import { readSpec } from '../../model/tenant/spec.js';
 import {
   carriedState,
@@ -60,6 +60,7 @@ export async function tenantCluster(input: unknown): Promise<TenantStatus | null
       if (successor)
         receive(state, 'apply', successor, { cluster: controller.settings.cluster, now: Date.now() });
     },
+    onCancel: () => ignore(state, 'cancel', 'a tenant ends only by its deletion'),
     debounces: (tenant) => !tenant.deletion,
     nextInput(left) {
       const unpublished = { ...left, ...status.close() };
@@ -110,10 +111,12 @@ function messagesOf(context: TenantContext): Messages {
     },
     needSettings: true,
     status: () => statusOf(state, controller.settings?.pools ?? [], controller.settled),
-    ignored(name, why) {
-      state.ignored = [...state.ignored, `${name}: ${why}`.slice(0, 500)].slice(-MOST_IGNORED);
-    },
+    ignored: (name, why) => ignore(state, name, why),
   };
+}
+
+function ignore(state: NameState, name: string, why: string): void {
+  state.ignored = [...state.ignored, `${name}: ${why}`.slice(0, 500)].slice(-MOST_IGNORED);
 }
 
 function validate(state: NameState, message: TenantMessage<MessageName>): void {
@@ -122,6 +125,7 @@ function validate(state: NameState, message: TenantMessage<MessageName>): void {
   if ('spec' in message) {
     const read = readSpec(state.name, message.spec, own?.encrypted);
     if (read.refusal) throw refusal(read.refusal.message);
+    if (own?.deletion && !message.resource) throw refusal(IN_GRACE, 'Refused');
   } else if (!tenant || (message.uid !== undefined && !own)) {
     throw refusal(`there is no such tenant ${state.namespace}/${state.name}`, 'NotFound');
   }
@@ -155,7 +159,11 @@ function receiveAndPublish(
   message: TenantMessage<MessageName>,
 ): Effect {
   const phase = state.tenant?.phase;
-  const effect = receive(state, name, message, { cluster: controller.settings.cluster, now: Date.now() });
+  const effect = receive(state, name, message, {
+    cluster: controller.settings.cluster,
+    now: Date.now(),
+    holdsSpecs: () => patched('hold-spec-in-grace'),
+  });
   const { uid = '' } = message;
   const fromResource = 'resource' in message && message.resource !== undefined;
   if (effect.do === 'defer' && fromResource) status.publishWaiting(uid);

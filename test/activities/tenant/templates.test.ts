@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { openClusters } from '../../../activities/clusters.js';
 import type { Dependencies } from '../../../activities/dependencies.js';
-import { renderTemplate } from '../../../activities/render/template.js';
+import { packTemplate, renderTemplate } from '../../../activities/render/template.js';
 import { display } from '../../../model/kubernetes/object.js';
 import { template as templateSchema } from '../../../model/project/source.js';
 import { workerConfig } from '../../../model/settings/worker.js';
@@ -26,8 +26,10 @@ async function render(folder: string, template: unknown, values: object = {}): P
   const config = workerConfig.parse({ version: 1, render: { programs: true, gitRemotes: ['*'] } });
   const clusters = await openClusters(config, 'queue', sandbox().env);
   const deps = { config, clusters, findTool, home: scratchFolder() } as Dependencies;
+  const parsed = templateSchema.parse(template);
+  const pack = await packTemplate({ settings: config.render, home: deps.home, findTool }, folder, parsed);
   const { items } = await renderTemplate(deps, {
-    ...{ folder, template: templateSchema.parse(template), values: { ...values, tenant } },
+    ...{ pack, template: parsed, values: { ...values, tenant } },
     ...{
       release: { name: 'acme', namespace: 'pool' },
       cluster: sandbox().contexts[0],

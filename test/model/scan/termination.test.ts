@@ -3,13 +3,15 @@ import { display } from '../../../model/kubernetes/object.js';
 import { blockedDrains, claimFacts, drainsOf, nodeFacts } from '../../../model/scan/nodes.js';
 import { claim, node } from './fleet.js';
 
+const NOW = Date.parse('2026-01-01T12:00:00Z');
+
 function pod(metadata: object = {}, { phase = 'Running', ready = 'True', nodeName = 'a' } = {}): any {
   return {
     apiVersion: 'v1',
     kind: 'Pod',
     metadata: { name: 'web', namespace: 'shop', labels: { app: 'web' }, ...metadata },
     spec: { nodeName },
-    status: { phase, conditions: [{ type: 'Ready', status: ready }] },
+    status: { phase, startTime: '2026-01-01T10:00:00Z', conditions: [{ type: 'Ready', status: ready }] },
   };
 }
 
@@ -25,13 +27,14 @@ function budget(spec: object = {}, status: object = {}, name = 'web'): any {
 
 function messages(subject: any, budgets: any[]): string[] {
   const drains = drainsOf({ nodes: [node('a', { deleting: true }), node('b')].map(nodeFacts), claims: [] });
-  return blockedDrains(drains, [subject], new Map([['shop', budgets]])).map(({ message }) => message);
+  return blockedDrains(drains, [subject], new Map([['shop', budgets]]), NOW).map(({ message }) => message);
 }
 
 const unready = pod({}, { ready: 'False' });
 const open = { disruptionsAllowed: 1 };
 const always = { unhealthyPodEvictionPolicy: 'AlwaysAllow' };
 const marked = { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } };
+const markedFor = (value: string) => pod({ annotations: { 'karpenter.sh/do-not-disrupt': value } });
 const spent = 'is covered by PodDisruptionBudget/shop/web, which has no disruption left';
 
 test.each([
@@ -46,6 +49,12 @@ test.each([
     'is covered by PodDisruptionBudget/shop/web and PodDisruptionBudget/shop/all, and a pod with several budgets cannot be evicted',
   ],
   ['do-not-disrupt', pod(marked), [], 'is marked karpenter.sh/do-not-disrupt'],
+  [
+    'a duration that has not passed',
+    markedFor('2h30m'),
+    [],
+    'is marked karpenter.sh/do-not-disrupt for 2h30m from its start',
+  ],
   [
     'do-not-evict',
     pod({ annotations: { 'karpenter.sh/do-not-evict': 'true' } }),
@@ -65,6 +74,8 @@ test.each([
   ['a budget that is met, for an unready pod', unready, [budget({}, { currentHealthy: 2 })]],
   ['a budget, for a pod that has not started', pod({}, { phase: 'Pending' }), [budget()]],
   ['a mark that says false', pod({ annotations: { 'karpenter.sh/do-not-disrupt': 'false' } }), []],
+  ['a duration that has passed', markedFor('90m'), []],
+  ['a duration that Karpenter does not read', markedFor('7d'), []],
   ['a pod on another Node', pod(marked, { nodeName: 'b' }), [budget()]],
   [
     "a DaemonSet's pod",

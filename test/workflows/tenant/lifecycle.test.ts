@@ -203,7 +203,9 @@ describe.concurrent('a tenant', () => {
     await running('risky', { values: { needs } });
     await p.apply('risky', { values: { needs, behavior: 'crash' } });
     await p.until('risky', { ...RUNNING, readyReplicas: 1, conditions: { Applied: 'UpgradeRolledBack' } });
-    await p.tenants.settled(await p.tenants.reconcile(p.named('risky')));
+    await expect(p.tenants.settled(await p.tenants.reconcile(p.named('risky')))).rejects.toThrow(
+      'UpgradeRolledBack',
+    );
     expect(await p.deploys('risky')).toEqual(['Bring the tenant up', 'Upgrade']);
 
     await take();
