@@ -78,5 +78,7 @@ export async function findFollowerHome(deps: Dependencies, input: LocateRequest)
   const takesContext =
     input.contextNamespace && deps.isPaused && loaded.some((each) => !each.job.namespaceGiven);
   const namespace = takesContext ? await contextNamespace([cluster, ...others]) : undefined;
-  return { ...home, cluster, login, spec, ...(namespace && { namespace, spec: { ...spec, namespace } }) };
+  // What was only implied is pinned: a project may gain environments, and a context may change.
+  const pinned = { ...spec, environment: job.environment, namespace: namespace ?? spec.namespace };
+  return { name: home.name, namespace: namespace ?? home.namespace, cluster, login, spec: pinned };
 }

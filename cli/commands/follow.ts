@@ -56,7 +56,7 @@ export function define(command: Command): void {
       }),
     );
   sub('list', 'List followers, and how each stands').action(({ json }: Flags) =>
-    withFollowers(async (followers) => list(await followers.list(), json), { needsWorker: false }),
+    withFollowers(async (followers) => list(await followers.list(), json)),
   );
   for (const [message, summary] of Object.entries(MESSAGES) as [keyof typeof MESSAGES, string][]) {
     named(message, summary).action((environment: string | undefined, flags: Flags) =>
@@ -69,10 +69,9 @@ export function define(command: Command): void {
 }
 
 async function withFollowers(
-  work: (followers: Followers) => Promise<void>,
-  { needsWorker = true } = {},
+  work: (followers: Followers) => Promise<void>
 ): Promise<void> {
-  if (needsWorker && !(await configuredAddress())) {
+  if (!(await configuredAddress())) {
     const { EmbeddedServer } = await import('../../embedded/server.js');
     if (!new EmbeddedServer().findDev()?.dev?.open) {
       const fix = 'keep `windlass dev --open` running, or set TEMPORAL_ADDRESS and run `windlass worker`';

@@ -18,7 +18,7 @@ function standing({ problem, noSource, trouble, latest, outage, open, repairs }:
     return {
       phase,
       reason: phase,
-      message: `${run.commit ? shortCommit(run.commit) : 'a repair'}: ${run.message}`,
+      message: `${run.commit ? shortCommit(run.commit) : 'a repair'}: ${run.state === 'held' ? run.message : `run ${run.id}`}`,
     };
   }
   if (!latest) return { phase: 'Pending', reason: 'Pending', message: 'no commit has been tried yet' };

@@ -67,7 +67,7 @@ export class FollowerLink {
     const status = this.run.status();
     const progress: RunProgress = {
       ...{ id: status.id, sequence: ++this.sequence, state, outcome: status.outcome },
-      message: state === 'held' || state === 'ended' ? status.message : 'Deploying',
+      message: status.message,
       failure: state === 'ended' ? failureFor(status, thrown) : undefined,
       releases: this.run.releases.map(({ release, clusters }) => ({
         ...release,
