@@ -156,7 +156,7 @@ export class Testbed {
     ]);
     return {
       command: cpuSeconds(process.pid),
-      worker: cpuSeconds(this.worker?.pid),
+      worker: withChildren(this.worker?.pid).reduce((sum, pid) => sum + cpuSeconds(pid), 0),
       ...(Object.fromEntries(servers) as Sample['cpu']),
     };
   }
@@ -177,6 +177,12 @@ const TICKS_PER_SECOND = 100;
 function procFile(pid: number | undefined, name: string): string {
   const file = `/proc/${pid}/${name}`;
   return existsSync(file) ? readFileSync(file, 'utf8') : '';
+}
+
+/** A child that still runs, as the worker's launcher does, is not yet in its parent's times. */
+function withChildren(pid?: number): number[] {
+  const children = procFile(pid, `task/${pid}/children`).match(/\d+/g) ?? [];
+  return pid ? [pid, ...children.map(Number)] : [];
 }
 
 /** User and system time, with that of the children which have ended. */

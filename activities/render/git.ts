@@ -9,6 +9,7 @@ import type { Pack } from '../../source/pack/format.js';
 import { gatherPaths, gatherProject, projectFileIn } from '../../source/pack/gather.js';
 import { Tree } from '../../source/pack/tree.js';
 import type { ToolHost, ToolResult } from './renderer.js';
+import { launchTool } from './launcher.js';
 import { withScratch } from './scratch.js';
 import { networkEnv, runTool } from './tool.js';
 import { fetchError, isTransient } from './tool-error.js';
@@ -43,7 +44,7 @@ export async function headOf(host: ToolHost, source: GitSource): Promise<string 
   const args = ['ls-remote', ...narrowed, '--', url, ref, `${ref}^{}`];
   // No repository that happens to be around has a say.
   const env = { ...gitEnv(), GIT_DIR: devNull };
-  const { ok, stdout, stderr } = await runTool(host, 'git', args, { cwd: '/', env, fetches: true });
+  const { ok, stdout, stderr } = await launchTool(host, 'git', args, { cwd: '/', env, fetches: true });
   if (!ok) throw fetchError(withoutLogin(url), stderr);
   return commitOfRef(stdout.toString(), ref);
 }

@@ -68,9 +68,7 @@ export function define(command: Command): void {
   }
 }
 
-async function withFollowers(
-  work: (followers: Followers) => Promise<void>
-): Promise<void> {
+async function withFollowers(work: (followers: Followers) => Promise<void>): Promise<void> {
   if (!(await configuredAddress())) {
     const { EmbeddedServer } = await import('../../embedded/server.js');
     if (!new EmbeddedServer().findDev()?.dev?.open) {
