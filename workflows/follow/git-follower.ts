@@ -1,4 +1,4 @@
-import { CancellationScope, log } from '@temporalio/workflow';
+import { log } from '@temporalio/workflow';
 import type { z } from 'zod';
 import { applyMessage, deleteMessage, type Effect } from '../../model/controller/messages.js';
 import { shortened } from '../../model/controller/status.js';
@@ -32,11 +32,6 @@ export async function locateFollower(input: unknown): Promise<messages.FollowerH
 
 /** Keeps a release or a stack at the head of a git ref, until it is stopped. */
 export async function gitFollower(input: unknown): Promise<void> {
-  const { cancelRequested } = CancellationScope.current();
-  await CancellationScope.nonCancellable(() => follow(input, cancelRequested));
-}
-
-async function follow(input: unknown, cancelRequested: Promise<never>): Promise<void> {
   const { carried, ...name } = validated(messages.followerInput, input);
   const {
     controller: resumed,
@@ -57,11 +52,6 @@ async function follow(input: unknown, cancelRequested: Promise<never>): Promise<
     status: () => viewOf(context) ?? lastView(),
     ignored: (signal, why) => log.warn(`a ${signal} signal was ignored`, { why }),
   });
-  // To end here would leave the release unmanaged and unlisted, and a resource with its finalizer.
-  cancelRequested.catch(() => {
-    if (state.follower) receive.receivePause(state.follower, { by: 'a cancel in Temporal' }, Date.now());
-    controller.interrupt();
-  });
   await runController(controller, {
     current: () => state.follower,
     reconcile: (follower) => reconcile(context, follower),
@@ -71,6 +61,9 @@ async function follow(input: unknown, cancelRequested: Promise<never>): Promise<
     afterReconcile() {
       showStatus(context);
       for (const uid of state.released.splice(0)) controller.writeBack(uid, { release: true });
+    },
+    onCancel() {
+      if (state.follower) receive.receivePause(state.follower, { by: 'a cancel in Temporal' }, Date.now());
     },
     // A message in a chat cannot be taken back, or told from its repetition.
     flushWithin: 10_000,
