@@ -37,5 +37,13 @@ export async function diffOf(
     readSnapshot(cluster, record, to),
   ]);
   for (const snapshot of snapshots) check?.(snapshot);
-  return { from: from.number, to: to.number, changes: changesBetween(wanted.cluster, snapshots, writeYaml) };
+  const [before, after] = snapshots;
+  const compared: typeof snapshots =
+    from.provenance.helm || to.provenance.helm ? [asHelmRecords(before), asHelmRecords(after)] : snapshots;
+  return { from: from.number, to: to.number, changes: changesBetween(wanted.cluster, compared, writeYaml) };
+}
+
+/** Helm installs a chart's `crds/` but leaves them out of its manifest, so they would seem to have come or gone. */
+function asHelmRecords(snapshot: Snapshot): Snapshot {
+  return { ...snapshot, items: snapshot.items.filter(({ bundledCrd }) => !bundledCrd) };
 }
