@@ -11,6 +11,9 @@ export const releaseName = z
   .max(200)
   .regex(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/, RULE);
 
+/** Helm keeps a release's name in a label, and leaves room there for a suffix. */
+export const helmReleaseName = releaseName.max(53);
+
 /** A release is a name in a namespace. Its record lives in that namespace, in each cluster that it reaches. */
 export const release = z.strictObject({ name: releaseName, namespace: namespaceName });
 export type Release = z.infer<typeof release>;

@@ -6,7 +6,7 @@ import { duration } from '../text/duration.js';
 import { checks } from '../gates/check.js';
 import { windows } from '../gates/window.js';
 import { LIMITS } from '../limits.js';
-import { namespaceName, release, releaseName } from '../release/release.js';
+import { helmReleaseName, namespaceName, release, releaseName } from '../release/release.js';
 import { helmDriver } from '../helm/record.js';
 
 const text = z.string().min(1).max(253);
@@ -185,7 +185,7 @@ const handover = run.pick({
 
 /** The input of the `importHelm` workflow. */
 export const importRequest = handover.extend({
-  name: namespaceName.max(53).describe("Helm's name of the release, which it keeps."),
+  name: helmReleaseName.describe("Helm's name of the release, which it keeps."),
   namespace: recorded.namespace,
   cluster: where.cluster,
   adopt: z.boolean().optional().describe('Also from Flux, or whatever else runs Helm.'),

@@ -8,7 +8,7 @@ import {
   type Packer,
   path,
 } from '../../../model/project/source-type.js';
-import { namespaceName } from '../../../model/release/release.js';
+import { helmReleaseName, namespaceName } from '../../../model/release/release.js';
 import { values } from '../../../model/render/values.js';
 import { packManifests } from '../manifests/definition.js';
 
@@ -26,9 +26,7 @@ export function isRemoteChart({ chart, repo }: { chart: string; repo?: string })
 
 const helmSource = z
   .strictObject({
-    name: namespaceName
-      .max(53)
-      .describe("Helm's release name, and the target group of all that the chart brings."),
+    name: helmReleaseName.describe("Helm's release name, and the target group of all that the chart brings."),
     chart: path.describe('A folder or a .tgz in the project, an oci:// reference, or a name in "repo".'),
     repo: z
       .string()
