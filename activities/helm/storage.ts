@@ -1,6 +1,7 @@
 // Reads and encodes Helm's record, as its drivers "secret" and "configmap" keep it.
 import { promisify } from 'node:util';
 import { gunzip, gzipSync } from 'node:zlib';
+import { withLongIntegersAsText } from '../../model/data/json.js';
 import { fieldPath, WindlassError } from '../../model/failure.js';
 import { type HelmDriver, type HelmRevision, helmRevision, outcomeOf } from '../../model/helm/record.js';
 import { at, display, type KubeObject, type ObjectRef, refTo } from '../../model/kubernetes/object.js';
@@ -81,7 +82,8 @@ export async function readRevision(cluster: Cluster, stored: StoredRevision): Pr
     );
   if (revision.name !== stored.name || revision.version !== stored.number)
     throw unreadable(ref, 'is damaged: it holds another release or revision than its name says');
-  return { revision, json };
+  if (!/\d{16}/.test(JSON.stringify(revision.config))) return { revision, json };
+  return { revision: { ...revision, exactConfig: withLongIntegersAsText<HelmRevision>(json).config }, json };
 }
 
 /** The last revision that succeeded or, if none has, the last. */

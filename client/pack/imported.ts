@@ -39,12 +39,12 @@ export async function writeImported(
   { force, ...settings }: Settings,
 ): Promise<ImportedFiles> {
   const { origin, copy } = await seenFrom(folder, settings.origin);
-  const { project, valuesFile, chartFolder } = projectFor(release, revision, { ...settings, origin });
+  const { project, valuesFile, values, chartFolder } = projectFor(release, revision, { ...settings, origin });
   parseInput(projectSchema, project);
   const projectFile = projectFileIn(folder) ?? join(folder, PROJECT_FILES[0]);
   const files = new Map<string, Buffer>([
     [projectFile, Buffer.from(writeYaml(project))],
-    [join(folder, valuesFile), Buffer.from(VALUES_HEADING + writeYaml(revision.config))],
+    [join(folder, valuesFile), Buffer.from(VALUES_HEADING + writeYaml(values))],
     ...(copy ?? []),
   ]);
   if (chartFolder)

@@ -1,3 +1,10 @@
+/** Parses valid JSON, and gives each integer that would lose digits as text. */
+export function withLongIntegersAsText<T = unknown>(json: string): T {
+  const isLong = (token: string): boolean => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
+  const stringOrNumber = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+  return JSON.parse(json.replace(stringOrNumber, (token) => (isLong(token) ? `"${token}"` : token))) as T;
+}
+
 /** Undefined in place of the parser's error, which quotes the text, and so perhaps a secret. */
 export function jsonIn<T = unknown>(text: string): T | undefined {
   try {

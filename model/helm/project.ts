@@ -1,10 +1,10 @@
 // The project that deploys what a Helm release runs.
 import { mapValues } from '../data/keyed.js';
 import { invalidInput } from '../failure.js';
-import { type Fields, isFields, listAt } from '../kubernetes/object.js';
+import { at, type Fields, isFields, listAt } from '../kubernetes/object.js';
 import { nameFrom } from '../project/draft.js';
 import { type Release, releaseKey } from '../release/release.js';
-import type { ValuePath } from '../render/values.js';
+import { assign, type Assignment, type ValuePath } from '../render/values.js';
 import { DEFAULT_OPTIONS } from '../run/request.js';
 import { listed } from '../text/words.js';
 import type { HelmRevision } from './record.js';
@@ -19,6 +19,7 @@ export interface ChartOrigin {
 export interface ImportedProject {
   project: Fields;
   valuesFile: string;
+  values: Fields;
   /** Where the chart is to be written, if no origin is given. */
   chartFolder?: string;
 }
@@ -43,14 +44,14 @@ export function projectFor(
     ...(origin.repo && { repo: origin.repo }),
     ...(isRemote && { version: origin.version ?? version }),
     valuesFiles: [valuesFile],
-    ...(integers.length > 0 && { integers }),
+    ...(integers.length > 0 && { integers: integers.map(({ path }) => keyOf(path)) }),
   };
   const project = {
     ...{ version: 1, ...release, sources: [{ helm }] },
     ...(revisions > DEFAULT_OPTIONS.keepRevisions && { keepRevisions: Math.min(revisions, 100) }),
     ...(cluster && { environments: { [nameFrom(cluster)]: { cluster } } }),
   };
-  return { project, valuesFile, chartFolder };
+  return { project, valuesFile, values: assign(revision.config, integers), chartFolder };
 }
 
 /** A subchart need not be declared. It then shows only as the source of a manifest. */
@@ -75,18 +76,24 @@ function checkWhole(release: Release, { chart, manifest, hooks }: HelmRevision):
  * Helm prints a million as 1e+06 if a file gave it, and as 1000000 if `--set` did. The record does not say which it
  * was, but the manifest does.
  */
-function largeIntegers({ config, manifest, hooks }: HelmRevision): string[] {
+function largeIntegers({ config, exactConfig = config, manifest, hooks }: HelmRevision): Assignment[] {
   const rendered = [manifest, ...hooks.map((hook) => hook.manifest)].join('\n');
-  const written = (step: string | number): string =>
-    typeof step === 'number' ? `[${step}]` : `.${step.replace(/[\\.,=[]/g, '\\$&')}`;
-  const under = (value: unknown, path: ValuePath): string[] => {
+  const under = (value: unknown, path: ValuePath): Assignment[] => {
     if (Array.isArray(value)) return value.flatMap((entry, index) => under(entry, [...path, index]));
     if (isFields(value)) return Object.entries(value).flatMap(([key, entry]) => under(entry, [...path, key]));
-    if (typeof value !== 'number' || !Number.isSafeInteger(value) || Math.abs(value) < 1e6) return [];
+    if (typeof value !== 'number' || !Number.isInteger(value)) return [];
+    if (Math.abs(value) < 1e6 || Math.abs(value) >= 2 ** 63) return [];
     const asFloat = value.toExponential().replace(/e\+(\d)$/, 'e+0$1');
-    return rendered.includes(asFloat) ? [] : [path.map(written).join('').slice(1)];
+    return rendered.includes(asFloat) ? [] : [{ path, value: at(exactConfig, ...path) }];
   };
   return under(config, []);
+}
+
+/** A path as `--set` writes it. */
+function keyOf(path: ValuePath): string {
+  const written = (step: string | number): string =>
+    typeof step === 'number' ? `[${step}]` : `.${step.replace(/[\\.,=[]/g, '\\$&')}`;
+  return path.map(written).join('').slice(1);
 }
 
 /**

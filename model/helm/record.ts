@@ -37,7 +37,10 @@ export const helmRevision = z.object({
   manifest: z.string().default(''),
   hooks: listOf(z.object({ manifest: z.string(), path: z.string().optional() })),
 });
-export type HelmRevision = z.infer<typeof helmRevision>;
+export type HelmRevision = z.infer<typeof helmRevision> & {
+  /** `config` once more, with each integer that is too long for a float as text. Only if it may have any. */
+  exactConfig?: Record<string, unknown>;
+};
 
 /** Helm has no lock and no heartbeat. Its own default for each wait is five minutes. */
 export const PENDING_MINUTES = 15;

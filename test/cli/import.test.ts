@@ -1,11 +1,12 @@
 import { execa } from 'execa';
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { findTool } from '../../embedded/tools/find.js';
 import { chartFiles, helmRelease, PASSWORD } from '../e2e/helm/support.js';
 import { configMap, job } from '../support/objects.js';
-import { sandbox, scratchFolder } from '../support/sandbox.js';
+import { listen } from '../support/registry.js';
+import { sandbox, scratchFolder, uniqueName } from '../support/sandbox.js';
 import { startTestWorker } from '../support/worker.js';
 
 const page = readFileSync(new URL('../../docs/coming-from-helm.md', import.meta.url), 'utf8');
@@ -54,12 +55,16 @@ describe.concurrent('windlass import helm', () => {
   });
 
   test('keeps secrets out of git, and large numbers as they were printed', async () => {
-    const numbers = configMap('numbers', { set: '{{ .Values.a.set }}', file: '{{ .Values.file }}' });
+    const numbers = configMap('numbers', {
+      ...{ set: '{{ .Values.a.set }}', file: '{{ .Values.file }}' },
+      long: '{{ .Values.ids }} {{ kindOf (first .Values.ids) }} {{ .Values.text }} {{ kindOf .Values.text }}',
+    });
     const release = await helmRelease({
       files: { ...chartFiles({ 'templates/n.yaml': JSON.stringify(numbers) }), 'v.yaml': 'file: 7654321' },
     });
-    await release.helm(`install app shop --set password=${PASSWORD},a.set=1`);
-    await release.helm('upgrade app shop --reuse-values --set a.set=1234567 -f v.yaml');
+    await release.helm(`install app shop --set password=${PASSWORD},a.set=1,ids={1}`);
+    const long = '--set ids={1234567890123456789,1234567890123456788} --set-string text=1234567890123456787';
+    await release.helm(`upgrade app shop --reuse-values --set a.set=1234567 -f v.yaml ${long}`);
     const cwd = scratchFolder({ '.gitignore': 'dist' });
     await execa('git', ['init', '-q'], { cwd });
     const { stdout, stderr } = await release.cli(`import helm app -n ${release.namespace} --json`, cwd);
@@ -110,6 +115,45 @@ describe.concurrent('windlass import helm', () => {
       stderr: expect.stringContaining(`the next deploy would change ConfigMap/${release.namespace}/cache`),
     });
     expect(read(elsewhere, 'windlass.yaml')).toContain('chart: charts/shop\n');
+  });
+
+  test('pulls the chart from --repo, for a release with a dot in its name, and finds no CRD new', async () => {
+    const group = `${uniqueName('import')}.example.com`;
+    const versions = [
+      { name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } },
+    ];
+    const crd = {
+      ...{ apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' },
+      metadata: { name: `things.${group}` },
+      spec: { group, versions, scope: 'Namespaced', names: { kind: 'Thing', plural: 'things' } },
+    };
+    const files = chartFiles({ ...SUBCHART, 'crds/a.yaml': JSON.stringify(crd), 'templates/app.yaml': '' });
+    const release = await helmRelease({ files });
+    await release.helm('install shop.eu shop');
+    await release.helm('package shop');
+    await release.helm('repo index .');
+    const repository = await listen(({ url = '' }, response) =>
+      response.end(readFileSync(join(release.home, basename(url)))),
+    );
+    const cwd = scratchFolder();
+    const windlass = async (line: string): Promise<string> => {
+      const { exitCode, stdout, stderr } = await release.cli(line, cwd);
+      expect(exitCode, `${line}\n${stdout}\n${stderr}`).toBe(0);
+      return stdout as string;
+    };
+    try {
+      const line = `import helm shop.eu -n ${release.namespace} --repo http://${repository.host}`;
+      expect(await windlass(line)).toContain('The next deploy changes nothing');
+      await windlass('deploy --set extra=true');
+    } finally {
+      await repository.close();
+    }
+    expect(JSON.parse(await windlass('diff --from 1 --json')).changes).toMatchObject([
+      { action: 'create', object: `ConfigMap/${release.namespace}/shop.eu-extra` },
+    ]);
+    await windlass('forget --to-helm --yes');
+    await release.helm('upgrade shop.eu shop --set extra=false');
+    expect(await release.get('ConfigMap', 'shop.eu-extra')).toBeUndefined();
   });
 
   test('--all gives each release a folder, and goes on after one that cannot be imported', async () => {

@@ -33,11 +33,16 @@ export async function valuesFor(
   const declared = (source.integers ?? [])
     .flatMap((key) => parseSet(`${key}=0`))
     .map((each) => ({ ...each, value: at(values, ...each.path) }))
-    .filter(({ value }) => typeof value === 'number');
+    .filter(({ value }) => typeof value === 'number' || isTooLongForFloat(value));
   const integers = integersOf([...given.assignments, ...declared], values);
   // A schema is checked before the prelude runs, and must see a number in place of a large integer's text.
   const numbers = integers.map(({ path, value }) => ({ path, value: Number(value) }));
   return { values: assign(values, numbers), own, integers };
+}
+
+/** Such an integer keeps its digits only as text. */
+function isTooLongForFloat(value: unknown): boolean {
+  return typeof value === 'string' && Math.abs(Number(value)) > Number.MAX_SAFE_INTEGER;
 }
 
 /** An umbrella chart often has a subchart of its own name, whose values are its own too. */
