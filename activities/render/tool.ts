@@ -11,6 +11,9 @@ import type { ToolHost, ToolResult } from './renderer.js';
 const LONGEST_ERROR = 64 * 1024;
 const NETWORK = ['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY', 'ALL_PROXY', 'SSL_CERT_FILE', 'SSL_CERT_DIR'];
 
+/** Becomes the program, and kills its group once standard input closes, as it does however the worker ends. */
+const UNTIL_EOF = 'exec 3<&0; (read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 & exec "$@"';
+
 const computing = pLimit(2 * availableParallelism());
 
 export interface ToolOptions {
@@ -20,6 +23,8 @@ export interface ToolOptions {
   env?: Record<string, string>;
   /** It mostly waits for a server, so that its running out of time is worth a retry. */
   fetches?: boolean;
+  /** It never ends by itself, and must not outlive a worker that is killed. It takes no `input`. */
+  serves?: boolean;
 }
 
 /** The variables that reaching a server takes: proxies, certificates, and those that match the patterns. */
@@ -31,7 +36,7 @@ export function networkEnv(...patterns: string[]): Record<string, string> {
   );
 }
 
-/** Runs a program without a shell and without the worker's environment, within a deadline and an output limit. */
+/** Runs a program with its arguments as they are and without the worker's environment, within a deadline and an output limit. */
 export async function runTool(
   host: ToolHost,
   name: string,
@@ -48,12 +53,15 @@ async function supervise(
   name: string,
   program: string,
   args: readonly string[],
-  { cwd, input, env, fetches }: ToolOptions,
+  { cwd, input, env, fetches, serves }: ToolOptions,
 ): Promise<ToolResult> {
   signal?.throwIfAborted();
   const bare = { PATH: process.env.PATH, HOME: cwd, TMPDIR: cwd, LC_ALL: 'C', NO_COLOR: '1' };
   // In a group of its own, so that whatever it starts can be stopped with it.
-  const child = spawn(program, args, { cwd, env: { ...bare, ...env }, detached: true });
+  const options = { cwd, env: { ...bare, ...env }, detached: true };
+  const child = serves
+    ? spawn('/bin/sh', ['-c', UNTIL_EOF, name, program, ...args], options)
+    : spawn(program, args, options);
   const chunks: Buffer[] = [];
   let size = 0;
   let stderr = '';
@@ -90,7 +98,8 @@ async function supervise(
     .setEncoding('utf8')
     .on('data', (text: string) => (stderr = (stderr + text).slice(-LONGEST_ERROR)));
   // A program that fails early never reads its input, and its own error says more than EPIPE.
-  child.stdin.on('error', () => undefined).end(input);
+  child.stdin.on('error', () => undefined);
+  if (!serves) child.stdin.end(input);
 
   try {
     const [code, killedBy] = await once(child, 'close').catch((error: unknown) => {

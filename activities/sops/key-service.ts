@@ -44,7 +44,7 @@ export async function withKeyService<T>(
   const [front, back] = [join(folder, 'a'), join(folder, 'b')];
   const done = new AbortController();
   const signal = AbortSignal.any([done.signal, ...(host.signal ? [host.signal] : [])]);
-  const options = { cwd: folder, env: loginFor(keys), fetches: true };
+  const options = { cwd: folder, env: loginFor(keys), fetches: true, serves: true };
   const holder = runTool(
     { ...host, signal },
     'sops',

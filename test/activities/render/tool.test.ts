@@ -1,4 +1,8 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, statSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { ToolHost } from '../../../activities/render/renderer.js';
 import { withFiles } from '../../../activities/render/scratch.js';
@@ -44,6 +48,21 @@ test('a cancellation stops a program', async () => {
   await expect(node(FOR_EVER, { signal: AbortSignal.timeout(50) })).rejects.toMatchObject({
     name: 'TimeoutError',
   });
+});
+
+test('a program that serves ends with a worker that is killed', async () => {
+  const cwd = scratchFolder();
+  const server = createServer().listen(join(cwd, 'socket'));
+  const tool = new URL('../../../dist/activities/render/tool.js', import.meta.url);
+  const script = `
+    const { runTool } = await import('${tool.href}');
+    const host = { settings: { timeout: '1h' }, findTool: async () => process.execPath };
+    await runTool(host, 'node', ['-e', 'net.connect("socket")'], { cwd: '.', serves: true });`;
+  const worker = spawn(process.execPath, ['--input-type=module', '-e', script], { cwd });
+  const [program] = await once(server, 'connection');
+  worker.kill('SIGKILL');
+  expect(await once(program.resume(), 'close')).toEqual([false]);
+  server.close();
 });
 
 test('output past the limit stops a program', async () => {
