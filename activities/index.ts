@@ -12,7 +12,7 @@ import { acquireLease, awaitLease } from './release/acquire.js';
 import { commitRevision } from './release/commit.js';
 import { loadRevision, loadRevisionForUndo } from './release/load-revision.js';
 import { render } from './render/render.js';
-import { findOrigins, readOrigin } from './promote/origin.js';
+import { confirmOrigin, findOrigins, readOrigin } from './promote/origin.js';
 import { renderAgain } from './render/stack.js';
 import { compareInput } from './render/fetch.js';
 import { loadHelmRelease } from './helm/import.js';
@@ -65,6 +65,7 @@ const functions = {
   renderAgain,
   findOrigins,
   readOrigin,
+  confirmOrigin,
   compareInput,
   checkStore,
   notify,

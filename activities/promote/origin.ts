@@ -1,4 +1,4 @@
-// The two activities that come before a promotion's render: where its origin is, and whether that is fit.
+// Where a promotion's origin is, and whether that is fit.
 import { sameValue } from '../../model/data/canonical.js';
 import { invalidInput, WindlassError } from '../../model/failure.js';
 import { LIMITS } from '../../model/limits.js';
@@ -60,8 +60,24 @@ export async function originsIn(
 
 export async function readOrigin(
   deps: Dependencies,
-  { release, cluster: name, revision: wanted }: OriginPlace & { revision?: number },
+  place: OriginPlace & { revision?: number },
 ): Promise<ArtifactRef> {
+  return deps.artifacts.put('origin', await fitOrigin(deps, place));
+}
+
+/** Fails if the origin is no longer fit. That its record has dropped the revision says nothing against it. */
+export async function confirmOrigin(deps: Dependencies, input: { origin: ArtifactRef }): Promise<void> {
+  const { release, cluster, revision } = await deps.artifacts.get<PromotionOrigin>('origin', input.origin);
+  const record = await readRecord((await openReader(deps, cluster, release.namespace)).cluster, release);
+  const kept = record?.head.revisions.find(({ number }) => number === revision.number);
+  if (kept?.id === revision.id && kept.snapshot)
+    await fitOrigin(deps, { release, cluster, revision: revision.number });
+}
+
+async function fitOrigin(
+  deps: Dependencies,
+  { release, cluster: name, revision: wanted }: { release: Release; cluster: string; revision?: number },
+): Promise<PromotionOrigin> {
   const reader = await openReader(deps, name, release.namespace);
   const { cluster } = reader;
   const record = await readRecord(cluster, release);
@@ -102,9 +118,9 @@ export async function readOrigin(
       refuse(`is not healthy now: ${listed(causes, 3)}`, 'mend it, or wait until it is');
   }
   const { number, id, provenance } = revision;
-  return deps.artifacts.put('origin', {
+  return {
     ...{ release, source, cluster: name, revision: { number, id, provenance } },
     ran: ranImages(snapshot.items.map(({ object }) => object)),
     charts: snapshot.charts?.map((chart) => chart.name) ?? [],
-  } satisfies PromotionOrigin);
+  };
 }

@@ -4,10 +4,10 @@ import type { RenderRequest } from '../../activities/promote/load.js';
 import { type Tombstone, tombstone } from '../../model/release/order.js';
 import type { Rendered } from '../../model/render/bundle.js';
 import { type DeployInput, deployRequest, destroyRequest, rollbackRequest } from '../../model/run/request.js';
-import type { ArtifactRef } from '../../model/run/artifact.js';
 import type { RunStatus } from '../../model/run/status.js';
 import { validated } from '../boundary.js';
 import { activities } from '../profiles.js';
+import type { PipelineRun } from '../run/run.js';
 import { loadRevision } from './load-revision.js';
 import { loadStack } from './load-stack.js';
 import { pipeline } from './pipeline.js';
@@ -19,16 +19,16 @@ export async function deploy(input: unknown): Promise<RunStatus> {
   const request = validated(deployRequest, input);
   return pipeline(request, async (run) => {
     const { promote } = request;
-    const origins =
-      promote &&
-      (await run.phase('load', `Check what runs in ${promote.from}`, (summary) =>
+    if (promote)
+      run.origins = await run.phase('load', `Check what runs in ${promote.from}`, (summary) =>
         readOrigins(request, summary),
-      ));
+      );
+    const origins = promote && run.origins.map(({ ref }) => ref);
     return run.phase('render', 'Render', (summary) => render({ ...request, origins }, summary));
   });
 }
 
-async function readOrigins(request: DeployInput, summary: string): Promise<ArtifactRef[]> {
+async function readOrigins(request: DeployInput, summary: string): Promise<PipelineRun['origins']> {
   if (request.targets ?? request.imageTag ?? request.imageDigests)
     throw ApplicationFailure.nonRetryable(
       'promote: takes the whole release, with the images that it ran',
@@ -37,7 +37,10 @@ async function readOrigins(request: DeployInput, summary: string): Promise<Artif
   const places = await activities('read', summary).findOrigins(request);
   const { revision } = request.promote ?? {};
   return Promise.all(
-    places.map((place) => activities('read', summary, place).readOrigin({ ...place, revision })),
+    places.map(async (place) => ({
+      ref: await activities('read', summary, place).readOrigin({ ...place, revision }),
+      taskQueue: place.taskQueue,
+    })),
   );
 }
 

@@ -13,6 +13,7 @@ import {
 import type { CheckStatus } from '../../model/gates/measurement.js';
 import type { Mandate } from '../../model/follow/mandate.js';
 import type { Rendered } from '../../model/render/bundle.js';
+import type { ArtifactRef } from '../../model/run/artifact.js';
 import { RUN_MESSAGES } from '../../model/run/messages.js';
 import { type Release, releaseKey } from '../../model/release/release.js';
 import { supersession } from '../../model/release/order.js';
@@ -54,6 +55,8 @@ export class PipelineRun {
   checks: CheckStatus[] = [];
   heldUntil?: string;
   traits = { searchAttributes: false, notifies: false };
+  /** The revisions that a promotion takes, each with the queue of its cluster. */
+  origins: { ref: ArtifactRef; taskQueue?: string }[] = [];
   readonly releases: Rendered[] = [];
   readonly stages: StageRollout[] = [];
   readonly clusters: ClusterRollout[] = [];

@@ -157,6 +157,34 @@ describe.concurrent('a promotion', () => {
     await expect(project.promote()).rejects.toThrow(/is not healthy now: Deployment/);
   });
 
+  test('fails if its origin is rolled back while it waits, but not if that has only moved on', async () => {
+    const project = newProject(
+      { sources: [{ manifests: ['a.yaml'] }] },
+      {},
+      { prod: { approval: {} }, spare: { approval: {} } },
+    );
+    const deploy = (version: string) => {
+      project.write('a.yaml', yaml(configMap('a', { version })));
+      return project.deploy();
+    };
+    const waiting = async (to: string) => {
+      const run = await project.start(to, { promote: { from: 'staging' } });
+      const { planDigest } = await awaitingApproval(run);
+      return async () => (await run.approve({ planDigest }), finished(run));
+    };
+    await deploy('good');
+    const approveGood = await waiting('spare');
+    await deploy('bad');
+    const approveBad = await waiting('prod');
+    expect((await approveGood()).outcome).toBe('succeeded');
+    expect((await project.cli('rollback', 'staging')).exitCode).toBe(0);
+    expect(await approveBad()).toMatchObject({
+      outcome: 'failed',
+      wrote: false,
+      message: expect.stringContaining('revision 2 was rolled back by revision 3'),
+    });
+  });
+
   test('waits for the soak of its origin', async () => {
     const stages = [{ clusters: [sandbox().contexts[0]], soak: '1h' }];
     const project = newProject(

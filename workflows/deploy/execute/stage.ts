@@ -7,6 +7,7 @@ import type { PipelineRun } from '../../run/run.js';
 import { approval } from '../gates/approval.js';
 import type { Gate } from '../gates/gate.js';
 import { health } from '../gates/health.js';
+import { origin } from '../gates/origin.js';
 import { soak } from '../gates/soak.js';
 import { verification, verified } from '../gates/verify.js';
 import { window } from '../gates/window.js';
@@ -15,7 +16,7 @@ import { planAll } from '../plan.js';
 import { executeCluster } from './cluster.js';
 
 /** Passed in this order, before a stage and after it. */
-const GATES: Gate[] = [window, approval, soak, verification, health, verified];
+const GATES: Gate[] = [window, approval, origin, soak, verification, health, verified];
 
 /** The gates, then the stage's clusters in parallel, then the gates again. Anything but success ends the run. */
 export async function executeStage(run: PipelineRun, stage: StageRollout): Promise<void> {
