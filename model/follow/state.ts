@@ -10,7 +10,7 @@ export interface FollowerRun extends Omit<RunProgress, 'releases'> {
   /** A deploy has its commit, and a repair the key of its drift. */
   commit?: string;
   drift?: string;
-  /** A later commit with the same source, which waits for this run instead of superseding it. */
+  /** A later commit with the same source, which waits for this run, and shares its failure. */
   twin?: string;
   since: number;
   /** The follower has cancelled it. */

@@ -82,12 +82,16 @@ async function deployIfDue(
   if (!isDue(follower, Date.now())) return;
 
   const request = deployOf(spec, head, mandate);
-  if (isRunning && latest.commit) {
-    // Otherwise any commit to a shared repository would void the votes so far, or start a soak anew.
-    const { haveSameSource } = activities('read', 'Compare the commit with the one under way');
+  const isKnownBad = latest?.outcome === 'rolled-back' && !follower.forced && !follower.outage;
+  if ((isRunning || isKnownBad) && latest.commit) {
+    // Otherwise any commit to a shared repository would void the votes, start a soak anew, or bring a bad version back.
+    const { haveSameSource } = activities('read', 'Compare the commit with the last one');
     const isTwin = await haveSameSource([request, deployOf(spec, latest.commit, mandate)]);
     controller.checkpoint();
-    if (isTwin && follower.latest) return void (follower.latest.twin = head);
+    if (isTwin && follower.latest) {
+      follower.latest.twin = head;
+      return context.reports.ofTwin(follower, follower.latest);
+    }
   }
   follower.forced = false;
   if (head !== latest?.commit) follower.outage = undefined;

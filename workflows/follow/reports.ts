@@ -24,19 +24,12 @@ export class Reports {
     this.queue = controller.writeQueue({ write: (report) => this.send(report) }, carried);
   }
 
-  ofRun({ spec, outage }: Follower, run: FollowerRun): void {
-    const { id, commit, twin, outcome } = run;
+  ofRun(follower: Follower, run: FollowerRun): void {
+    const { id, commit, outcome } = run;
     // The tries during an outage are told only by how it begins and ends.
-    if (outage && outcome === 'running' && run.sequence === 0) return;
-    const { cluster, reports } = this.controller.settings;
-    const context = `windlass/${cluster}/${this.name.namespace}/${this.name.name}`.slice(-255);
-    const commits = [commit, run.state === 'ended' && !landed(run) ? twin : undefined];
-    for (const each of commits) {
-      if (each && spec && reports.commitStatus)
-        this.queue.put(each, {
-          commitStatus: { url: spec.git.url, commit: each, outcome, context, run: id },
-        });
-    }
+    if (follower.outage && outcome === 'running' && run.sequence === 0) return;
+    this.ofCommit(follower, run, commit);
+    this.ofTwin(follower, run);
     if (['running', 'unchanged', 'superseded'].includes(outcome)) return;
     const what = commit ? `commit ${shortCommit(commit)}` : 'drift';
     const words = commit || outcome !== 'succeeded' ? describeOutcome(outcome) : 'Repaired';
@@ -44,6 +37,11 @@ export class Reports {
       `${what}: ${words}${run.failure?.next === 'retry' ? ', and will be tried again' : ''} (run ${id})`,
       id,
     );
+  }
+
+  /** A commit with the same source shares a failure. After a success it gets a run of its own. */
+  ofTwin(follower: Follower, run: FollowerRun): void {
+    if (run.state === 'ended' && !landed(run)) this.ofCommit(follower, run, run.twin);
   }
 
   say(words: string, run?: string): void {
@@ -54,6 +52,13 @@ export class Reports {
 
   close(): PendingWrites<FollowerReport> {
     return this.queue.close();
+  }
+
+  private ofCommit({ spec }: Follower, { id, outcome }: FollowerRun, commit?: string): void {
+    const { cluster, reports } = this.controller.settings;
+    if (!commit || !spec || !reports.commitStatus) return;
+    const context = `windlass/${cluster}/${this.name.namespace}/${this.name.name}`.slice(-255);
+    this.queue.put(commit, { commitStatus: { url: spec.git.url, commit, outcome, context, run: id } });
   }
 
   /** A report that cannot be delivered is dropped, and shows as a condition. */

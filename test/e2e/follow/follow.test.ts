@@ -137,6 +137,8 @@ describe.concurrent('a follower', () => {
     // The run's own rollback is no reason to pause.
     expect(failed).toMatchObject({ phase: 'Failed', deployed: repo.first, run: { outcome: 'rolled-back' } });
     expect((await repo.look()).run).toEqual(failed.run);
+    const unrelated = repo.commit({ 'README.md': 'Words' });
+    expect(await repo.look()).toMatchObject({ phase: 'Failed', head: unrelated, run: failed.run });
 
     repo.commit({ 'app.yaml': 'kind: [' });
     const broken = await repo.look();
@@ -149,8 +151,9 @@ describe.concurrent('a follower', () => {
 
     const last = (commit: string) => world.github.of(commit).at(-1);
     await eventually(() =>
-      expect([repo.first, crashing, fix].map((commit) => last(commit)?.state)).toEqual([
+      expect([repo.first, crashing, unrelated, fix].map((commit) => last(commit)?.state)).toEqual([
         'success',
+        'failure',
         'failure',
         'success',
       ]),
