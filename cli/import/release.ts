@@ -5,7 +5,7 @@ import { type ImportedFiles, writeImported } from '../../client/pack/imported.js
 import { startFromRecord } from '../../client/releases.js';
 import type { FullStatus } from '../../client/report.js';
 import { type FailureType, messageOf } from '../../model/failure.js';
-import type { ChartOrigin } from '../../model/helm/project.js';
+import { type ChartOrigin, missesInteger } from '../../model/helm/project.js';
 import { blocks } from '../../model/plan/finding.js';
 import type { Release } from '../../model/release/release.js';
 import { listed } from '../../model/text/words.js';
@@ -102,14 +102,23 @@ async function writeProject(
     ).readAsCaller({ name, namespace }, { cluster, uid: found.uid }));
   const { chart, repo, version, context, force } = flags;
   const settings = { origin: { chart, repo, version }, revisions: found.revisions, cluster: context, force };
-  const written = await writeImported(folder, { name, namespace }, source, settings);
   // Helm's record may be the only copy of the chart, so it stays until the project is known to render.
-  await plan(session, target, written, { adopt: true }).catch(async (error: unknown) => {
+  const attempt = async (smallIntegers: boolean): Promise<ImportedFiles> => {
+    const written = await writeImported(folder, { name, namespace }, source, { ...settings, smallIntegers });
+    try {
+      const { changes, findings } = await plan(session, target, written, { adopt: true });
+      if (smallIntegers || !missesInteger(JSON.stringify([changes, findings]))) return written;
+    } catch (error) {
+      if (smallIntegers || !missesInteger(messageOf(error))) {
+        await written.undo();
+        note('The project does not render, so nothing was imported. --chart or --repo names the real chart.');
+        throw error;
+      }
+    }
     await written.undo();
-    note('The project does not render, so nothing was imported. --chart or --repo names the real chart.');
-    throw error;
-  });
-  return written;
+    return attempt(true);
+  };
+  return attempt(false);
 }
 
 async function plan(

@@ -3,7 +3,12 @@ import { existsSync } from 'node:fs';
 import { appendFile, mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { invalidInput, parseInput } from '../../model/failure.js';
-import { type ChartOrigin, defaultsToWrite, projectFor } from '../../model/helm/project.js';
+import {
+  type ChartOrigin,
+  defaultsToWrite,
+  type ImportSettings,
+  projectFor,
+} from '../../model/helm/project.js';
 import type { HelmRevision } from '../../model/helm/record.js';
 import { PROJECT_FILES } from '../../model/project/file-names.js';
 import { project as projectSchema } from '../../model/project/project.js';
@@ -24,19 +29,12 @@ export interface ImportedFiles {
   undo(): Promise<void>;
 }
 
-interface Settings {
-  origin: ChartOrigin;
-  revisions: number;
-  cluster?: string;
-  force?: boolean;
-}
-
 /** Checks all before it writes any. A file that is already as it would be written is no obstacle, so this can run twice. */
 export async function writeImported(
   folder: string,
   release: Release,
   revision: HelmRevision,
-  { force, ...settings }: Settings,
+  { force, ...settings }: ImportSettings & { force?: boolean },
 ): Promise<ImportedFiles> {
   const { origin, copy } = await seenFrom(folder, settings.origin);
   const { project, valuesFile, values, chartFolder } = projectFor(release, revision, { ...settings, origin });

@@ -24,10 +24,23 @@ export interface ImportedProject {
   chartFolder?: string;
 }
 
+export interface ImportSettings {
+  origin: ChartOrigin;
+  revisions: number;
+  cluster?: string;
+  /** The chart has shown that it cannot do with floats, so the small numbers came from `--set` too. */
+  smallIntegers?: boolean;
+}
+
+/** Go's words, in an error or in what it prints, for a float where a template needs an integer. */
+export function missesInteger(text: string): boolean {
+  return /incompatible types for comparison|got float64|%!\w\(float64=/.test(text);
+}
+
 export function projectFor(
   release: Release,
   revision: HelmRevision,
-  { origin, revisions, cluster }: { origin: ChartOrigin; revisions: number; cluster?: string },
+  { origin, revisions, cluster, smallIntegers }: ImportSettings,
 ): ImportedProject {
   const { name, version } = revision.chart.metadata;
   const isRemote = origin.repo !== undefined || origin.chart?.startsWith('oci://');
@@ -37,7 +50,7 @@ export function projectFor(
   if (chartFolder) checkWhole(release, revision);
 
   const valuesFile = `${release.name}.values.yaml`;
-  const integers = largeIntegers(revision);
+  const integers = integersIn(revision, smallIntegers ? 0 : 1e6);
   const helm = {
     name: release.name,
     chart: chartFolder ?? origin.chart ?? name,
@@ -76,13 +89,16 @@ function checkWhole(release: Release, { chart, manifest, hooks }: HelmRevision):
  * Helm prints a million as 1e+06 if a file gave it, and as 1000000 if `--set` did. The record does not say which it
  * was, but the manifest does.
  */
-function largeIntegers({ config, exactConfig = config, manifest, hooks }: HelmRevision): Assignment[] {
+function integersIn(
+  { config, exactConfig = config, manifest, hooks }: HelmRevision,
+  least: number,
+): Assignment[] {
   const rendered = [manifest, ...hooks.map((hook) => hook.manifest)].join('\n');
   const under = (value: unknown, path: ValuePath): Assignment[] => {
     if (Array.isArray(value)) return value.flatMap((entry, index) => under(entry, [...path, index]));
     if (isFields(value)) return Object.entries(value).flatMap(([key, entry]) => under(entry, [...path, key]));
     if (typeof value !== 'number' || !Number.isInteger(value)) return [];
-    if (Math.abs(value) < 1e6 || Math.abs(value) >= 2 ** 63) return [];
+    if (Math.abs(value) < least || Math.abs(value) >= 2 ** 63) return [];
     const asFloat = value.toExponential().replace(/e\+(\d)$/, 'e+0$1');
     return rendered.includes(asFloat) ? [] : [{ path, value: at(exactConfig, ...path) }];
   };

@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { findTool } from '../../embedded/tools/find.js';
 import { chartFiles, helmRelease, PASSWORD } from '../e2e/helm/support.js';
 import { configMap, job } from '../support/objects.js';
-import { listen } from '../support/registry.js';
+import { listen, registryProgram, startRegistries } from '../support/registry.js';
 import { sandbox, scratchFolder, uniqueName } from '../support/sandbox.js';
 import { startTestWorker } from '../support/worker.js';
 
@@ -154,6 +154,37 @@ describe.concurrent('windlass import helm', () => {
     await windlass('forget --to-helm --yes');
     await release.helm('upgrade shop.eu shop --set extra=false');
     expect(await release.get('ConfigMap', 'shop.eu-extra')).toBeUndefined();
+  });
+
+  test.for(['{{ gt .Values.count 1 }}', '{{ printf `%d` .Values.count }}'])(
+    'gives %s the small integer that --set gave it',
+    async (text) => {
+      const files = chartFiles({ 'templates/app.yaml': JSON.stringify(configMap('count', { text })) });
+      const release = await helmRelease({ files });
+      await release.helm('install app shop --set count=3');
+      const { stdout, stderr } = await release.cli(
+        `import helm app -n ${release.namespace}`,
+        scratchFolder(),
+      );
+      expect(stdout, stderr as string).toContain('The next deploy changes nothing');
+    },
+  );
+
+  test.skipIf(!registryProgram)('pulls the version that runs from an oci:// reference', async () => {
+    const [release, registries] = await Promise.all([
+      helmRelease({ files: chartFiles(SUBCHART) }),
+      startRegistries(),
+    ]);
+    try {
+      await release.helm('install app shop');
+      await release.helm('package shop');
+      await release.helm(`push --plain-http shop-1.2.3.tgz oci://${registries.open}/charts`);
+      const line = `import helm app -n ${release.namespace} --chart oci://${registries.open}/charts/shop`;
+      const { stdout, stderr } = await release.cli(line, scratchFolder());
+      expect(stdout, stderr as string).toContain('The next deploy changes nothing');
+    } finally {
+      await registries.stop();
+    }
   });
 
   test('--all gives each release a folder, and goes on after one that cannot be imported', async () => {
