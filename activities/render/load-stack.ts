@@ -34,7 +34,9 @@ export function loadStack(
   const [ofProject = [], ofEnvironment = []] = stack.layers.map((layer) => valuesOfLayers([layer], tree));
   const ofCaller = [...caller.values, request.values ?? {}];
   const ofClusters = valuesOfLayers(clustersWithValues(stack.environment), tree);
-  checkShared([...ofProject, ...ofEnvironment, ...ofClusters, ...ofCaller], assignments, all);
+  // A promotion has the project's values from its origin, whose stack may have had other releases.
+  const unchecked = request.promote ? [] : ofProject;
+  checkShared([...unchecked, ...ofEnvironment, ...ofClusters, ...ofCaller], assignments, all);
   const { release: home } = destinationOf(stack, request);
   const members = all.map(({ name, namespace = home.namespace }) => ({ name, namespace }));
 

@@ -8,7 +8,7 @@ import { configMap, deployment } from '../../support/objects.js';
 import { blocksOf } from '../../support/release.js';
 import { kube, kubectl, sandbox, scratchFolder, uniqueName } from '../../support/sandbox.js';
 import { awaitingApproval, clientFor, finished, windlass } from '../../support/windlass.js';
-import { chart, plain, yaml } from './support.js';
+import { chart, charted, plain, yaml } from './support.js';
 
 /** A project whose three environments have a namespace each. Prod is in another cluster. */
 function newProject(project: object, files: Record<string, string>, more: Record<string, object> = {}) {
@@ -255,5 +255,18 @@ describe.concurrent('a promotion', () => {
       (await project.get('prod', 'ConfigMap', 'a')).data,
       (await project.get('prod', 'ConfigMap', 'b')).data,
     ]).toEqual([{ key: 'tested' }, { key: 'value' }]);
+  });
+
+  test('of a stack does not mind values for a release that has left the file since', async () => {
+    const project = newProject(
+      { releases: [plain('a'), charted('old')], values: { old: { replicas: 2 } } },
+      {
+        'a.yaml': yaml(configMap('a')),
+        ...chart('old', yaml(configMap('old', { key: '{{ .Values.replicas }}' }))),
+      },
+    );
+    await project.deploy();
+    project.write('windlass.yaml', JSON.stringify({ ...project.whole, releases: [plain('a')], values: {} }));
+    expect((await project.promote()).releases).toMatchObject([{ name: 'a', outcome: 'succeeded' }]);
   });
 });
