@@ -7,8 +7,7 @@ import type { ClusterFacts, RenderContext, ToolResult } from '../../render/rende
 import { isTransient, toolError } from '../../render/tool-error.js';
 import { networkEnv, runTool } from '../../render/tool.js';
 import { apiFlags, prelude } from './prelude.js';
-
-const KIND_NOT_SERVED = /no matches for kind|resource mapping not found|ensure CRDs are installed first/;
+import { disguising, undisguised, unservedKinds } from './unserved.js';
 
 export interface ChartCall {
   name: string;
@@ -63,11 +62,11 @@ export async function helmTemplate(
     );
     return runTool(context, 'helm', args, { cwd: folder, input, env });
   };
-  const failure = (stderr: string, hint = ''): WindlassError =>
+  const failure = (stderr: string): WindlassError =>
     toolError(
       context,
       place,
-      stderr.replace(/^Error: /m, '').replace(/\s*Use --debug flag.*/, '') + hint,
+      stderr.replace(/^Error: /m, '').replace(/\s*Use --debug flag.*/, ''),
       call.values,
     );
 
@@ -85,25 +84,20 @@ export async function helmTemplate(
       '--disable-openapi-validation',
       `--kubeconfig=${file}`,
     ];
-    const { ok, stdout, stderr } = await helm(flags, env);
-    if (ok) return stdout;
+    let result = await helm(flags, env);
+    const unserved = result.ok ? [] : unservedKinds(result.stderr);
+    if (unserved.length > 0) {
+      const plugin = await disguising(folder, unserved);
+      result = await helm([...flags, plugin.flag], { ...env, ...plugin.env });
+    }
+    const { ok, stdout, stderr } = result;
+    if (ok) return unserved.length > 0 ? undisguised(stdout) : stdout;
     if (isTransient(stderr) && /cluster unreachable|reachability|dial tcp|Get "https?:/.test(stderr)) {
       throw new WindlassError('Unreachable', failure(stderr).message);
     }
-    if (!KIND_NOT_SERVED.test(stderr)) throw failure(stderr);
-    // Rendered blind, an upgrade would replace every password that the chart has generated.
-    if (facts.upgrade)
-      throw failure(
-        stderr,
-        '\nThe chart uses "lookup": install the new CRDs in a deploy of their own first.',
-      );
-    const message = `was rendered without "lookup" for ${facts.cluster}, which does not yet serve all its kinds`;
-    context.warn(
-      place,
-      message,
-      'nothing, unless the chart is meant to reuse Secrets that are already there',
-    );
-  } else if (call.usesLookup) {
+    throw failure(stderr);
+  }
+  if (call.usesLookup) {
     context.warn(
       place,
       'uses "lookup", which finds nothing without a cluster',

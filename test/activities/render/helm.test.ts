@@ -369,21 +369,27 @@ describe('on a cluster', () => {
       const group = `${uniqueName('chart')}.example.com`;
       const deploy = await deployer({
         'crds/thing.yaml': crd('Thing', group),
+        'templates/flow.yaml': JSON.stringify({
+          apiVersion: `${group}/v1`,
+          kind: 'Thing',
+          metadata: { name: 'two' },
+        }),
         'templates/thing.yaml': `apiVersion: ${group}/v1\nkind: {{ .Values.kind | default "Thing" }}\nmetadata: {name: one}`,
         'templates/values.yaml': map(
           'seen',
-          'data:\n  password: {{ lookup "v1" "ConfigMap" .Release.Namespace "seen" | dig "data" "password" (randAlpha 20) }}',
+          'data:\n  password: {{ lookup "v1" "ConfigMap" .Release.Namespace "seen" | dig "data" "password" (randAlpha 20) }}\n  found: {{ lookup "v1" "Namespace" "" "default" | dig "metadata" "name" "nothing" }}',
         ),
       });
       const first = await deploy();
       expect(first.status.outcome).toBe('succeeded');
-      const helm = await execa(await findTool('helm'), ['version', '--short']);
-      // Helm 3 does not resolve the kinds that it renders, so it has no need to fall back.
-      const fellBack = first.status.findings.some(({ message }) => message.includes('without "lookup"'));
-      expect(fellBack).toBe(!helm.stdout.startsWith('v3'));
+      expect(first.data.found).toBe('default');
       expect(await deploy()).toMatchObject({ status: { outcome: 'unchanged' }, data: first.data });
-      if (fellBack)
-        expect((await refusal(deploy('kind=Unserved'))).message).toContain('install the new CRDs');
+      const { status, data } = await deploy('kind=Unserved');
+      expect(status).toMatchObject({ outcome: 'blocked' });
+      expect(status.findings).toContainEqual(
+        expect.objectContaining({ message: expect.stringContaining('Unserved') }),
+      );
+      expect(data).toEqual(first.data);
     },
   );
 });
