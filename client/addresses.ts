@@ -58,7 +58,10 @@ export async function locate({ workflow }: Client, address: Address): Promise<Lo
   };
 }
 
-export type StartOptions = Pick<WorkflowStartOptions, 'workflowId' | 'taskQueue' | 'workflowTaskTimeout'> & {
+export type ControllerStart = Pick<
+  WorkflowStartOptions,
+  'workflowId' | 'taskQueue' | 'workflowTaskTimeout'
+> & {
   args: [ResourceName];
 };
 
@@ -70,7 +73,7 @@ export async function sendTo<T>(
   temporal: Client,
   address: Address,
   send: (run: WorkflowHandle) => Promise<T>,
-  start: (options: StartOptions) => Promise<T>,
+  start: (options: ControllerStart) => Promise<T>,
 ): Promise<T> {
   const { kind: _, taskQueue, ...name } = address;
   for (let attempt = 1; ; attempt++) {

@@ -12,9 +12,9 @@ import {
 } from './tenant-fleet.js';
 import {
   applyTenant,
-  type DeleteOptions,
+  type TenantDeletion,
   getTenant,
-  type ReconcileOptions,
+  type TenantReconcile,
   settledTenant,
   type TenantOptions,
   updateTenant,
@@ -23,9 +23,9 @@ import {
 /** The four that change a tenant resolve once its workflow has accepted the message. */
 export interface Tenants {
   apply(tenant: TenantOptions): Promise<TenantStatus>;
-  delete(options: DeleteOptions): Promise<TenantStatus>;
+  delete(options: TenantDeletion): Promise<TenantStatus>;
   restore(name: ResourceName): Promise<TenantStatus>;
-  reconcile(options: ReconcileOptions): Promise<TenantStatus>;
+  reconcile(options: TenantReconcile): Promise<TenantStatus>;
   /**
    * Waits, from the answer to a change, until the tenant has acted on it. It is Running only if the change was applied:
    * if it runs on as it was, this rejects with `Refused`. Any other phase comes with its cause.

@@ -9,7 +9,7 @@ import { TENANT, tenantTaskQueue } from '../model/tenant/kind.js';
 import { TENANT_MESSAGES, tenantInput, type TenantMessage } from '../model/tenant/messages.js';
 import type { tenantSpec } from '../model/tenant/spec.js';
 import type { TenantStatus } from '../model/tenant/status.js';
-import { type Address, locate, sendTo, type StartOptions } from './addresses.js';
+import { type Address, locate, sendTo, type ControllerStart } from './addresses.js';
 import { ifFound, translated } from './errors.js';
 import type { Backend } from './backend.js';
 import { requireWorker } from './workers.js';
@@ -33,9 +33,8 @@ const OPTIONS = {
   reconcile: named.extend({ force: flag, pool: z.string().optional(), allowMove: flag }),
 };
 
-export type DeleteOptions = ResourceName & Pick<TenantMessage<'delete'>, 'force' | 'skipCleanup'>;
-export type ReconcileOptions = ResourceName &
-  Pick<TenantMessage<'reconcile'>, 'force' | 'pool' | 'allowMove'>;
+export type TenantDeletion = ResourceName & Pick<TenantMessage<'delete'>, 'force' | 'skipCleanup'>;
+export type TenantReconcile = ResourceName & Pick<TenantMessage<'reconcile'>, 'force' | 'pool' | 'allowMove'>;
 
 function addressOf({ taskQueue }: Backend, { namespace, name }: ResourceName): Address {
   return { namespace, name, kind: TENANT, taskQueue: tenantTaskQueue(taskQueue) };
@@ -92,7 +91,7 @@ export async function applyTenant(backend: Backend, options: TenantOptions): Pro
     if (living && unchanged && !living.fromResource) address.generation = living.specGeneration;
     const args: [unknown] = [{ ...address, spec, labels, allowMove }];
     const update = (run: WorkflowHandle) => run.executeUpdate(TENANT_MESSAGES.apply, { args });
-    const start = (how: StartOptions) =>
+    const start = (how: ControllerStart) =>
       temporal.workflow.executeUpdateWithStart(TENANT_MESSAGES.apply, {
         args,
         startWorkflowOperation: new WithStartWorkflowOperation(TENANT.workflowType, {
@@ -116,7 +115,7 @@ export async function applyTenant(backend: Backend, options: TenantOptions): Pro
 export async function updateTenant(
   backend: Backend,
   update: 'delete' | 'restore' | 'reconcile',
-  options: DeleteOptions | ReconcileOptions,
+  options: TenantDeletion | TenantReconcile,
 ): Promise<TenantStatus> {
   const { namespace, name, ...payload } = parseInput(OPTIONS[update], options);
   await requireTenantWorker(backend);

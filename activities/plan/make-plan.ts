@@ -35,7 +35,7 @@ import { findingsOf } from './findings.js';
 import { excuseRefusals } from './refusals.js';
 import { rulesOfOtherReleases } from './other-rules.js';
 import { otherSecretData } from './secret-data.js';
-import { foresees, type Need, spareWhatHasMoved, stackFindings, suppliedBy } from './stack.js';
+import { foresees, type PlannedNeed, spareWhatHasMoved, stackFindings, suppliedBy } from './stack.js';
 import { summarize } from './summary.js';
 import { observe } from './observe.js';
 import { followerFindings } from '../follow/record.js';
@@ -61,7 +61,7 @@ export interface PlanInput {
   previous?: ArtifactRef;
   /** This run's failed plan, when the new one rolls it back. */
   undoes?: ArtifactRef;
-  needs?: Need[];
+  needs?: PlannedNeed[];
   /** Whether the stage has `verify`. */
   verifies?: boolean;
 }

@@ -15,7 +15,7 @@ import type { Cluster } from '../kubernetes/cluster.js';
 import { ownPlan } from '../release/authorize.js';
 
 /** The plan of a release that comes first, and whether the run has carried it out. */
-export interface Need {
+export interface PlannedNeed {
   plan: ArtifactRef;
   done: boolean;
 }
@@ -23,7 +23,7 @@ export interface Need {
 export async function suppliedBy(
   deps: Dependencies,
   cluster: Cluster,
-  needs: readonly Need[] = [],
+  needs: readonly PlannedNeed[] = [],
 ): Promise<Supplied> {
   const plans = await Promise.all(needs.map(({ plan }) => ownPlan(deps, plan)));
   const pending = plans.filter(({ verdict }, index) => verdict !== 'unchanged' && !needs[index]?.done);

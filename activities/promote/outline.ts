@@ -9,7 +9,7 @@ import { Tree } from '../../source/pack/tree.js';
 import { membersIn } from '../render/load-stack.js';
 
 /** The part of a project file that holds for all environments: the whole file, or one entry of its `releases`. */
-export interface Section {
+export interface OutlineSection {
   file: string;
   entry?: number;
   layer: Layer & { environments: Record<string, Layer> };
@@ -23,7 +23,7 @@ export interface Outline {
   member: string;
   namespace?: string;
   clusters?: string[];
-  sections: Section[];
+  sections: OutlineSection[];
   /** The keys of the project's file, and of all that it includes. */
   projects: string[];
 }
@@ -40,7 +40,7 @@ export function outlinesOf(
   const tree = new Tree(pack.files, folderOf(file), pack.shownFrom);
   const shown = tree.show(file);
   const chosen = chooseEnvironment(readSettings(tree.read(file), shown, project), environment, shown);
-  const whole: Section = { file, layer: chosen.project };
+  const whole: OutlineSection = { file, layer: chosen.project };
   if (!isStack(chosen))
     return {
       chosen,

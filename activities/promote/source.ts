@@ -15,7 +15,7 @@ import { readSettings } from '../../source/documents/settings.js';
 import type { Pack } from '../../source/pack/format.js';
 import { Tree } from '../../source/pack/tree.js';
 import { hash } from '../plan/hashes.js';
-import { folderOf, type Outline, type Section } from './outline.js';
+import { folderOf, type Outline, type OutlineSection } from './outline.js';
 
 /** What is deployed, as opposed to where and how. */
 const CONTENT = [
@@ -54,7 +54,7 @@ function pathsIn(layer: Layer): string[] {
 /** The keys of the paths that `find` gives for the layers that `choose` picks of each section. */
 function named(
   { sections }: Outline,
-  choose: (section: Section['layer']) => (Layer | undefined)[],
+  choose: (section: OutlineSection['layer']) => (Layer | undefined)[],
   find: (layer: Layer) => string[],
 ): string[] {
   return sections.flatMap(({ file, layer }) => {
@@ -66,7 +66,7 @@ function named(
 const documentOf = ({ files }: Pack, file: string): Fields =>
   readSettings(new Tree(files).read(file), file, z.record(z.string(), z.unknown()));
 
-const sectionIn = (document: Fields, { entry }: Section): Fields =>
+const sectionIn = (document: Fields, { entry }: OutlineSection): Fields =>
   entry === undefined ? document : (listAt(document, 'releases')[entry] ?? {});
 
 /** Nothing that only another environment names is in it, even where that lies in a shared chart's folder. */

@@ -2,7 +2,7 @@ import { WindlassError } from '../../model/failure.js';
 import type { Bundle, Item } from '../../model/render/bundle.js';
 import {
   beyondKeys,
-  type Reach,
+  type SecretReach,
   reachOfObject,
   serves,
   type SopsKeys,
@@ -28,7 +28,7 @@ export class Keyring {
   /** `known` is what the release reaches, as far as can be told before it is rendered. */
   constructor(
     private readonly host: RenderHost,
-    private readonly known: () => Reach[],
+    private readonly known: () => SecretReach[],
   ) {}
 
   async decrypt(part: Part, file: string): Promise<Buffer> {
@@ -56,7 +56,7 @@ export class Keyring {
   }
 
   /** Throws unless each file has a key that serves all of this. Names a file whose key serves nothing cluster-scoped. */
-  async confine(rendered: readonly Reach[]): Promise<string | undefined> {
+  async confine(rendered: readonly SecretReach[]): Promise<string | undefined> {
     const reach = [...this.known(), ...rendered];
     let namespacedOnly: string | undefined;
     for (const { part, file, keys: first } of this.opened.values()) {
@@ -75,7 +75,7 @@ export class Keyring {
   private async open(
     part: Part,
     file: string,
-    reach: readonly Reach[],
+    reach: readonly SecretReach[],
     unserved: () => WindlassError,
   ): Promise<{ keys: SopsKeys; plaintext: Buffer }> {
     const serving = this.host.settings.sops

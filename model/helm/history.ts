@@ -59,7 +59,7 @@ export function inForce<Revision extends Pick<ParsedRevision, 'summary'>>(
 }
 
 /** An object that some revision had, as the last such had it. */
-export interface Member {
+export interface HelmMember {
   item: Item;
   /** The revision that created it. */
   since: number;
@@ -67,8 +67,8 @@ export interface Member {
   current: boolean;
 }
 
-export function membersOf(history: readonly [...ParsedRevision[], ParsedRevision]): Map<string, Member> {
-  const members = new Map<string, Member>();
+export function membersOf(history: readonly [...ParsedRevision[], ParsedRevision]): Map<string, HelmMember> {
+  const members = new Map<string, HelmMember>();
   const good = inForce(history).summary.number;
   for (const { summary, items } of history) {
     const has = new Set(items.map(({ object }) => identity(object)));
@@ -87,7 +87,7 @@ export function membersOf(history: readonly [...ParsedRevision[], ParsedRevision
 
 /** Without `live`, it is a hook or a Job that has run and gone. */
 export function entryOf(
-  { item: { object, group }, since }: Member,
+  { item: { object, group }, since }: HelmMember,
   live: KubeObject | undefined,
   { rendered, installed }: { rendered: string; installed: boolean },
 ): InventoryEntry {

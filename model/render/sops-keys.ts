@@ -26,7 +26,7 @@ export const sopsKeys = z
 export type SopsKeys = z.infer<typeof sopsKeys>;
 
 /** Something that decrypted values can get into. Without a namespace, it is cluster-scoped. */
-export interface Reach {
+export interface SecretReach {
   what: string;
   cluster: string;
   namespace?: string;
@@ -36,7 +36,7 @@ export interface Reach {
 export function reachOfJob(
   { release, sources }: Pick<Job, 'release' | 'sources'>,
   clusters: readonly string[],
-): Reach[] {
+): SecretReach[] {
   const places = [
     { what: 'the release record', namespace: release.namespace },
     ...chartsOf({ sources }).map(({ name, namespace = release.namespace }) => ({
@@ -47,18 +47,18 @@ export function reachOfJob(
   return clusters.flatMap((cluster) => places.map((place) => ({ ...place, cluster })));
 }
 
-export function reachOfObject(object: ObjectRef, cluster: string): Reach {
+export function reachOfObject(object: ObjectRef, cluster: string): SecretReach {
   const { name, namespace } = object.metadata;
   return { what: display(object), cluster, namespace: groupKind(object) === 'Namespace' ? name : namespace };
 }
 
-export function serves(keys: SopsKeys, { cluster, namespace }: Reach): boolean {
+export function serves(keys: SopsKeys, { cluster, namespace }: SecretReach): boolean {
   if (keys.clusters && !keys.clusters.some((pattern) => matchesGlob(pattern, cluster))) return false;
   if (namespace === undefined) return keys.allowClusterScoped;
   return keys.namespaces.some((pattern) => matchesGlob(pattern, namespace));
 }
 
-export function beyondKeys(file: string, { what, cluster, namespace }: Reach): string {
+export function beyondKeys(file: string, { what, cluster, namespace }: SecretReach): string {
   const where = namespace === undefined ? 'is cluster-scoped' : `is in namespace ${namespace}`;
   const setting = namespace === undefined ? 'allowClusterScoped' : 'namespaces';
   return (
