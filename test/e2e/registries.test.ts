@@ -335,6 +335,15 @@ describe.concurrent('an MCP registry', () => {
     await eventually(async () =>
       expect(await registries.get({ namespace, name })).toMatchObject({ phase: 'Ready' }),
     );
+    const { registries: elsewhere } = await clientFor(homes[second].worker);
+    expect(await elsewhere.get({ namespace, name })).toBeUndefined();
+    await elsewhere.delete({ namespace, name });
+    const { temporal } = await linkFor();
+    await temporal.workflow
+      .getHandle(`registry:${namespace}:${name}@${homes[second].worker.taskQueue}`)
+      .describe();
+    expect(await registries.get({ namespace, name })).toMatchObject({ phase: 'Ready' });
+
     await registries.delete({ namespace, name });
     await eventually(async () => expect(await registries.get({ namespace, name })).toBeUndefined());
     expect(await get(child('Deployment', 'api'))).toBeUndefined();

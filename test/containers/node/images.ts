@@ -27,6 +27,7 @@ async function postgres(): Promise<Contents> {
 const CONTENTS: Record<keyof typeof IMAGES, () => Promise<Contents>> = {
   busybox: async () => ({ programs: [], files: [] }),
   postgres,
+  kubectl: async () => ({ programs: [await realpath(await findTool('kubectl'))], files: [] }),
 };
 
 async function fill(root: string, busybox: string, { programs, files }: Contents): Promise<void> {
@@ -34,7 +35,10 @@ async function fill(root: string, busybox: string, { programs, files }: Contents
   await cp(busybox, join(root, 'bin/busybox'));
   for (const applet of (await execa(busybox, ['--list'])).stdout.split('\n'))
     if (applet !== 'busybox') await symlink('busybox', join(root, 'bin', applet));
-  await writeFile(join(root, 'etc/passwd'), 'root:x:0:0::/:/bin/sh\napp:x:1000:1000::/tmp:/bin/sh\n');
+  await writeFile(
+    join(root, 'etc/passwd'),
+    'root:x:0:0::/:/bin/sh\napp:x:1000:1000::/tmp:/bin/sh\npostgres:x:999:999::/tmp:/bin/sh\n',
+  );
   const libraries = programs.length > 0 ? await librariesOf(programs) : [];
   for (const path of [...programs, ...libraries, ...files])
     await cp(path, join(root, normalize(path)), { recursive: true, dereference: true });

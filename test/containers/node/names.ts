@@ -16,8 +16,9 @@ export const SERVICE_RANGE = '10.96.0.0/16';
 export const REGISTRY = { name: 'registry.test', port: 5000 };
 export const SPARE_REGISTRY = { name: 'spare.test', port: 5001 };
 
-/** The node has these from the start. Each holds BusyBox, and the user `app` (1000). */
+/** The node has these from the start. Each holds BusyBox, and the users `app` (1000) and `postgres` (999). */
 export const IMAGES = {
   busybox: `${REGISTRY.name}/busybox:1`,
   postgres: `${REGISTRY.name}/postgres:1`,
+  kubectl: `${REGISTRY.name}/kubectl:1`,
 };
