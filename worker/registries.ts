@@ -17,8 +17,8 @@ import { watchResources } from './watch/resources.js';
 export async function registries(host: Host): Promise<Stop | undefined> {
   const { deps, log, watch, taskQueue } = host;
   if (host.embedded || !(watch || deps.config.registries)) return undefined;
-  // A worker that watches for its tenants takes over no other kind unless it is asked to.
-  if (!deps.config.registries && deps.config.tenants) return undefined;
+  // A worker that watches for its tenants or followers takes over no other kind unless it is asked to.
+  if (!deps.config.registries && (deps.config.tenants || deps.config.followers?.resources)) return undefined;
   let settings: SettledRegistrySettings;
   try {
     settings = readRegistrySettings(deps);

@@ -84,5 +84,5 @@ test.concurrent('history marks a revision from an edited working tree', async ()
   await deployWith('k8s/a.json', 'edited');
   await deployWith('k8s/new.json', 'untracked');
   const rows = (await windlass(['history'], { cwd })).stdout.split('\n').slice(1);
-  expect(rows.map((row) => / deploy \w{7} dirty /.test(row))).toEqual([false, true, true]);
+  expect(rows.map((row) => / deploy +succeeded +\w{7} dirty /.test(row))).toEqual([false, true, true]);
 });

@@ -62,11 +62,11 @@ describe.concurrent('a tenant', () => {
 
     expect((await p.tenants.delete(p.named('acme'))).phase).toBe('PendingDelete');
     await p.until('acme', { reason: 'GracePeriod', readyReplicas: 0 });
-    await p.apply('acme', { poolSelector: 'large', replicas: 2 });
+    await expect(p.apply('acme', { poolSelector: 'large', replicas: 2 })).rejects.toThrow('restore it first');
     await p.until('acme', { phase: 'PendingDelete', settled: true });
     expect(replicasOf(await p.server('acme', 'large'))).toBe(0);
     await p.tenants.restore(p.named('acme'));
-    await p.until('acme', { ...RUNNING, readyReplicas: 2, keyspace });
+    await p.until('acme', { ...RUNNING, readyReplicas: 1, keyspace });
 
     await p.tenants.delete({ ...p.named('acme'), force: true });
     expect(phasesOf(await p.handle('acme').result())).toEqual(
