@@ -123,7 +123,8 @@ export function writeRequest(
     : objectPath(resource, ref, subresource);
   const parameters = {
     fieldManager,
-    fieldValidation: 'Strict',
+    // A CRD may be older than the worker, and must then take the fields of a status that it knows.
+    fieldValidation: subresource === 'status' ? 'Ignore' : 'Strict',
     force: verb === 'apply',
     dryRun: dryRun && 'All',
   };

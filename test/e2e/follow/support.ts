@@ -39,10 +39,7 @@ export async function startWorld(resources: object) {
     ...{ historyEvents: 80, retry: { initial: '500ms', maximum: '1s' } },
   };
   const gitRemotes = [`${git.url}/*`, `${git.url.replace('//', '//*@')}/*`];
-  const worker = await startTestWorker({
-    config: { followers, render: { gitRemotes } },
-    args: resources ? ['--watch'] : [],
-  });
+  const worker = await startTestWorker({ config: { followers, render: { gitRemotes } }, args: ['--watch'] });
   const [client, { temporal }] = await Promise.all([clientFor(worker), linkFor(worker)]);
 
   /** A project in a repository and a namespace of its own, whose first commit has the ConfigMap `app` at version 1. */

@@ -14,6 +14,10 @@ beforeAll(async () => {
   p = await startPlatform({ keyspaces: 7, args: ['--watch'] });
   const crds = (await windlass(['crds'], { worker: p.worker })).stdout as string;
   await kubectl('apply', '--server-side', '-f', join(scratchFolder({ 'crds.yaml': crds }), 'crds.yaml'));
+  // As in a cluster that still has the CRD of 0.1.0.
+  const path = '/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/revision';
+  const removal = JSON.stringify([{ op: 'remove', path }]);
+  await kubectl('patch', 'crd', 'tenantclusters.windlass.dev', '--type=json', '--patch', removal);
   second = await p.startWorker();
 });
 afterAll(() => p?.stop());
