@@ -43,9 +43,13 @@ export async function watchChildren(host: WatchHost, children: Children): Promis
     if (digest !== before?.digest) signalObserve(id);
   };
   const fieldSelector = namespaces.map((namespace) => `metadata.namespace!=${namespace}`).join();
-  const watches = kinds.flatMap((kind) => [
-    ...namespaces.map((namespace) => keepWatching(host, { ...kind, namespace, labelSelector }, onChange)),
-    beyond && keepWatching(host, { ...kind, labelSelector, fieldSelector }, onChange, { optional: true }),
-  ]);
+  const scopes = [...namespaces.map((namespace) => ({ namespace })), ...(beyond ? [{ fieldSelector }] : [])];
+  const watches = kinds.flatMap((kind) =>
+    scopes.map((scope) =>
+      keepWatching(host, { ...kind, ...scope, labelSelector }, onChange, {
+        optional: 'fieldSelector' in scope,
+      }),
+    ),
+  );
   await Promise.all(watches);
 }

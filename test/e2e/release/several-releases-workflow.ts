@@ -11,7 +11,9 @@ const stack = { name: 'both', namespace: 'default' };
 
 /** One run of the pipeline for several releases. */
 export const several = (requests: object[]) =>
-  pipeline({}, () => Promise.all(requests.map(async (request) => ({ ...(await theirs().render(request)), stack }))));
+  pipeline({}, () =>
+    Promise.all(requests.map(async (request) => ({ ...(await theirs().render(request)), stack }))),
+  );
 
 /** All activities go to a real worker, which does not have this workflow. */
 export const interceptors = (): WorkflowInterceptors => ({
