@@ -26,7 +26,6 @@ export interface Needs {
   lookup: boolean;
   revision: boolean;
   apiVersions: boolean;
-  mentions(text: string): boolean;
 }
 
 export function needsOf(files: Files, values: Fields): Needs {
@@ -38,7 +37,6 @@ export function needsOf(files: Files, values: Fields): Needs {
     lookup: has(LOOKUP),
     revision: has(/[."]Revision\b|\bto(Yaml|Json|PrettyJson) \$?\.Release\b(?!\.)/),
     apiVersions: has(/\.APIVersions\b|\bto(Yaml|Json|PrettyJson) \$?\.Capabilities\b(?!\.)/),
-    mentions: (wanted) => texts.some((text) => text.includes(wanted)),
   };
 }
 

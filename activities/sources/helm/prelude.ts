@@ -14,8 +14,8 @@ const NOTES = /^# windlass-notes: (\S*)$/m;
 export interface Corrections {
   revision?: number;
   served?: string[];
-  /** APIs without which the render is refused, in the words that Helm has for a kind that is not served. */
-  required?: string[];
+  /** What the chart's own CRDs are about to add. */
+  coming?: string[];
   integers: Assignment[];
 }
 
@@ -30,7 +30,7 @@ export function apiFlags({ served = [], coming = [] }: { served?: string[]; comi
   return all.map((api) => `--api-versions=${api}`);
 }
 
-export function prelude({ revision, served, required = [], integers }: Corrections): string {
+export function prelude({ revision, served, coming = [], integers }: Corrections): string {
   const globals = integers.filter(({ path }) => path[0] === 'global');
   const actions = [
     // Each subchart has top-level objects of its own, and a copy of the global values.
@@ -41,12 +41,12 @@ export function prelude({ revision, served, required = [], integers }: Correctio
     '$_ := include "windlass.each" (dict "chart" . "capabilities" $.capabilities)',
     ...['end', 'end'],
 
+    'define "windlass.apis"',
+    `$all := dict ${coming.map((api) => `${quoted(api)} true`).join(' ')}`,
+    ...['range .APIVersions', '$_ := set $all . true', 'end'],
+    ...['toJson $all', 'end'],
+
     ...(revision ? [`$_ := set .Release "Revision" ${revision}`] : []),
-    ...required.flatMap((api) => [
-      `if not (.Capabilities.APIVersions.Has ${quoted(api)})`,
-      'fail "ensure CRDs are installed first"',
-      'end',
-    ]),
     ...toIntegers(integers),
     '$capabilities := .Capabilities',
     ...(served ? SERVED_ONLY : []),
@@ -71,6 +71,12 @@ const SERVED_ONLY = [
 /** After `SERVED_ONLY`, a template that prints the version whole has to ask for its text. */
 export function withPrintableVersion(template: string): string {
   return template.replace(/(?<=\{\{-?\s*[$\w.]*\.Capabilities\.KubeVersion)(?=\s*-?\}\})/g, '.String');
+}
+
+/** For `lookup`, Helm 4 asks the cluster for its APIs and takes no others, so the question goes to the prelude's list. */
+export function withComingApis(template: string): string {
+  const asked = /(?<=[\s({|])([$\w.]*\.Capabilities)\.APIVersions\.Has\b/g;
+  return template.replace(asked, 'hasKey (include "windlass.apis" $1 | fromJson)');
 }
 
 /** JSON's escapes are Go's too. */

@@ -12,7 +12,7 @@ import { manifestsAt } from '../manifests/render.js';
 import { assembleChart } from './assemble.js';
 import { CHART_FILE, type HelmSource } from './definition.js';
 import { apisDefinedBy, asLatin1, isCrdFile, isTemplate, type Needs, needsOf } from './needs.js';
-import { NOTES_TEMPLATE, notesIn, preludePath, withPrintableVersion } from './prelude.js';
+import { NOTES_TEMPLATE, notesIn, preludePath, withComingApis, withPrintableVersion } from './prelude.js';
 import { checkSchemas } from './schemas.js';
 import { type ChartFacts, helmTemplate } from './template.js';
 import { valuesFor } from './values.js';
@@ -50,7 +50,7 @@ export const render: Renderer<HelmSource> = async (source, outer) => {
     needs.apiVersions ? apisDefinedBy([...crds, ...others]) : [];
   const possible = ownApis(bundled.flatMap(([key, bytes]) => [...piecesOf(bytes, key)]));
 
-  await withFiles(laidOut(files, needs), async (folder) => {
+  await withFiles(laidOut(files, needs, possible.length > 0), async (folder) => {
     if (integers.some(({ value }) => context.decryption.has(value)))
       await checkInMemory(folder, `chart ${name}: integers`, 'leave the encrypted keys out of "integers"');
     const call = {
@@ -66,7 +66,7 @@ export const render: Renderer<HelmSource> = async (source, outer) => {
       const [facts] = same;
       const notServed = (apis: string[]): string[] => apis.filter((api) => !facts.served?.includes(api));
       const template = async (coming: string[]): Promise<string> =>
-        String(await helmTemplate(context, call, { ...facts, coming, asked: coming.filter(needs.mentions) }));
+        String(await helmTemplate(context, call, { ...facts, coming }));
       const assumed = notServed(possible);
       let output = await template(assumed);
       // Only Helm's output tells which subcharts are switched on, and so bring their CRDs.
@@ -115,10 +115,12 @@ function alike(clusters: readonly ChartFacts[], apart: boolean): [ChartFacts, ..
   return [...grouped(clusters, keyOf).values()];
 }
 
-function laidOut(files: Files, needs: Needs): Files {
+function laidOut(files: Files, needs: Needs, hasCrds: boolean): Files {
   const all = new Map(files);
+  const corrected = (text: string): string =>
+    withPrintableVersion(needs.lookup && hasCrds ? withComingApis(text) : text);
   for (const [key, bytes] of needs.apiVersions ? files : [])
-    if (isTemplate(key)) all.set(key, Buffer.from(withPrintableVersion(asLatin1(bytes)), 'latin1'));
+    if (isTemplate(key)) all.set(key, Buffer.from(corrected(asLatin1(bytes)), 'latin1'));
   if (files.has('templates/NOTES.txt')) all.set(NOTES_TEMPLATE.path, Buffer.from(NOTES_TEMPLATE.text));
   return new Map([...all].map(([key, bytes]) => [`chart/${key}`, bytes]));
 }

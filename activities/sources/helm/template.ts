@@ -31,8 +31,6 @@ export interface ChartFacts extends Pick<
   served?: string[];
   /** What its own CRDs are about to add. */
   coming?: string[];
-  /** Those of them that its templates name. */
-  asked?: string[];
 }
 
 /** Runs `helm template` for one cluster. Values go in through standard input, and never onto the disk. */
@@ -43,7 +41,7 @@ export async function helmTemplate(
 ): Promise<Buffer> {
   const { name, folder } = call;
   const place = `chart ${name}`;
-  const text = prelude({ ...facts, integers: call.integers, required: facts.upgrade ? [] : facts.asked });
+  const text = prelude({ ...facts, integers: call.integers });
   const path = join(folder, 'chart', call.preludePath);
   await mkdir(dirname(path), { recursive: true });
   await writeFile(path, text);
