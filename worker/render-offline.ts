@@ -97,7 +97,7 @@ export async function renderOffline({
   };
 }
 
-/** A masked Secret is refused by the API server. Without one, nothing would stop masks from being applied. */
+/** Masks are expected beside a Secret. Without one, the user is told before the API server refuses them. */
 function notForKubectl({ cluster, items, decrypted = [] }: Bundle): Finding[] {
   if (decrypted.length === 0 || items.some(({ object }) => object.kind === 'Secret')) return [];
   const [message, fix] = ['has masks in place of decrypted values', 'to apply it, pass --show-secrets'];

@@ -1,3 +1,4 @@
+import { sameValue } from '../data/canonical.js';
 import { groupKind, isFields, type KubeObject, leaves } from '../kubernetes/object.js';
 import { givesNothingAway, isSecretName, mapScalars } from './names.js';
 import { secretSpans, type Span, type TextStyle } from './patterns.js';
@@ -110,7 +111,15 @@ export function maskedObjects(
 ): KubeObject[] {
   if (secretData(objects).length + moreData.length === 0) return [...objects];
   const masker = new Masker(objects, moreData);
-  return objects.map((object) => maskedObject(object, masker));
+  return objects.map((object) => maskedManifest(object, masker));
+}
+
+/** For output that may be piped to kubectl. The API server refuses a masked Secret, and this label on anything else. */
+export function maskedManifest(object: KubeObject, masker: Masker): KubeObject {
+  const masked = maskedObject(object, masker);
+  if (groupKind(object) === 'Secret' || sameValue(masked, object)) return masked;
+  const labels = { ...masked.metadata.labels, 'windlass.dev/masked': 'to apply this, pass --show-secrets' };
+  return { ...masked, metadata: { ...masked.metadata, labels } };
 }
 
 export function maskedObject(object: KubeObject, masker: Masker): KubeObject {

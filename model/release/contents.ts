@@ -2,7 +2,7 @@
 import { sameValue } from '../data/canonical.js';
 import { WindlassError } from '../failure.js';
 import { display, identity, type KubeObject } from '../kubernetes/object.js';
-import { maskedObject } from '../mask/masker.js';
+import { maskedManifest, maskedObject } from '../mask/masker.js';
 import { ReleaseMasker } from '../mask/release.js';
 import { diffObjects } from '../plan/diff.js';
 import { isHook } from '../plan/hooks.js';
@@ -47,7 +47,7 @@ function select(
 ): Pick<RevisionContents, RevisionRequest['part']> {
   switch (part) {
     case 'manifest':
-      return { manifest: items.map(({ object }) => (masker ? maskedObject(object, masker) : object)) };
+      return { manifest: items.map(({ object }) => (masker ? maskedManifest(object, masker) : object)) };
     case 'values':
       return {
         values: Object.fromEntries(

@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
+import { parseAllDocuments } from 'yaml';
 import { packPaths } from '../../client/pack/pack.js';
 import { findTool } from '../../embedded/tools/find.js';
 import { asYaml, renderOffline } from '../../worker/render-offline.js';
 import { configMap, deployment, secret } from '../support/objects.js';
 import { projectText, render } from '../support/render.js';
+import { kube } from '../support/sandbox.js';
 
 test("Secrets' values are masked unless asked for", async () => {
   const stdin = Buffer.from(
@@ -40,4 +42,14 @@ test("a copy of a Secret's value is masked too, and a release without Secrets ca
     'login: me (masked)\n  password: (masked)',
   );
   expect(await rendered(copy)).not.toContain('(masked)');
+
+  const masked = parseAllDocuments(await rendered(copy, secret('s', { a: 'hunter22' }), configMap('plain')));
+  const tryOut = async (name: string) => {
+    const object = masked.map((each) => each.toJS()).find(({ metadata }) => metadata.name === name);
+    object.metadata.namespace = 'default';
+    return (await kube()).create(object, { dryRun: true });
+  };
+  await expect(tryOut('copy')).rejects.toThrow('pass --show-secrets');
+  await expect(tryOut('s')).rejects.toThrow('base64');
+  expect(await tryOut('plain')).toMatchObject({ kind: 'ConfigMap' });
 });
