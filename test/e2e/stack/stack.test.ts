@@ -97,6 +97,19 @@ describe.concurrent('a stack', () => {
     await expectBlocked('which this deploy removes');
   });
 
+  test('deploys releases side by side unless one needs the other', async () => {
+    const slow = (name: string) => yaml(deployment(name, { behavior: 'never-ready' }));
+    const stack = newStack([plain('a'), plain('b')], { 'a.yaml': slow('a'), 'b.yaml': slow('b') });
+    const run = await stack.start();
+    // Neither becomes healthy, so one after the other would never get to the second.
+    await eventually(async () => {
+      for (const name of ['a', 'b']) expect(await stack.get('Deployment', name)).toBeDefined();
+    });
+    expect(outcomes(await run.status())).toEqual({ a: 'running', b: 'running' });
+    await run.cancel();
+    await finished(run);
+  });
+
   test('stops only the dependants of a failure, and a second run does only what is left', async () => {
     const stack = newStack([plain('db'), plain('shop', { needs: ['db'] }), plain('logs')], {
       'db.yaml': yaml(deployment('db', { behavior: 'crash' })),
