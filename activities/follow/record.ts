@@ -1,5 +1,4 @@
 // Where the pipeline and a follower meet: in the release record.
-import { WorkflowNotFoundError } from '@temporalio/client';
 import { confined, FOLLOWER_CHECKS } from '../../model/follow/mandate.js';
 import { FOLLOWER_MESSAGES } from '../../model/follow/messages.js';
 import { followerView } from '../../model/follow/resource.js';
@@ -12,12 +11,7 @@ import { releaseKey } from '../../model/release/release.js';
 import { endedWell, lastGood } from '../../model/release/revisions.js';
 import type { Item } from '../../model/render/bundle.js';
 import type { Dependencies } from '../dependencies.js';
-import { awaitingApproval } from '../release/peers.js';
-
-function unlessMissing(error: unknown): undefined {
-  if (error instanceof WorkflowNotFoundError) return undefined;
-  throw error;
-}
+import { awaitingApproval, unlessMissing } from '../release/peers.js';
 
 /**
  * Why a follower's run may not go ahead. A plan goes stale when anyone else acquires the release, so a rollback that

@@ -11,7 +11,7 @@ import type { Dependencies } from '../dependencies.js';
 
 export type WaitingClaim = Claim & { held?: boolean };
 
-function unlessMissing(error: unknown): undefined {
+export function unlessMissing(error: unknown): undefined {
   if (error instanceof WorkflowNotFoundError) return undefined;
   throw error;
 }

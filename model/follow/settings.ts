@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { retrySettings } from '../controller/settings.js';
+import { loopSettings } from '../controller/settings.js';
 import { namespaceName } from '../release/release.js';
 import { duration } from '../text/duration.js';
 
@@ -35,12 +35,6 @@ export const followerSettings = z.strictObject({
     .optional(),
   uiUrl: url.optional().describe('The Temporal UI, for links to runs. Default: that of notifications.'),
   shortestInterval: duration.default('1s').describe('No follower asks its remote more often by itself.'),
-  quietPeriod: duration.default('200ms').describe('How long changes are gathered into one reconcile.'),
-  retry: retrySettings,
-  historyEvents: z
-    .int()
-    .min(20)
-    .default(1000)
-    .describe('The length of history at which it continues as new.'),
+  ...loopSettings,
 });
 export type FollowerSettings = z.infer<typeof followerSettings>;

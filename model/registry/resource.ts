@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { duration } from '../text/duration.js';
 import type { KubeObject } from '../kubernetes/object.js';
 import { namespaceName, type Release } from '../release/release.js';
-import { retrySettings } from '../controller/settings.js';
+import { loopSettings } from '../controller/settings.js';
 import { statusCondition } from '../controller/status.js';
 import { crdOf } from '../controller/crd.js';
 import type { ResourceKind, ResourceName } from '../controller/kind.js';
@@ -70,13 +70,7 @@ export const registrySettings = z.strictObject({
     .describe('Copies the pgpass file.'),
   imagePullSecrets: z.array(z.string().min(1)).default([]),
   observeEvery: duration.default('10m').describe('How often a registry reconciles, besides the watch.'),
-  quietPeriod: duration.default('200ms').describe('How long changes are gathered into one reconcile.'),
-  retry: retrySettings,
-  historyEvents: z
-    .int()
-    .min(20)
-    .default(1000)
-    .describe('The length of history at which it continues as new.'),
+  ...loopSettings,
 });
 export type RegistrySettings = z.infer<typeof registrySettings>;
 

@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
-import { packTemplate } from '../../activities/render/template.js';
 import { FREE_KEYSPACES } from '../../activities/tenant/keyspaces.js';
+import { currentRevision } from '../../activities/tenant/revisions.js';
 import { settingsOf } from '../../activities/tenant/settings.js';
 import { openWorkflows, OWNER } from '../../model/controller/kind.js';
 import { canonical } from '../../model/data/canonical.js';
@@ -52,13 +52,12 @@ export async function tenants(host: Host): Promise<Stop | undefined> {
 }
 
 /** Only a warning: the other pools, and every deletion, must still be served. A git remote is not asked this early. */
-async function checkTemplates({ deps, log }: Host, { folder, pools }: TenantSettings): Promise<void> {
-  const tools = { settings: deps.config.render, home: deps.home, findTool: deps.findTool };
-  for (const { name, template, auditRotation } of pools) {
-    for (const each of [template, auditRotation]) {
+async function checkTemplates({ deps, log }: Host, { pools }: TenantSettings): Promise<void> {
+  for (const pool of pools) {
+    for (const each of [pool.template, pool.auditRotation]) {
       if (each === undefined || (typeof each === 'object' && 'git' in each)) continue;
-      await packTemplate(tools, folder, each).catch((error: unknown) =>
-        log.warn("a pool's template cannot be read", { pool: name, error: messageOf(error) }),
+      await currentRevision(deps, { ...pool, template: each }).catch((error: unknown) =>
+        log.warn("a pool's template cannot be read", { pool: pool.name, error: messageOf(error) }),
       );
     }
   }
