@@ -19,7 +19,8 @@ async function newKind(kind: string, namespace: string, version: object = {}) {
   const crd: any = customResourceDefinition(group, kind);
   Object.assign(crd.spec.versions[0], version);
   await (await kube()).create(crd);
-  await kubectl('wait', '--for', 'condition=Established', `crd/${crd.metadata.name}`);
+  // kubectl fails, and does not wait, while the CRD has no conditions at all.
+  await eventually(() => kubectl('wait', '--for', 'condition=Established', `crd/${crd.metadata.name}`));
   const ref = refTo(`${group}/v1`, kind, 'a', namespace);
   const live = async () => (await kube()).get(ref);
   const report = (status: object) =>
