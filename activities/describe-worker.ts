@@ -4,11 +4,12 @@ import type { Dependencies } from './dependencies.js';
 export interface WorkerTraits {
   searchAttributes: boolean;
   notifies: boolean;
+  pageUrl?: string;
 }
 
 /** What a workflow must know of its worker, and cannot read for itself without losing determinism. */
 export function describeWorker({ searchAttributes, config }: Dependencies): WorkerTraits {
-  return { searchAttributes, notifies: config.notifications !== undefined };
+  return { searchAttributes, notifies: config.notifications !== undefined, pageUrl: config.pageUrl };
 }
 
 /** Heals a store that was emptied, and writes to it as a deploy would. */

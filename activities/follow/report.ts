@@ -11,6 +11,7 @@ import {
 } from '../../model/follow/reports.js';
 import { FOLLOWER } from '../../model/follow/resource.js';
 import { checkRemote } from '../../model/render/git-remote.js';
+import { pageLink, temporalLink } from '../../model/run/links.js';
 import { request } from '../../network/fetch.js';
 import { readSecretFile } from '../../source/text.js';
 import type { Dependencies } from '../dependencies.js';
@@ -44,10 +45,11 @@ export async function readWebhookUrl(file: string): Promise<string> {
   throw invalidInput({ place, cause: `${file} does not hold an http or https URL` });
 }
 
-function linkTo(deps: Dependencies, run: string): string | undefined {
-  const ui = settingsOf(deps).uiUrl ?? deps.config.notifications?.uiUrl;
-  const path = ['namespaces', deps.temporal.options.namespace, 'workflows', run].map(encodeURIComponent);
-  return ui && [ui.replace(/\/$/, ''), ...path].join('/');
+function linkTo(deps: Dependencies, id: string): string | undefined {
+  const { pageUrl, notifications } = deps.config;
+  if (pageUrl) return pageLink(pageUrl, id);
+  const uiUrl = settingsOf(deps).uiUrl ?? notifications?.uiUrl;
+  return uiUrl && temporalLink({ uiUrl, namespace: deps.temporal.options.namespace }, { id });
 }
 
 /** Errors reach history, so they name only the host. A redirect is not followed, since the token would go along. */

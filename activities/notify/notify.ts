@@ -21,7 +21,7 @@ export async function notify(
   if (!parentExecution) throw new WindlassError('PolicyDenied', 'only a run can send a notification');
   const ofParent = { ...status, id: parentExecution.workflowId ?? '', runId: parentExecution.runId ?? '' };
   const body = JSON.stringify(
-    notification(event, ofParent, { uiUrl, namespace: temporal.options.namespace }),
+    notification(event, ofParent, { pageUrl: config.pageUrl, uiUrl, namespace: temporal.options.namespace }),
   );
   const secret = await readSecretFile('notifications.secretFile', secretFile);
   const headers = signedHeaders(caller.runId, body, secret);

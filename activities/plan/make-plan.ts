@@ -57,6 +57,8 @@ export interface PlanInput {
   planOnly?: boolean;
   /** Whether the run will ask for approval of a deletion anyway. */
   asksApproval: boolean;
+  /** The requester has read a plan, so this one may be read too. */
+  hasReviewed?: boolean;
   /** This run's plan before, to say what moved. */
   previous?: ArtifactRef;
   /** This run's failed plan, when the new one rolls it back. */
@@ -211,7 +213,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     previous && supersededBy(seen.record, previous, await tombstoneFor(deps, previous, seen.record));
   const summary = await summarize(deps, plan, findings, {
     previous,
-    asked: input.planOnly || input.asksApproval,
+    asked: input.planOnly || input.asksApproval || input.hasReviewed,
   });
   return {
     ...summary,

@@ -2,6 +2,7 @@ import { approvalImpact } from '../../model/approval/plan-rules.js';
 import { storeUse } from '../../model/render/bundle.js';
 import type { Finding } from '../../model/plan/finding.js';
 import { changesOf, countChanges, movedBetween } from '../../model/plan/changes.js';
+import { highlightsOf } from '../../model/plan/highlights.js';
 import { maskerOf } from '../../model/plan/mask.js';
 import type { Plan, PlanSummary } from '../../model/plan/plan.js';
 import { writeYaml } from '../../source/documents/bulk.js';
@@ -46,6 +47,7 @@ export async function summarize(
       plan.verdict === 'unchanged' && plan.origin === 'request' && plan.writes.some(({ awaited }) => awaited),
     counts: { findings: findings.length, changes: countChanges(changes) },
     steps: plan.steps.map(({ kind, title }) => ({ kind, title })),
+    highlights: isRead ? highlightsOf(changes) : undefined,
     rules,
     rolloutRules: plan.rolloutRules,
     moved: previous ? movedBetween(previous, plan).slice(0, MOST_MOVED) : [],

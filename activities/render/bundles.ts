@@ -1,5 +1,6 @@
 import { declaredRules } from '../../model/approval/stored.js';
 import type { Bundle } from '../../model/render/bundle.js';
+import { withoutSecretLogin } from '../../model/render/git-remote.js';
 import type { DeployInput } from '../../model/run/request.js';
 import { milliseconds } from '../../model/text/duration.js';
 import type { Dependencies } from '../dependencies.js';
@@ -35,9 +36,15 @@ export async function bundlesOf(
   };
   return bundles.map((bundle) => ({
     ...bundle,
+    provenance: { ...bundle.provenance, ...gitProvenance(request) },
     inputHash: input,
     keeps,
     promoteFrom: job.promoteFrom,
     declaredRules: declaredRules(bundle.cluster, job.projectApproval, request),
   }));
+}
+
+/** Where the project is, so that the page can offer to promote it. */
+function gitProvenance({ source: { git } }: DeployInput): Bundle['provenance'] {
+  return { ...(git && { repository: withoutSecretLogin(git.url) }), ...(git?.path && { path: git.path }) };
 }

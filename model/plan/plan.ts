@@ -190,6 +190,8 @@ export interface PlanSummary extends Pick<Report, 'findings' | 'changes'>, Impac
   rolloutRules?: ApprovalRule[];
   /** The newer run that has landed since the plan before. */
   overtakenBy?: string;
+  /** Where someone is to read the plan: its gravest changes, a line each. */
+  highlights?: string[];
   /** The objects whose change differs from that in the plan before. */
   moved: string[];
 }

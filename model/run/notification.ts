@@ -1,3 +1,4 @@
+import { pageLink, temporalLink } from './links.js';
 import type { RunStatus } from './status.js';
 
 export type NotificationEvent = 'awaiting-approval' | 'outcome';
@@ -9,8 +10,9 @@ export interface Notification extends Pick<
 > {
   version: 1;
   event: NotificationEvent;
-  /** The run's page in the Temporal UI. */
+  /** The run on the page where the worker knows of one, and otherwise in the Temporal UI. */
   url: string;
+  temporalUrl: string;
   clusters: { cluster: string; outcome: string; revision?: number }[];
   approval?: { missing: number; expiresAt: string; approvedBy: string[] };
 }
@@ -18,15 +20,16 @@ export interface Notification extends Pick<
 export function notification(
   event: NotificationEvent,
   status: RunStatus,
-  temporal: { uiUrl: string; namespace: string },
+  { pageUrl, ...temporal }: { pageUrl?: string; uiUrl: string; namespace: string },
 ): Notification {
   const { id, runId, outcome, message, release, requestedBy, planDigest, counts, approval } = status;
-  const path = ['namespaces', temporal.namespace, 'workflows', id, runId, 'history'].map(encodeURIComponent);
+  const temporalUrl = temporalLink(temporal, { id, runId });
   return {
     version: 1,
     event,
     ...{ id, runId, outcome, message, release, requestedBy, planDigest, counts },
-    url: [temporal.uiUrl.replace(/\/$/, ''), ...path].join('/'),
+    url: pageUrl ? pageLink(pageUrl, id) : temporalUrl,
+    temporalUrl,
     clusters: status.clusters.map(({ cluster, outcome, revision }) => ({ cluster, outcome, revision })),
     approval: approval && {
       missing: approval.missing,

@@ -76,6 +76,9 @@ const run = z.strictObject({
   requestedBy: z.string().trim().min(1).max(200).optional(),
   message: z.string().trim().max(250).optional().describe('Why the change is made. Its revision keeps this.'),
   planOnly: z.boolean().optional().describe('Stop after the plan, with the outcome "planned".'),
+  reviewedPlan: text
+    .optional()
+    .describe('The digest that "planOnly" gave. A run that comes to another plan waits for an approval.'),
   ...rolloutOptions.shape,
 });
 

@@ -22,6 +22,7 @@ const INCIDENTAL = [
   'failureGrace',
   'settle',
   'confirmDeletions',
+  'reviewedPlan',
 ];
 /** Sealed anew for each start, so only a worker can compare them. */
 const SEALED = ['source', 'sealedValues'];

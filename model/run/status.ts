@@ -90,6 +90,8 @@ export interface ChartNotes {
 export const clusterStatus = z.object({
   cluster: z.string(),
   release: member,
+  /** Counts from 1, where the run has several. */
+  stage: z.int().optional(),
   outcome: z.enum([...outcome.options, 'not-started']),
   revision: z.int().optional(),
   /** Hold this cluster's findings, changes and failures whole. */

@@ -108,6 +108,7 @@ export const workerConfig = z.strictObject({
   followers: followerSettings.optional(),
   lease: period.default('30s').describe('How long a silent run keeps its hold on a release.'),
   scans: scanSettings.prefault({}),
+  pageUrl: url.optional().describe('Where people reach `windlass serve`, for links to runs.'),
   notifications: notifications.optional(),
   http: z.strictObject({ listen }).optional().describe('Serves /healthz, /readyz and /metrics.'),
   codec: codec.optional().describe('Decrypts payloads for the Temporal UI and CLI.'),

@@ -70,7 +70,11 @@ test.concurrent(
       });
       expect(status.outcome).toBe('succeeded');
       const { clusters } = await (await clientFor(worker)).inspect({ name: 'docs', namespace });
-      expect(clusters[0]?.revisions[0]?.provenance).toEqual({ commit, environment: 'dev' });
+      expect(clusters[0]?.revisions[0]?.provenance).toEqual({
+        commit,
+        environment: 'dev',
+        repository: remote.url,
+      });
     } finally {
       await worker.stop();
     }

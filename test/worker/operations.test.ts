@@ -7,7 +7,8 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { listen } from '../../embedded/process/ports.js';
 import { eventually } from '../support/eventually.js';
-import { configMap, deployment } from '../support/objects.js';
+import { configMap, deployment, secret } from '../support/objects.js';
+import { newRelease } from '../support/release.js';
 import { freshNamespace, kube, sandbox, scratchFolder, uniqueName } from '../support/sandbox.js';
 import { awaitingApproval, deploy, finished, linkFor, startDeploy, windlass } from '../support/windlass.js';
 import { type TestWorker, logged, startTestWorker } from '../support/worker.js';
@@ -40,7 +41,13 @@ beforeAll(async () => {
   };
   const store = { retention: '1s', sweepEvery: '1s' };
   worker = await startTestWorker({
-    config: { http: { listen: '127.0.0.1:0' }, notifications, store, shutdownGrace: '3m' },
+    config: {
+      http: { listen: '127.0.0.1:0' },
+      pageUrl: 'https://windlass.example/',
+      notifications,
+      store,
+      shutdownGrace: '3m',
+    },
   });
 });
 
@@ -69,12 +76,13 @@ test.concurrent(
     await eventually(() => expect(ofEvent('outcome')).not.toEqual([]));
     const told = [...ofEvent('awaiting-approval').slice(0, 2), ofEvent('outcome')[0]!];
 
-    const url = `https://ui.example/namespaces/default/workflows/${encodeURIComponent(run.id)}/${run.runId}/history`;
+    const url = `https://windlass.example/runs/${run.id}`;
+    const temporalUrl = `https://ui.example/namespaces/default/workflows/${encodeURIComponent(run.id)}/${run.runId}/history`;
     const waiting = { version: 1, event: 'awaiting-approval', url, planDigest, approval: { missing: 1 } };
     expect(told.map(({ body }) => body)).toMatchObject([
       waiting,
       waiting,
-      { event: 'outcome', outcome: 'succeeded', url },
+      { event: 'outcome', outcome: 'succeeded', url, temporalUrl },
     ]);
     const ids = told.map(({ headers, text }) => {
       const signed = `${headers['webhook-id']}.${headers['webhook-timestamp']}.${text}`;
@@ -86,6 +94,44 @@ test.concurrent(
     expect([ids[0] === ids[1], ids[1] === ids[2]]).toEqual([true, false]);
   },
 );
+
+test.concurrent('the Temporal UI shows what a run waits for, and afterwards how it ended', async () => {
+  const release = newRelease({ worker });
+  const objects = (replicas: number, text: string) => [
+    deployment('api', { replicas }),
+    configMap('settings', { text }),
+    secret('login', { password: `${text}-password` }),
+  ];
+  await release.install([...objects(2, 'first'), configMap('old')]);
+  const run = await release.start(objects(0, 'second'), { approval: {}, prune: true });
+  const { planDigest, clusters } = await awaitingApproval(run);
+  const handle = (await linkFor(worker)).temporal.workflow.getHandle(run.id);
+  const details = async () =>
+    (await handle.query<{ currentDetails: string }>('__temporal_workflow_metadata')).currentDetails;
+
+  expect((await details()).replaceAll(`${release.namespace}/`, '')).toBe(
+    [
+      '**Wait for approval**\n',
+      `- ${clusters[0]!.cluster}: 3 to update, 1 to delete`,
+      '  - delete ConfigMap/old',
+      '  - update Deployment/api (spec.replicas: 2 → 0)',
+      '  - update ConfigMap/settings (data.text)',
+      '  - update Secret/login (data.password)\n',
+      `[Read the whole plan, and approve or reject it](https://windlass.example/runs/${run.id})\n`,
+      'It takes 1 approval. In a terminal:\n',
+      `    windlass status ${run.id}`,
+      `    windlass approve ${run.id} --digest ${planDigest}`,
+      `    windlass reject ${run.id} --digest ${planDigest}\n`,
+      `Plan \`${planDigest}\``,
+    ].join('\n'),
+  );
+
+  await run.reject({ planDigest, by: 'ada', comment: '[no](https://example.com)' });
+  expect(Object.keys(await handle.result()).slice(0, 2)).toEqual(['outcome', 'message']);
+  const ended = await details();
+  expect(ended.split('\n')[0]).toBe('**Outcome: rejected.** Rejected by ada: \\[no\\](https://example.com)');
+  expect(ended).not.toContain('windlass approve');
+});
 
 test.concurrent('the webhook is told of a run that fails before it has a plan', async () => {
   const run = await startDeploy([configMap('settings')], { worker, targets: ['unknown'] });

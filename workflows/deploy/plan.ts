@@ -2,7 +2,6 @@ import { workflowInfo } from '@temporalio/workflow';
 import type { PlanInput } from '../../activities/plan/make-plan.js';
 import { combinedDigest } from '../../model/approval/tally.js';
 import type { PlanSummary } from '../../model/plan/plan.js';
-import { describeChanges, literal } from '../../model/run/summary.js';
 import { activities } from '../profiles.js';
 import { conclusion, Ending } from '../run/ending.js';
 import { type ClusterRollout, isGood } from '../run/rollout.js';
@@ -26,6 +25,7 @@ export function makePlan(
       follower: run.request.follower,
       planOnly: run.request.planOnly,
       asksApproval: Boolean(options.approval ?? rollout.stage?.approval),
+      hasReviewed: run.request.reviewedPlan !== undefined || undefined,
       verifies: rollout.stage?.verify && true,
       ...input,
     }),
@@ -41,8 +41,6 @@ export async function plan(run: PipelineRun, rollout: ClusterRollout): Promise<v
     previous,
     needs: needs.length > 0 ? needs : undefined,
   });
-  const { cluster, member } = rollout;
-  rollout.planLine = `- ${literal(member ? `${member} in ${cluster}` : cluster)}: ${describeChanges(rollout.plan.counts.changes)}`;
   if (run.clusters.every((each) => each.plan)) run.planDigest = digestOf(run.clusters);
   const { verdict, overtakenBy } = rollout.plan;
   rollout.supersededBy ??= overtakenBy;

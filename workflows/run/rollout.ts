@@ -27,8 +27,8 @@ export class ClusterRollout {
   /** Whether the run has begun to change the release's objects here, however that ended. */
   wrote = false;
   plan?: PlanSummary;
-  /** The plan in one line of Markdown, for the Temporal UI. */
-  planLine?: string;
+  /** Where the request names a `reviewedPlan`: this cluster's part of it, or null if the run began with another plan. */
+  reviewed?: string | null;
   /** The approval that was given before the first stage: for which plan, and whether it met the stage's rules too. */
   approved?: { digest: string; withStage: boolean; grant?: Grant };
   /** The approval that was given just before its stage. */

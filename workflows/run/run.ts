@@ -10,6 +10,7 @@ import {
   type Sinks,
   workflowInfo,
 } from '@temporalio/workflow';
+import type { WorkerTraits } from '../../activities/describe-worker.js';
 import type { CheckStatus } from '../../model/gates/measurement.js';
 import type { Mandate } from '../../model/follow/mandate.js';
 import type { Rendered } from '../../model/render/bundle.js';
@@ -17,7 +18,7 @@ import type { ArtifactRef } from '../../model/run/artifact.js';
 import { RUN_MESSAGES } from '../../model/run/messages.js';
 import { type Release, releaseKey } from '../../model/release/release.js';
 import { supersession } from '../../model/release/order.js';
-import { literal, mergeLists, ofMember } from '../../model/run/summary.js';
+import { mergeLists, ofMember } from '../../model/run/summary.js';
 import {
   type Failure,
   type Outcome,
@@ -29,6 +30,7 @@ import {
 } from '../../model/run/status.js';
 import { listed } from '../../model/text/words.js';
 import { causeOf } from '../boundary.js';
+import { detailsText, type RunDetails } from './details.js';
 import { Ending, memberStatus } from './ending.js';
 import { type ClusterRollout, isPending, rolloutsOf, type StageRollout, stagesOf } from './rollout.js';
 import { FollowerLink } from './follower-link.js';
@@ -54,7 +56,8 @@ export class PipelineRun {
   approval?: Omit<NonNullable<RunStatus['approval']>, 'missing' | 'approvals'>;
   checks: CheckStatus[] = [];
   heldUntil?: string;
-  traits = { searchAttributes: false, notifies: false };
+  question?: RunDetails['question'];
+  traits: WorkerTraits = { searchAttributes: false, notifies: false };
   /** The revisions that a promotion takes, each with the queue of its cluster. */
   origins: { ref: ArtifactRef; taskQueue?: string }[] = [];
   readonly releases: Rendered[] = [];
@@ -72,6 +75,7 @@ export class PipelineRun {
       requestedBy?: string;
       message?: string;
       planOnly?: boolean;
+      reviewedPlan?: string;
       releases?: string[];
       follower?: Mandate;
     },
@@ -181,19 +185,20 @@ export class PipelineRun {
 
   say(message: string): void {
     this.message = message;
-    const plans = this.clusters.flatMap(({ planLine }) => planLine ?? []);
-    const digest = this.planDigest ? [`Plan \`${this.planDigest}\``] : [];
-    setCurrentDetails([`**${literal(message)}**`, plans.join('\n'), ...digest].join('\n\n'));
+    const { outcome, planDigest, clusters, question } = this;
+    const where = { id: workflowInfo().workflowId, pageUrl: this.traits.pageUrl };
+    setCurrentDetails(detailsText({ ...where, outcome, message, planDigest, clusters, question }));
   }
 
   status(): RunStatus {
     const { workflowId: id, runId } = workflowInfo();
     const { outcome, message, planDigest, phases, clusters, votes, approval } = this;
     return {
-      id,
-      runId,
+      // The Temporal UI shows a result from its first field on.
       outcome,
       message,
+      id,
+      runId,
       planDigest,
       phases,
       wrote: this.hasWritten,
@@ -210,6 +215,7 @@ export class PipelineRun {
       clusters: clusters.map(({ cluster, member, outcome, revision, reports }) => ({
         cluster,
         release: member,
+        stage: this.stageNumber(cluster),
         outcome,
         revision,
         reports,
@@ -221,6 +227,11 @@ export class PipelineRun {
       votes: votes.counted.length > 0 ? votes.counted : undefined,
       ignored: votes.ignored,
     };
+  }
+
+  private stageNumber(cluster: string): number | undefined {
+    if (this.stages.length === 1) return undefined;
+    return this.stages.findIndex(({ settings }) => settings.clusters.includes(cluster)) + 1;
   }
 
   private showRetry(input: unknown): void {

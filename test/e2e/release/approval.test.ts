@@ -34,6 +34,26 @@ describe.concurrent('approval', () => {
     expect([again.outcome, again.approval]).toEqual(['unchanged', undefined]);
   });
 
+  test('a run applies the plan that its requester has reviewed, and asks about any other', async () => {
+    const release = newRelease();
+    await release.install([configMap('a', { value: '1' })]);
+    await release.install([configMap('a', { value: '2' })]);
+    const review = async () =>
+      (await (await release.startRollback({ to: 1, planOnly: true })).result()).planDigest;
+
+    const stale = await review();
+    await release.patch('ConfigMap', 'a', { data: { value: 'by hand' } });
+    const asking = await release.startRollback({ to: 1, reviewedPlan: stale });
+    expect((await awaitingApproval(asking)).planDigest).not.toBe(stale);
+    expect((await release.get('ConfigMap', 'a')).data).toEqual({ value: 'by hand' });
+    await asking.cancel();
+    await asking.result();
+
+    const reviewedPlan = await review();
+    const applied = await (await release.startRollback({ to: 1, reviewedPlan })).result();
+    expect(applied).toMatchObject({ outcome: 'succeeded', planDigest: reviewedPlan });
+  });
+
   test('needs distinct, listed approvers other than the requester, and the update says no at once', async () => {
     const run = await newRelease().start([configMap('a')], {
       approval: { required: 2, approvers: ['ana', 'bo', 'tester'], allowSelf: false },

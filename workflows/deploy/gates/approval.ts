@@ -1,5 +1,5 @@
 import { condition, patched, workflowInfo } from '@temporalio/workflow';
-import type { ApprovalRule } from '../../../model/approval/rule.js';
+import { type ApprovalRule, approvalRule } from '../../../model/approval/rule.js';
 import { type Grant, rulesThatApply } from '../../../model/approval/tally.js';
 import { formatDuration, milliseconds } from '../../../model/text/duration.js';
 import { announce, list, waitingFor } from '../../run/announce.js';
@@ -26,6 +26,9 @@ export const approval: Gate = {
  */
 export async function approveWholeRun(run: PipelineRun): Promise<void> {
   const { clusters, stages } = run;
+  const { reviewedPlan } = run.request;
+  for (const rollout of reviewedPlan ? clusters : [])
+    rollout.reviewed = reviewedPlan === run.planDigest ? rollout.planned.digest : null;
   if (stages.length === 1) return;
   const destroys =
     stages.every(({ operation }) => erases(operation)) && patched('destroy-asks-for-all-stages');
@@ -65,8 +68,10 @@ export function isApproved(rollout: ClusterRollout): boolean {
   return unmetRules(rollout).length === 0 || Boolean(rollout.grant?.digests.includes(rollout.planned.digest));
 }
 
-function rolloutRules({ release, planned }: ClusterRollout): (ApprovalRule | undefined)[] {
-  return [release.options.approval, ...(planned.rolloutRules ?? [])];
+function rolloutRules({ release, planned, reviewed }: ClusterRollout): (ApprovalRule | undefined)[] {
+  const isUnseen = reviewed !== undefined && reviewed !== planned.digest;
+  const unseen = isUnseen ? approvalRule.parse({}) : undefined;
+  return [release.options.approval, unseen, ...(planned.rolloutRules ?? [])];
 }
 
 /** Waits, on a durable timer, until the rules are met for exactly the present plans of these clusters. */
@@ -84,6 +89,8 @@ async function ask(run: PipelineRun, rollouts: ClusterRollout[], rules: Approval
     expiresAt: new Date(Date.now() + timeout).toISOString(),
   };
   votes.open({ run: { id, runId }, digest: run.planDigest, rules, requestedBy: run.request.requestedBy });
+  const required = Math.max(...rules.map((rule) => rule.required));
+  run.question = { clusters: rollouts, required, signed: run.approval.signed };
   list(run, { waiting: waitingFor(run, rollouts) });
   try {
     await run.phase(
@@ -98,6 +105,7 @@ async function ask(run: PipelineRun, rollouts: ClusterRollout[], rules: Approval
     );
   } finally {
     votes.close();
+    run.question = undefined;
     run.outcome = 'running';
     list(run, { waiting: null });
   }
