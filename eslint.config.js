@@ -12,6 +12,7 @@ const folders = [
   'network',
   'worker',
   'client',
+  'server',
   'cli',
   'embedded',
   'sandbox',
@@ -114,11 +115,12 @@ export default defineConfig(
   layer('worker', {
     imports: ['model', 'workflows', 'activities', 'source', 'store', 'client/addresses.js'],
   }),
-  layer('client', { imports: ['model', 'source', 'store'], refuses: heavy }),
+  layer('client', { imports: ['model', 'source', 'store', 'network'], refuses: heavy }),
+  layer('server', { imports: ['client', 'model', 'source', 'store', 'network'], refuses: heavy }),
   // The rule sees static imports only, which leaves the CLI free to load the worker and the sandbox lazily.
   layer('cli', {
     imports: ['client', 'embedded', 'model', 'source'],
-    typesOf: ['worker', 'sandbox'],
+    typesOf: ['worker', 'server', 'sandbox'],
     refuses: heavy,
   }),
   layer('embedded', { imports: ['client', 'model', 'network'], typesOf: ['worker'], refuses: heavy }),

@@ -40,6 +40,8 @@ export async function openClusters(
   if (config.defaultCluster) find(config.defaultCluster, 'defaultCluster');
 
   return {
+    list: () => names.map((name) => ({ name, default: name === fallback })),
+
     route(name = fallback) {
       if (name === undefined) {
         const cause = 'none was named, and the worker has no default cluster or current context';

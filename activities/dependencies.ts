@@ -1,4 +1,5 @@
 import type { Client } from '@temporalio/client';
+import type { KnownCluster } from '../model/api/resources.js';
 import type { ClusterRoute } from '../model/render/bundle.js';
 import type { Origin, Policy } from '../model/settings/policy.js';
 import type { WorkerConfig } from '../model/settings/worker.js';
@@ -7,6 +8,8 @@ import type { Cluster } from './kubernetes/cluster.js';
 
 /** The clusters that a worker knows, by the names in its configuration or else by kubeconfig context. */
 export interface WorkerClusters {
+  /** Their names, and which is the default. */
+  list(): KnownCluster[];
   /** Settles a name, or the default, once per run. Throws InvalidInput, listing the known ones. */
   route(name?: string): ClusterRoute;
   /** Connects, impersonating whoever the configuration names for the cluster or for the release's namespace. */

@@ -1,3 +1,4 @@
+import type { KnownCluster } from '../model/api/resources.js';
 import type { ArtifactRef } from '../model/run/artifact.js';
 import type { Dependencies } from './dependencies.js';
 
@@ -10,6 +11,10 @@ export interface WorkerTraits {
 /** What a workflow must know of its worker, and cannot read for itself without losing determinism. */
 export function describeWorker({ searchAttributes, config }: Dependencies): WorkerTraits {
   return { searchAttributes, notifies: config.notifications !== undefined, pageUrl: config.pageUrl };
+}
+
+export function describeClusters({ clusters }: Dependencies): KnownCluster[] {
+  return clusters.list();
 }
 
 /** Heals a store that was emptied, and writes to it as a deploy would. */

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import { CommanderError } from 'commander';
-import { type FailureType, type WindlassError, isFailureType, messageOf } from '../model/failure.js';
+import { type FailureType, isWindlassError, messageOf } from '../model/failure.js';
 import type { Outcome } from '../model/run/status.js';
 import { flush, note, printJson, red } from './terminal/output.js';
 
@@ -35,11 +35,6 @@ const EXIT_BY_FAILURE: Record<FailureType, number> = {
   Unreachable: EXIT.unreachable,
   NoWorker: EXIT.unreachable,
 };
-
-/** Goes by shape: the worker and the sandbox are loaded outside the CLI's bundle, with their own copy of the class. */
-export function isWindlassError(error: unknown): error is WindlassError {
-  return error instanceof Error && 'problems' in error && 'type' in error && isFailureType(error.type);
-}
 
 /** Prints why a command could not do its work, and returns the exit code for that. */
 export function reportError(error: unknown, { json }: { json: boolean }): number {

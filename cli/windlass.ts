@@ -46,6 +46,9 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
   ['worker', 'Serve deploys from a shared Temporal', () => import('./commands/worker.js')],
   ['keys', "Create, rotate or show the workers' keys", () => import('./commands/keys.js')],
 
+  // The server
+  ['serve', 'Serve the HTTP API and its page', () => import('./commands/serve.js')],
+
   // The sandbox and its tools
   ['sandbox', 'Start or stop local clusters to try Windlass on', () => import('./commands/sandbox.js')],
   ['doctor', 'Report the tools, Temporal and cluster that Windlass finds', () => import('./commands/doctor.js')],

@@ -6,6 +6,7 @@ import {
   type ConnectionOptions,
   defaultGrpcRetryOptions,
   makeGrpcRetryInterceptor,
+  type WorkflowExecutionDescription,
 } from '@temporalio/client';
 import { invalidInput, messageOf, parseInput, WindlassError } from '../model/failure.js';
 import { DEFAULT_TASK_QUEUE } from '../model/run/messages.js';
@@ -27,6 +28,14 @@ export interface EmbeddedBackend {
   isPaused(run: { id: string; taskQueue: string }): boolean;
 }
 
+/** What a server adds to its backend while it acts for one of its callers. */
+export interface Mediator {
+  /** The request with the server's word on who asks, and the memo that says whose its workflow is. */
+  attest(type: string, id: string, request: object): { request: object; memo: Record<string, unknown> };
+  /** Throws unless the caller may know of the workflow that has an id, and take the id over. */
+  admit(existing: WorkflowExecutionDescription): void;
+}
+
 /** What every part of the client works with. */
 export interface Backend {
   taskQueue: string;
@@ -36,6 +45,7 @@ export interface Backend {
   temporal: Client;
   uploads: Uploads;
   embedded?: EmbeddedBackend;
+  mediator?: Mediator;
 }
 
 export async function openBackend(options: ConnectOptions, embedded?: EmbeddedBackend): Promise<Backend> {

@@ -16,7 +16,7 @@ export type DeployRequest = z.input<typeof deployRequest>;
 /** Give one of `paths`, `manifests` and `git`, or none of them for the project file. */
 export interface DeployOptions extends Omit<
   DeployRequest,
-  'version' | 'source' | 'sealedValues' | 'contextNamespace' | 'follower'
+  'version' | 'source' | 'sealedValues' | 'contextNamespace' | 'follower' | 'caller'
 > {
   /** Files, folders, charts and kustomizations. `-` stands for `manifests`. */
   paths?: string[];
@@ -128,11 +128,9 @@ export async function startDeploy(
       : await republishKey(backend, sealed.reason).then(uploadSources);
 
   const input: DeployRequest = { ...request, ...sent, requestedBy: request.requestedBy ?? backend.user };
-  const name =
-    id ??
-    newId(
-      request.planOnly ? 'plan' : request.promote ? 'promote' : 'deploy',
-      request.name ?? request.environment,
-    );
-  return runOf(backend, await start(backend, 'deploy', input, { id: name, implied }));
+  return runOf(backend, await start(backend, 'deploy', input, { id: id ?? idOfDeploy(request), implied }));
+}
+
+export function idOfDeploy({ planOnly, promote, name, environment }: Omit<DeployInput, 'source'>): string {
+  return newId(planOnly ? 'plan' : promote ? 'promote' : 'deploy', name ?? environment);
 }

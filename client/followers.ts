@@ -18,7 +18,7 @@ import type { Backend } from './backend.js';
 import { ifFound, translated } from './errors.js';
 import { packValues } from './pack/pack.js';
 import { execute } from './start.js';
-import { republishKey } from './store.js';
+import { uploadBytes } from './store.js';
 import { requireWorker } from './workers.js';
 
 export type FollowerOptions = z.input<typeof followerSpec>;
@@ -41,10 +41,18 @@ export interface Followers {
   settled(id: string, onChange?: (follower: FollowerView) => void): Promise<FollowerView>;
 }
 
-export function followersOf(backend: Backend): Followers {
+/** The private queues of embedded commands take no long-lived workflow, so `windlass dev --open` serves them here. */
+export function followerQueue({ embedded, taskQueue }: Backend): string {
+  return embedded ? DEFAULT_TASK_QUEUE : taskQueue;
+}
+
+/** Only the source says which follower a start is for, and `admit` may then refuse it. */
+export function followersOf(
+  backend: Backend,
+  admit?: (home: FollowerHome, id: string) => Promise<void>,
+): Followers {
   const { temporal, connectTimeoutMs } = backend;
-  // The private queues of embedded commands take no long-lived workflow, so `windlass dev --open` serves them here.
-  const taskQueue = backend.embedded ? DEFAULT_TASK_QUEUE : backend.taskQueue;
+  const taskQueue = followerQueue(backend);
   /** With a deadline, since a query or an update waits for as long as no worker takes it. */
   const call = <T>(request: () => Promise<T>): Promise<T> =>
     translated(temporal.withDeadline(Date.now() + 3 * connectTimeoutMs, request));
@@ -62,14 +70,19 @@ export function followersOf(backend: Backend): Followers {
 
   return {
     async start(options) {
-      const { spec, login, name, namespace, cluster } = await locate(backend, options);
+      const home = await locate(backend, options);
+      const { spec, login, name, namespace, cluster } = home;
       const input = { namespace, name, cluster: clusterOnQueue(cluster, taskQueue) };
+      const workflowId = workflowIdOf(FOLLOWER, input);
+      await admit?.(home, workflowId);
+      const message = { spec, login };
+      const attested = backend.mediator?.attest(FOLLOWER.workflowType, workflowId, message);
       const startWorkflowOperation = new WithStartWorkflowOperation(FOLLOWER.workflowType, {
-        ...{ workflowId: workflowIdOf(FOLLOWER, input), taskQueue, args: [input] },
+        ...{ workflowId, taskQueue, args: [input] },
         workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
         workflowIdConflictPolicy: 'USE_EXISTING',
       });
-      const update = { args: [{ spec, login }] as [unknown], startWorkflowOperation };
+      const update = { args: [attested?.request ?? message] as [unknown], startWorkflowOperation };
       return call(() =>
         temporal.workflow.executeUpdateWithStart(FOLLOWER_MESSAGES.start, update),
       ) as Promise<FollowerView>;
@@ -80,16 +93,21 @@ export function followersOf(backend: Backend): Followers {
     pause: (id) => send(id, FOLLOWER_MESSAGES.pause, { by: backend.user }),
     resume: (id) => send(id, FOLLOWER_MESSAGES.resume),
     stop: (id) => send(id, FOLLOWER_MESSAGES.stop),
-    async settled(id, onChange) {
-      for (let pause = 50, message = ''; ; pause = Math.min(pause * 1.5, 1000)) {
-        const follower = await get(id);
-        if (follower.settled) return follower;
-        if (follower.message !== message) onChange?.(follower);
-        message = follower.message;
-        await sleep(pause);
-      }
-    },
+    settled: (id, onChange) => untilSettled(() => get(id), onChange),
   };
+}
+
+export async function untilSettled(
+  get: () => Promise<FollowerView>,
+  onChange?: (follower: FollowerView) => void,
+): Promise<FollowerView> {
+  for (let pause = 50, message = ''; ; pause = Math.min(pause * 1.5, 1000)) {
+    const follower = await get();
+    if (follower.settled) return follower;
+    if (follower.message !== message) onChange?.(follower);
+    message = follower.message;
+    await sleep(pause);
+  }
 }
 
 async function locate(backend: Backend, options: FollowerOptions): Promise<FollowerHome> {
@@ -97,11 +115,8 @@ async function locate(backend: Backend, options: FollowerOptions): Promise<Follo
   const url = typeof given === 'string' ? withoutSecretLogin(given) : given;
   const spec = parseInput(followerSpec, { ...options, git: { ...options.git, url } });
   await requireWorker(backend);
-  const upload = async () => backend.uploads.upload(await packValues({}, options.git.url));
   const sealedValues =
-    url === given
-      ? undefined
-      : await upload().catch((error: unknown) => republishKey(backend, error).then(upload));
+    url === given ? undefined : await uploadBytes(backend, await packValues({}, options.git.url));
   return execute(backend, 'locateFollower', {
     spec,
     sealedValues,

@@ -39,45 +39,50 @@ async function outcomeOf(backend: Backend, run: WorkflowExecutionInfo): Promise<
   return (await finalStatus(backend, { id: run.workflowId, runId: run.runId }, { strict: false })).outcome;
 }
 
-async function search(
-  backend: Backend,
-  terms: string[],
-  { release, limit = 20 }: ListOptions,
-): Promise<WorkflowExecutionInfo[]> {
-  const found: WorkflowExecutionInfo[] = [];
-  for await (const run of backend.temporal.workflow.list({
-    query: terms.join(' AND '),
-    pageSize: Math.min(limit, 1000),
-  })) {
-    if (backend.embedded?.shows({ ...run, id: run.workflowId }) === false) continue;
-    if (!release || run.memo?.release === releaseKey(release)) found.push(run);
-    if (found.length >= limit) break;
+/** Open runs first, the newest first, then the others by their end. Temporal's index may lag a moment behind the runs. */
+export async function* findRuns(
+  { temporal, embedded }: Backend,
+  { release, open, taskQueue, limit = 20 }: ListOptions,
+  conditions: string[] = [],
+): AsyncGenerator<WorkflowExecutionInfo> {
+  const terms = [`WorkflowType IN (${RUN_TYPES.map(quoted).join(', ')})`, ...conditions];
+  if (open) terms.push(`ExecutionStatus = 'Running'`);
+  if (taskQueue) terms.push(`TaskQueue = ${quoted(taskQueue)}`);
+  async function* search(all: string[]): AsyncGenerator<WorkflowExecutionInfo> {
+    for await (const run of temporal.workflow.list({
+      query: all.join(' AND '),
+      pageSize: Math.min(limit, 1000),
+    })) {
+      if (embedded?.shows({ ...run, id: run.workflowId }) === false) continue;
+      if (!release || run.memo?.release === releaseKey(release)) yield run;
+    }
   }
-  return found;
+  try {
+    yield* search([...terms, ...(release ? [`WindlassRelease = ${quoted(releaseKey(release))}`] : [])]);
+  } catch (error) {
+    // A namespace without our search attributes refuses the query. The memo then does the filtering.
+    if (grpcCodeOf(error) !== GRPC.invalidArgument) throw error;
+    yield* search(terms);
+  }
 }
 
-/** Open runs first, then the newest. Temporal's index may lag a moment behind the runs. */
-export async function listRuns(backend: Backend, options: ListOptions = {}): Promise<RunSummary[]> {
-  const terms = [`WorkflowType IN (${RUN_TYPES.map(quoted).join(', ')})`];
-  if (options.open) terms.push(`ExecutionStatus = 'Running'`);
-  if (options.taskQueue) terms.push(`TaskQueue = ${quoted(options.taskQueue)}`);
-  const indexed = options.release ? [`WindlassRelease = ${quoted(releaseKey(options.release))}`] : [];
-  const found = await translated(
-    search(backend, [...terms, ...indexed], options).catch((error: unknown) => {
-      // A namespace without our search attributes refuses the query. The memo then does the filtering.
-      if (grpcCodeOf(error) !== GRPC.invalidArgument) throw error;
-      return search(backend, terms, options);
-    }),
-  );
-  return Promise.all(
-    found.map(async (run) => ({
-      id: run.workflowId,
-      runId: run.runId,
-      type: run.type,
-      release: releaseOf(run),
-      outcome: await outcomeOf(backend, run),
-      startedAt: run.startTime.toISOString(),
-      endedAt: run.closeTime?.toISOString(),
-    })),
-  );
+export function listRuns(backend: Backend, options: ListOptions = {}): Promise<RunSummary[]> {
+  const list = async (): Promise<RunSummary[]> => {
+    const found: WorkflowExecutionInfo[] = [];
+    for await (const run of findRuns(backend, options)) if (found.push(run) >= (options.limit ?? 20)) break;
+    return Promise.all(found.map((run) => summaryOf(backend, run)));
+  };
+  return translated(list());
+}
+
+export async function summaryOf(backend: Backend, run: WorkflowExecutionInfo): Promise<RunSummary> {
+  return {
+    id: run.workflowId,
+    runId: run.runId,
+    type: run.type,
+    release: releaseOf(run),
+    outcome: await outcomeOf(backend, run),
+    startedAt: run.startTime.toISOString(),
+    endedAt: run.closeTime?.toISOString(),
+  };
 }

@@ -13,10 +13,12 @@ import { type Run, runOf } from './run.js';
 import { execute, newId, start } from './start.js';
 import { requireWorker } from './workers.js';
 
-export type RollbackOptions = Omit<z.input<typeof rollbackRequest>, 'version' | 'follower'> & { id?: string };
-export type DestroyOptions = Omit<z.input<typeof destroyRequest>, 'version'> & { id?: string };
-export type ImportOptions = Omit<z.input<typeof importRequest>, 'version'> & { id?: string };
-export type ForgetOptions = Omit<z.input<typeof forgetRequest>, 'version'> & { id?: string };
+export type RollbackOptions = Omit<z.input<typeof rollbackRequest>, 'version' | 'follower' | 'caller'> & {
+  id?: string;
+};
+export type DestroyOptions = Omit<z.input<typeof destroyRequest>, 'version' | 'caller'> & { id?: string };
+export type ImportOptions = Omit<z.input<typeof importRequest>, 'version' | 'caller'> & { id?: string };
+export type ForgetOptions = Omit<z.input<typeof forgetRequest>, 'version' | 'caller'> & { id?: string };
 export type InspectOptions = Omit<z.input<typeof inspectRequest>, 'version'>;
 
 export interface FullInspection extends Inspection {

@@ -1,11 +1,18 @@
 import { WorkflowUpdateFailedError, WorkflowUpdateRPCTimeoutOrCancelledError } from '@temporalio/client';
-import { type CountedVote, decision, signedText } from '../model/approval/rule.js';
+import { type CountedVote, type Decision, decision, signedText } from '../model/approval/rule.js';
 import { isRepeat } from '../model/approval/tally.js';
 import { WindlassError, invalidInput, parseInput } from '../model/failure.js';
 import { RUN_MESSAGES } from '../model/run/messages.js';
 import type { RunStatus } from '../model/run/status.js';
 import { ifFound, rootMessageOf, translate } from './errors.js';
-import { currentStatus, describeRun, finalStatus, follow, type FollowOptions } from './status.js';
+import {
+  currentStatus,
+  describeRun,
+  finalStatus,
+  follow,
+  type FollowOptions,
+  type RunIds,
+} from './status.js';
 import type { Backend } from './backend.js';
 import { type FullStatus, withReports } from './report.js';
 import { type SigningKey, sign } from './signature.js';
@@ -43,15 +50,18 @@ export function votesOf({ votes, approval }: RunStatus): CountedVote[] {
   return votes ?? approval?.approvals.map((each) => ({ ...each, approve: true })) ?? [];
 }
 
-async function decide(
+async function vote(
   backend: Backend,
-  run: StartedRun,
+  run: RunIds,
   approve: boolean,
   { key, by, ...rest }: VoteOptions,
 ): Promise<void> {
-  const { temporal } = backend;
   const signature = key && (await sign(signedText(run, rest.planDigest), key));
-  const cast = parseInput(decision, { ...rest, by: by ?? backend.user, signature, approve });
+  return decide(backend, run, parseInput(decision, { ...rest, by: by ?? backend.user, signature, approve }));
+}
+
+export async function decide(backend: Backend, run: RunIds, cast: Decision): Promise<void> {
+  const { temporal } = backend;
   const args: [unknown] = [cast];
   const handle = temporal.workflow.getHandle(run.id, run.runId);
   try {
@@ -82,8 +92,8 @@ export function runOf(backend: Backend, run: StartedRun): Run {
     result: () => finalStatus(backend, run, { strict: true }),
     follow: (options) => follow(backend, run, options),
     details: (status) => withReports(backend, status),
-    approve: (vote) => decide(backend, run, true, vote),
-    reject: (vote) => decide(backend, run, false, vote),
+    approve: (options) => vote(backend, run, true, options),
+    reject: (options) => vote(backend, run, false, options),
     cancel: async () => void (await ifFound(backend.temporal.workflow.getHandle(run.id, run.runId).cancel())),
   };
 }

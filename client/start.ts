@@ -7,12 +7,12 @@ import {
 import { isBound } from '../model/embedded/binding.js';
 import { WindlassError, invalidInput } from '../model/failure.js';
 import { at } from '../model/kubernetes/object.js';
-import { RUN_TYPES } from '../model/run/messages.js';
+import { isRunType } from '../model/run/messages.js';
 import { differingFields, freesItsId } from '../model/run/run-id.js';
 import { listed } from '../model/text/words.js';
 import type { Backend } from './backend.js';
 import { rootMessageOf, translate, translated, unlessLost } from './errors.js';
-import { finalStatus, NO_RESULT } from './status.js';
+import { finalStatus, NO_RESULT, type RunIds } from './status.js';
 import { awaitPickUp, requireWorker, WITHDRAWN } from './workers.js';
 
 export interface StartedRun {
@@ -40,11 +40,13 @@ async function tryStart(
   id: string,
   again: boolean,
 ): Promise<string | undefined> {
+  const attested = isRunType(type) ? backend.mediator?.attest(type, id, input as object) : undefined;
   try {
     const handle = await backend.temporal.workflow.start(type, {
       workflowId: id,
       taskQueue: backend.taskQueue,
-      args: [input],
+      args: [attested?.request ?? input],
+      memo: attested?.memo,
       workflowIdReusePolicy: again ? 'ALLOW_DUPLICATE' : 'REJECT_DUPLICATE',
     });
     return handle.firstExecutionRunId;
@@ -142,10 +144,12 @@ interface ExistingRun {
 async function existingRun(backend: Backend, id: string): Promise<ExistingRun> {
   const { temporal, embedded } = backend;
   const handle = temporal.workflow.getHandle(id, embedded?.runIdOf(id));
-  const { runId, status, taskQueue, type, memo } = await translated(handle.describe());
+  const described = await translated(handle.describe());
+  backend.mediator?.admit(described);
+  const { runId, status, taskQueue, type, memo } = described;
   const foreign = embedded?.shows({ id, runId, taskQueue }) === false;
   const open = status.name === 'RUNNING';
-  const isRun = !foreign && (RUN_TYPES as readonly string[]).includes(type);
+  const isRun = !foreign && isRunType(type);
   return {
     ...{ id, runId, type, taskQueue, foreign },
     paused: open && Boolean(embedded?.isPaused({ id, taskQueue })),
@@ -168,7 +172,7 @@ async function wroteNothing(
 }
 
 /** What a workflow was started with. */
-async function requestOf({ temporal }: Backend, { id: workflowId, runId }: ExistingRun): Promise<unknown> {
+export async function requestOf({ temporal }: Backend, { id: workflowId, runId }: RunIds): Promise<unknown> {
   const { namespace, loadedDataConverter } = temporal.options;
   const { history } = await translated(
     temporal.workflowService.getWorkflowExecutionHistory({

@@ -10,7 +10,7 @@ import {
 import { WindlassError } from '../model/failure.js';
 import { SUPERSEDED_BY } from '../model/release/order.js';
 import type { Release } from '../model/release/release.js';
-import { RUN_MESSAGES, RUN_TYPES } from '../model/run/messages.js';
+import { isRunType, RUN_MESSAGES } from '../model/run/messages.js';
 import { isOver, type Outcome, type RunStatus } from '../model/run/status.js';
 import type { Backend } from './backend.js';
 import { GRPC, grpcCodeOf, ifFound, lossOf, rootMessageOf, translate, unlessLost } from './errors.js';
@@ -82,7 +82,7 @@ export async function describeRun(
   runId = embedded?.runIdOf(id),
 ): Promise<WorkflowExecutionDescription> {
   const found = await ifFound(temporal.workflow.getHandle(id, runId).describe());
-  const isRun = found && (RUN_TYPES as readonly string[]).includes(found.type);
+  const isRun = found && isRunType(found.type);
   if (isRun && (embedded?.shows({ ...found, id }) ?? true)) return found;
   const fix =
     '`windlass list` shows the runs that Temporal still holds; `windlass history` goes further back';
@@ -109,10 +109,14 @@ export async function askStatus(
 }
 
 /** A closed run is read from its history, which needs no worker. */
-export async function currentStatus(backend: Backend, run: RunIds): Promise<RunStatus> {
+export async function currentStatus(
+  backend: Backend,
+  run: RunIds,
+  described?: WorkflowExecutionDescription,
+): Promise<RunStatus> {
   const describe = (): Promise<WorkflowExecutionDescription> =>
     unlessLost(run.id, describeRun(backend, run.id, run.runId));
-  const found = await describe();
+  const found = described ?? (await describe());
   if (found.status.name !== 'RUNNING') return finalStatus(backend, run, { strict: false });
   const known = { ...bareStatus(run, 'running', NO_WORKER_MESSAGE), release: releaseOf(found) };
   const { taskQueue } = found;
@@ -133,15 +137,18 @@ export async function currentStatus(backend: Backend, run: RunIds): Promise<RunS
 export interface FollowOptions {
   /** The first pause between two polls, in milliseconds. It grows to four times that. Default: 500. */
   intervalMs?: number;
+  /** Ends the following, with an error. The run goes on. */
+  signal?: AbortSignal;
 }
 
 /** Each poll costs Temporal and a worker some CPU, so polls are spaced out; the result is long-polled beside them. */
 export async function* follow(
   backend: Backend,
   run: RunIds,
-  { intervalMs = 500 }: FollowOptions = {},
+  { intervalMs = 500, signal: stop }: FollowOptions = {},
 ): AsyncGenerator<RunStatus> {
   const left = new AbortController();
+  stop?.addEventListener('abort', () => left.abort(), { signal: left.signal });
   const ending = backend.temporal.withAbortSignal(left.signal, () =>
     finalStatus(backend, run, { strict: true }),
   );

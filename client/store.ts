@@ -26,3 +26,8 @@ export async function republishKey(backend: Backend, error: unknown): Promise<vo
     throw error;
   await checkStore(backend);
 }
+
+export function uploadBytes(backend: Backend, bytes: Uint8Array): Promise<ArtifactRef> {
+  const upload = (): Promise<ArtifactRef> => backend.uploads.upload(bytes);
+  return upload().catch((error: unknown) => republishKey(backend, error).then(upload));
+}

@@ -54,6 +54,11 @@ export function isFailureType(type: unknown): type is FailureType {
   return typeof type === 'string' && Object.hasOwn(RETRYABLE, type);
 }
 
+/** Goes by shape: the worker, the server and the sandbox are loaded outside the CLI's bundle, with their own copy of the class. */
+export function isWindlassError(error: unknown): error is WindlassError {
+  return error instanceof Error && 'problems' in error && 'type' in error && isFailureType(error.type);
+}
+
 export function invalidInput(...problems: Problem[]): WindlassError {
   const lines = problems.map(({ place, cause, fix }) => `${place}: ${cause}${fix ? `\n  fix: ${fix}` : ''}`);
   return new WindlassError('InvalidInput', lines.join('\n'), problems);

@@ -1,11 +1,17 @@
 import { ApplicationFailure, TemporalFailure, upsertSearchAttributes } from '@temporalio/workflow';
 import type { z } from 'zod';
+import { type Caller, checkRequestHash } from '../model/access/attestation.js';
 import { WindlassError, messageOf, parseInput } from '../model/failure.js';
 import type { SearchAttributeName } from '../model/run/messages.js';
 
 /** Callers in other languages bypass our client. Bad input fails the workflow at once, with the field named. */
 export function validated<S extends z.ZodType>(schema: S, input: unknown): z.output<S> {
-  return refusing(() => parseInput(schema, input));
+  return refusing(() => {
+    const request = parseInput(schema, input);
+    const { caller } = request as { caller?: Caller };
+    if (caller) checkRequestHash(input, caller);
+    return request;
+  });
 }
 
 /** Runs a check of the model. Thrown as it is, its refusal would fail the workflow's task, again and again. */

@@ -1,3 +1,5 @@
+import { callerOf } from '../../model/access/attestation.js';
+import { scopeFindings, withheld } from '../../model/access/scope.js';
 import {
   approvalImpact,
   leavesApproved,
@@ -29,6 +31,7 @@ import { abortSignal, callingRun } from '../lifecycle.js';
 import { ownPlan } from '../release/authorize.js';
 import { tombstoneFor } from '../release/peers.js';
 import { checkNamespaced } from '../sops/keyring.js';
+import { attesterOf } from './attestation.js';
 import { draftAll } from './drafts.js';
 import { checkInputs, newDeferredHooks, outdatesRevision } from './last-revision.js';
 import { findingsOf } from './findings.js';
@@ -54,6 +57,7 @@ export interface PlanInput {
   requestedBy?: string;
   message?: string;
   follower?: Plan['follower'];
+  caller?: Plan['caller'];
   planOnly?: boolean;
   /** Whether the run will ask for approval of a deletion anyway. */
   asksApproval: boolean;
@@ -75,6 +79,7 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
   const bundle = await deps.artifacts.get<Bundle>('bundle', input.bundle);
   const previous = input.previous && (await deps.artifacts.get<Plan>('plan', input.previous));
   const failed = input.undoes && (await ownPlan(deps, input.undoes));
+  const attestedBy = await attesterOf(deps, bundle, input, previous ?? failed);
   const cluster = await deps.clusters.open(bundle.cluster, bundle.release.namespace);
   const supplied = await suppliedBy(deps, cluster, input.needs);
   const [observed, clusterIdentity] = await Promise.all([
@@ -156,6 +161,8 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
     message: failed ? undefined : input.message || undefined,
     claim,
     follower: input.follower,
+    caller: input.caller,
+    attestedBy,
     madeAt,
     inherited: [...seen.inventory.values()].flatMap(({ ref, group, attempt }) =>
       attempt?.cleanUp && inTargets({ group }, bundle.targets)
@@ -178,6 +185,13 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
         ? input.undoes
         : undefined,
   };
+
+  const outOfScope = scopeFindings(
+    callerOf(plan),
+    plan,
+    seen.items.map(({ object }) => object),
+  );
+  if (outOfScope.length > 0) return summarize(deps, withheld(plan), sortFindings(outOfScope), {});
 
   plan.steps = withHandover(plan.steps, plan);
   plan.approved = leavesApproved(plan, head, approval);

@@ -1,4 +1,6 @@
 // What a plan takes from the other releases of its stack.
+import { callerOf } from '../../model/access/attestation.js';
+import { covers } from '../../model/access/grants.js';
 import { groupKind, identity, type KubeObject } from '../../model/kubernetes/object.js';
 import { confined } from '../../model/follow/mandate.js';
 import { LABELS } from '../../model/kubernetes/names.js';
@@ -120,10 +122,13 @@ async function departures(deps: Dependencies, plan: Plan, cluster: Cluster): Pro
     deps.clusters.policy(plan.cluster, plan.origin),
     plan.follower,
   );
+  const scope = callerOf(plan)?.scope;
   return heads.flatMap(({ metadata: { name, namespace = '' } }) => {
     const release = { name: name.replace(/^windlass\./, ''), namespace };
-    if (listed.has(releaseKey(release)) || !allowed.some((pattern) => matchesGlob(pattern, namespace)))
-      return [];
+    const isShown =
+      allowed.some((pattern) => matchesGlob(pattern, namespace)) &&
+      (!scope || covers(scope, { cluster: plan.cluster, namespace }));
+    if (listed.has(releaseKey(release)) || !isShown) return [];
     return findingOf({ ...plan, release }, 'warn', 'stack', {
       message: 'has left the stack, and stays as it is',
       fix: `list it again, or remove it with: windlass destroy --name ${release.name} -n ${namespace}`,

@@ -1,3 +1,4 @@
+import { namespacesOf } from '../../model/access/scope.js';
 import { approvalImpact } from '../../model/approval/plan-rules.js';
 import { storeUse } from '../../model/render/bundle.js';
 import type { Finding } from '../../model/plan/finding.js';
@@ -22,7 +23,7 @@ export async function summarize(
   { previous, asked }: { previous?: Plan; asked?: boolean },
 ): Promise<PlanSummary> {
   const masker = maskerOf(plan);
-  const { approval } = deps.clusters.policy(plan.cluster, plan.origin);
+  const { approval, servers } = deps.clusters.policy(plan.cluster, plan.origin);
   const rules = [...(approval ? [approval] : []), ...plan.rules];
   // To write out each new object takes time, which is spent only where someone is to read the plan.
   const isRead = asked || rules.length > 0 || Boolean(plan.rolloutRules?.length);
@@ -48,6 +49,8 @@ export async function summarize(
     counts: { findings: findings.length, changes: countChanges(changes) },
     steps: plan.steps.map(({ kind, title }) => ({ kind, title })),
     highlights: isRead ? highlightsOf(changes) : undefined,
+    namespaces: namespacesOf(plan),
+    servers,
     rules,
     rolloutRules: plan.rolloutRules,
     moved: previous ? movedBetween(previous, plan).slice(0, MOST_MOVED) : [],

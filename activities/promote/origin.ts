@@ -1,4 +1,6 @@
 // Where a promotion's origin is, and whether that is fit.
+import { callerOf } from '../../model/access/attestation.js';
+import { checkScope } from '../../model/access/scope.js';
 import { sameValue } from '../../model/data/canonical.js';
 import { invalidInput, WindlassError } from '../../model/failure.js';
 import { LIMITS } from '../../model/limits.js';
@@ -36,6 +38,8 @@ export async function findOrigins(deps: Dependencies, request: DeployInput): Pro
       cause: 'each release of a stack counts its own',
       fix: 'name one with --release',
     });
+  // A promotion takes the origin's files, Secrets and all, so to view the origin is not enough.
+  for (const place of places) checkScope(callerOf(request), place);
   return places.map(({ release, cluster }) => ({ release, ...deps.clusters.route(cluster) }));
 }
 

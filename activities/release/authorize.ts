@@ -1,3 +1,4 @@
+import { callerOf } from '../../model/access/attestation.js';
 import { approvalImpact } from '../../model/approval/plan-rules.js';
 import { confined } from '../../model/follow/mandate.js';
 import { type Grant, missingFromGrant, rulesThatApply } from '../../model/approval/tally.js';
@@ -11,6 +12,7 @@ import { touched, violations } from '../../model/plan/violations.js';
 import { counted } from '../../model/text/words.js';
 import type { Dependencies } from '../dependencies.js';
 import { callingRun } from '../lifecycle.js';
+import { isVouchedFor } from '../plan/attestation.js';
 import type { Execution } from './lease.js';
 
 /** What every writing activity is given. */
@@ -33,6 +35,7 @@ export async function authorize(deps: Dependencies, input: ApprovedPlan): Promis
   const policy = confined(deps.clusters.policy(plan.cluster, plan.origin), plan.follower);
   const [violation] = violations(policy, plan, touched(plan));
   if (violation) throw deny(`${violation.object} ${violation.message}`);
+  if (!isVouchedFor(policy, plan)) throw deny('no server of this cluster has attested the run');
 
   const approved = await approvedPlan(deps, plan);
   const rules = [policy.approval, ...approved.rules, ...(approved.rolloutRules ?? [])];
@@ -40,7 +43,8 @@ export async function authorize(deps: Dependencies, input: ApprovedPlan): Promis
     run: plan.claim,
     digest: approved.digest,
     rules: rulesThatApply(rules, approvalImpact(approved)),
-    requestedBy: plan.requestedBy,
+    requestedBy: callerOf(plan)?.name ?? plan.requestedBy,
+    servers: policy.servers && [policy.servers],
   });
   if (missing > 0)
     throw deny(`cluster ${plan.cluster} needs ${counted(missing, 'more approval')} of this plan`);

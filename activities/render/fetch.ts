@@ -7,7 +7,7 @@ import type { ArtifactRef } from '../../model/run/artifact.js';
 import type { DeployInput } from '../../model/run/request.js';
 import type { Comparison } from '../../model/run/run-id.js';
 import { readDocuments } from '../../source/documents/read.js';
-import { decodePack, emptyPack, type Pack, withValuesOf } from '../../source/pack/format.js';
+import { decodePack, emptyPack, inlinePack, type Pack, withValuesOf } from '../../source/pack/format.js';
 import type { Dependencies } from '../dependencies.js';
 import { abortSignal, callingRun } from '../lifecycle.js';
 import { inputHash } from '../plan/hashes.js';
@@ -15,8 +15,6 @@ import { packFromGit } from './git.js';
 import { workerHost } from './host.js';
 import { type Loaded, loadJobs } from './load.js';
 import type { ToolHost } from './renderer.js';
-
-const INLINE = 'source.manifests';
 
 /** The request's source and sealed values, wherever they come from. */
 export async function fetchPack(deps: Dependencies, host: ToolHost, request: DeployInput): Promise<Pack> {
@@ -27,7 +25,10 @@ export async function fetchPack(deps: Dependencies, host: ToolHost, request: Dep
   else if (source.git) {
     const git = await withSealedLogin(deps, withLogin(source.git, sealed?.gitUrl), request.follower?.login);
     pack = await packFromGit(host, git, request.environment);
-  } else pack = inlinePack(source.manifests ?? '', deps.payloadsEncrypted);
+  } else {
+    pack = inlinePack(source.manifests ?? '');
+    if (!deps.payloadsEncrypted) refuseSecrets(pack);
+  }
   return withValuesOf(sealed, pack);
 }
 
@@ -44,23 +45,16 @@ async function sealedPack(deps: Dependencies, { sealedValues }: DeployInput): Pr
   return sealedValues && decodePack(await deps.artifacts.openUpload(sealedValues));
 }
 
-function inlinePack(manifests: string | object[], encrypted: boolean): Pack {
-  // With one object to a line, a problem's line is the object's position in the list.
-  const bytes = Buffer.from(
-    typeof manifests === 'string'
-      ? manifests
-      : manifests.map((one) => `--- ${JSON.stringify(one)}`).join('\n'),
+function refuseSecrets({ files }: Pack): void {
+  const cause = "holds a Secret, which anyone who can read the workflow's history can read";
+  const fix =
+    'send it with the Windlass client or from git, or turn on payload encryption; and change the value';
+  const problems = [...files].flatMap(([name, bytes]) =>
+    readDocuments(bytes, name).documents.flatMap(({ value, line }) =>
+      holdsSecret(value) ? { place: `${name}:${line}`, cause, fix } : [],
+    ),
   );
-  const secrets = encrypted
-    ? []
-    : readDocuments(bytes, INLINE).documents.filter(({ value }) => holdsSecret(value));
-  if (secrets.length > 0) {
-    const cause = "holds a Secret, which anyone who can read the workflow's history can read";
-    const fix =
-      'send it with the Windlass client or from git, or turn on payload encryption; and change the value';
-    throw invalidInput(...secrets.map(({ line }) => ({ place: `${INLINE}:${line}`, cause, fix })));
-  }
-  return { ...emptyPack(), files: new Map([[INLINE, bytes]]), sources: [{ manifests: [INLINE] }] };
+  if (problems.length > 0) throw invalidInput(...problems);
 }
 
 function holdsSecret(value: unknown): boolean {

@@ -1,3 +1,6 @@
+import { type Caller, callerOf } from '../../model/access/attestation.js';
+import { covers, EVERYWHERE } from '../../model/access/grants.js';
+import { checkScope } from '../../model/access/scope.js';
 import { WindlassError } from '../../model/failure.js';
 import { confined, type Mandate } from '../../model/follow/mandate.js';
 import { at } from '../../model/kubernetes/object.js';
@@ -16,31 +19,40 @@ export interface HostOptions {
   runId: string;
   origin: Origin;
   follower?: Mandate;
+  caller?: Caller;
   signal?: AbortSignal;
 }
 
 /** Renders with the worker's tools, settings and clusters. */
-export function workerHost(deps: Dependencies, { runId, origin, follower, signal }: HostOptions): RenderHost {
+export function workerHost(deps: Dependencies, options: HostOptions): RenderHost {
+  const { runId, origin, follower, signal } = options;
+  const caller = callerOf(options);
   const facts = async (name: string, release: Release): Promise<ClusterFacts> => {
+    checkScope(caller, { cluster: name, release });
     const cluster = await deps.clusters.open(name, release.namespace);
     const [version, record] = await Promise.all([cluster.version({ signal }), readRecord(cluster, release)]);
     const inventory = await readInventory(cluster, record);
     const charts = installedCharts(inventory);
+    const ofHelm = (chart: ChartRelease): Promise<number> => {
+      if (chart.adopting) checkScope(caller, { cluster: name, release: chart });
+      return helmRevision(cluster, chart);
+    };
     return {
       cluster: name,
       inventory,
       kubeVersion: version.gitVersion,
       apiVersions: () => cluster.discovery.refresh().then(() => cluster.discovery.names()),
-      hasChart: async (chart) => charts.has(chart.name) || (await helmRevision(cluster, chart)) > 0,
+      hasChart: async (chart) => charts.has(chart.name) || (await ofHelm(chart)) > 0,
       revisionOf: async (chart) =>
         Math.max(
           nextRevision(record && { revisions: withUnfinished(record.head) }),
-          (await helmRevision(cluster, chart)) + 1,
+          (await ofHelm(chart)) + 1,
         ),
       access: async () =>
         checkedAccess(
           await cluster.kubeconfigFor(release.namespace),
-          confined(deps.clusters.policy(name, origin), follower).namespaces,
+          confined(deps.clusters.policy(name, origin), follower).namespaces !== undefined ||
+            (caller !== undefined && !covers(caller.scope, { cluster: name, namespace: EVERYWHERE })),
         ),
     };
   };
@@ -66,11 +78,11 @@ async function helmRevision(cluster: Cluster, { name, namespace, adopting }: Cha
 }
 
 /** With the worker's own credentials, a chart could copy any Secret into a namespace that its author may read. */
-function checkedAccess(kubeconfig: string, namespaces: readonly string[] | undefined): string {
+function checkedAccess(kubeconfig: string, isBounded: boolean): string {
   const actingAs = at<string>(JSON.parse(kubeconfig), 'users', 0, 'user', 'as');
-  if (namespaces === undefined || actingAs?.startsWith('system:serviceaccount:')) return kubeconfig;
+  if (!isBounded || actingAs?.startsWith('system:serviceaccount:')) return kubeconfig;
   const message =
-    'the chart uses "lookup", which a policy that limits namespaces allows only under a ServiceAccount';
+    'the chart uses "lookup", which a policy or a grant that limits namespaces allows only under a ServiceAccount';
   throw new WindlassError(
     'PolicyDenied',
     `${message}: set "impersonate" for the cluster in the worker's configuration`,

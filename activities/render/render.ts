@@ -1,4 +1,6 @@
 import { Context } from '@temporalio/activity';
+import { callerOf } from '../../model/access/attestation.js';
+import { checkScope } from '../../model/access/scope.js';
 import { invalidInput, WindlassError } from '../../model/failure.js';
 import { checkConfined } from '../../model/follow/requests.js';
 import { stageOf } from '../../model/project/environment.js';
@@ -35,6 +37,7 @@ export async function render(
     runId: callingRun().runId,
     origin: 'request',
     follower: request.follower,
+    caller: request.caller,
     signal: abortSignal(),
   });
   const pack = await fetchPack(deps, host, request);
@@ -50,6 +53,9 @@ export async function render(
   );
   const routes = handed ?? routesOf(deps, stages);
   const clusters = routes.map(({ cluster }) => cluster);
+  for (const { release, stack } of loaded.map(({ job }) => job))
+    for (const cluster of clusters.filter((name) => stack?.clusters?.includes(name) ?? true))
+      checkScope(callerOf(request), { cluster, release });
 
   const { taskQueue: queue, isLocal } = Context.current().info;
   const elsewhere = routes.filter(({ taskQueue }) => (handed ? taskQueue !== queue : taskQueue));

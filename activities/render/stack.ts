@@ -140,6 +140,7 @@ export async function renderAgain(
     runId: callingRun().runId,
     origin: 'request',
     follower: request.follower,
+    caller: request.caller,
     signal: abortSignal(),
   });
   const render = async (): Promise<Bundle> =>

@@ -1,3 +1,5 @@
+import type { Caller } from '../../model/access/attestation.js';
+import { checkScope } from '../../model/access/scope.js';
 import { wasApproved } from '../../model/approval/plan-rules.js';
 import { allOf, NO_RULES } from '../../model/approval/stored.js';
 import { WindlassError } from '../../model/failure.js';
@@ -36,9 +38,11 @@ export interface AdmittedTests {
 export async function admitTests(
   cluster: Cluster,
   policy: Policy,
-  { release, targets }: { release: Release; targets?: string[] },
+  input: { release: Release; cluster: string; targets?: string[]; caller?: Caller },
 ): Promise<AdmittedTests> {
+  const { release, targets, caller } = input;
   checkPolicy(policy, release, []);
+  checkScope(caller, input);
   for (;;) {
     const record = await readRecord(cluster, release);
     const good = lastGood(record?.head);
@@ -55,6 +59,11 @@ export async function admitTests(
     const admitted = { revision: good.number, snapshot, tests, confirm: holdsEpoch(cluster, record, epoch) };
     if (tests.length === 0) return admitted;
     checkPolicy(policy, release, tests);
+    checkScope(
+      caller,
+      input,
+      tests.map(({ object }) => object),
+    );
     checkApproved(policy, record, good);
 
     const entries = withTests(await readInventory(cluster, record), tests, good.number);

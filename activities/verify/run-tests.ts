@@ -1,5 +1,6 @@
 import { Context } from '@temporalio/activity';
 import { WindlassError } from '../../model/failure.js';
+import type { Caller } from '../../model/access/attestation.js';
 import { confined } from '../../model/follow/mandate.js';
 import { ANNOTATIONS } from '../../model/kubernetes/names.js';
 import { display, type KubeObject, refOf } from '../../model/kubernetes/object.js';
@@ -34,6 +35,7 @@ export interface TestsInput {
   timeout?: string;
   /** The namespace that bounds a follower's run, and so its tests. */
   confinedTo?: string;
+  caller?: Caller;
 }
 
 interface Tester {

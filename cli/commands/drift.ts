@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { type FullInspection, inspect } from '../../client/releases.js';
-import { invalidInput } from '../../model/failure.js';
+import { invalidInput, isWindlassError } from '../../model/failure.js';
 import { counted } from '../../model/text/words.js';
-import { EXIT, isWindlassError } from '../exit.js';
+import { EXIT } from '../exit.js';
 import {
   type ChosenRelease,
   type ReleaseFlags,

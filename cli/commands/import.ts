@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { readHelm } from '../../client/helm.js';
-import { invalidInput } from '../../model/failure.js';
-import { EXIT_BY_OUTCOME, isWindlassError, reportError } from '../exit.js';
+import { invalidInput, isWindlassError } from '../../model/failure.js';
+import { EXIT_BY_OUTCOME, reportError } from '../exit.js';
 import { locateWhole } from '../flags/release.js';
 import { addStartFlags } from '../flags/rollout.js';
 import { type Imported, type ImportFlags, importRelease } from '../import/release.js';

@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
 import { environmentsNear } from '../../client/pack/locate.js';
 import { listReleases, type ReleasesOptions } from '../../client/reads.js';
-import { parseInput } from '../../model/failure.js';
+import { parseInput, isWindlassError } from '../../model/failure.js';
 import { type ReleaseList, type ReleasesRequest, releasesRequest } from '../../model/release/reads.js';
-import { EXIT, isWindlassError } from '../exit.js';
+import { EXIT } from '../exit.js';
 import { inFlagTerms } from '../flags/parsers.js';
 import {
   addReleaseFlags,

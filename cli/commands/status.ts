@@ -3,11 +3,11 @@ import { environmentsNear } from '../../client/pack/locate.js';
 import { releaseStatus } from '../../client/reads.js';
 import { findRun, type Run } from '../../client/run.js';
 import { NO_WORKER_MESSAGE, describeRun } from '../../client/status.js';
-import { WindlassError } from '../../model/failure.js';
+import { WindlassError, isWindlassError } from '../../model/failure.js';
 import { releaseKey } from '../../model/release/release.js';
 import { shellWord } from '../../model/text/shell.js';
 import { listed } from '../../model/text/words.js';
-import { EXIT, EXIT_BY_OUTCOME, isWindlassError } from '../exit.js';
+import { EXIT, EXIT_BY_OUTCOME } from '../exit.js';
 import { runId } from '../flags/parsers.js';
 import {
   addReleaseOptions,

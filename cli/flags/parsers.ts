@@ -1,6 +1,5 @@
 import { InvalidArgumentError } from 'commander';
-import { invalidInput } from '../../model/failure.js';
-import { isWindlassError } from '../exit.js';
+import { invalidInput, isWindlassError } from '../../model/failure.js';
 
 /** For a flag that may be given several times. */
 export function repeated(value: string, earlier: string[] = []): string[] {

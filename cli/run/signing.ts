@@ -1,9 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import type { SigningKey } from '../../client/signature.js';
 import { agentKeys } from '../../client/ssh-agent.js';
-import { invalidInput, messageOf } from '../../model/failure.js';
+import { invalidInput, messageOf, isWindlassError } from '../../model/failure.js';
 import { decodeLossy } from '../../source/text.js';
-import { isWindlassError } from '../exit.js';
 
 const textOf = (file: string): Promise<string> => readFile(file).then(decodeLossy);
 

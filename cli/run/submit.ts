@@ -8,7 +8,8 @@ import {
 import type { FullStatus } from '../../client/report.js';
 import type { Run } from '../../client/run.js';
 import { shellWord } from '../../model/text/shell.js';
-import { EXIT_BY_OUTCOME, isWindlassError } from '../exit.js';
+import { isWindlassError } from '../../model/failure.js';
+import { EXIT_BY_OUTCOME } from '../exit.js';
 import { inFlagTerms } from '../flags/parsers.js';
 import { type ChosenRelease, locateWhole } from '../flags/release.js';
 import { type RolloutFlags, rolloutOf } from '../flags/rollout.js';

@@ -1,7 +1,9 @@
-import { ed25519 } from '@noble/curves/ed25519';
+import { personOf, voteText } from '../access/attestation.js';
+import { verifies } from '../access/ssh-key.js';
 import { sha256Hex } from '../data/canonical.js';
+import { ownValue } from '../data/keyed.js';
 import { listed } from '../text/words.js';
-import { type Approval, type ApprovalRule, type CountedVote, signedText, type Vote } from './rule.js';
+import { type Approval, type ApprovalRule, type CountedVote, GROUP, signedText, type Vote } from './rule.js';
 
 /** One question put to approvers. The workflow counts votes with it, and writing activities count them again. */
 export interface Question {
@@ -9,6 +11,8 @@ export interface Question {
   digest: string;
   rules: readonly ApprovalRule[];
   requestedBy?: string;
+  /** For each cluster whose policy names servers: their keys. One of each must have attested a vote. */
+  servers?: readonly (readonly string[])[];
 }
 
 /** The approvals of a run, and the plans, one for each cluster, that they were given for together. */
@@ -43,7 +47,8 @@ export function rulesThatApply(rules: readonly (ApprovalRule | undefined)[], imp
 
 /** How many more approvals a plan needs. Each rule is met by the votes on one question: its stage's, or the rollout's. */
 export function missingFromGrant(grant: Grant | undefined, plan: Question): number {
-  const { digests = [], rolloutDigests = [], approvals = [] } = grant ?? {};
+  const { digests = [], rolloutDigests = [], approvals: given = [] } = grant ?? {};
+  const approvals = given.filter((vote) => isAttested(vote, plan, true));
   const asked = [digests, rolloutDigests].filter((each) => each.includes(plan.digest)).map(combinedDigest);
   const missing = plan.rules.map((rule) =>
     Math.min(
@@ -58,6 +63,8 @@ export function missingFromGrant(grant: Grant | undefined, plan: Question): numb
 export function whyNotCounted(vote: Vote, question: Question, approves: boolean): string | undefined {
   if (vote.planDigest !== question.digest)
     return `the digest is not that of the current plan, ${question.digest}`;
+  if (!isAttested(vote, question, approves))
+    return 'this cluster counts only the votes that its server has attested: vote there, after `windlass login`';
   const refusals = question.rules.map((rule) => refusalUnder(rule, vote, question, approves));
   return refusals.includes(undefined) ? undefined : refusals[0];
 }
@@ -73,15 +80,27 @@ export function isRepeat(cast: CountedVote, counted: readonly CountedVote[]): bo
   );
 }
 
-/** How many more approvals the most demanding rule needs. */
+/** How many more approvals the most demanding rule needs. Their attestations have been checked. */
 export function missingApprovals(approvals: readonly Vote[], question: Question): number {
   const current = approvals.filter(({ planDigest }) => planDigest === question.digest);
   const missing = question.rules.map((rule) => {
     const counted = current.filter((vote) => refusalUnder(rule, vote, question, true) === undefined);
     // Two names with one key are one approver.
-    return rule.required - new Set(counted.map(({ by }) => keyOf(rule, by) ?? by)).size;
+    const approvers = counted.map((vote) => keyOf(rule, vote)?.split(' ')[1] ?? namesOf(vote)[0]);
+    return rule.required - new Set(approvers).size;
   });
   return Math.max(0, ...missing);
+}
+
+function isAttested(vote: Vote, { run, servers = [] }: Question, approve: boolean): boolean {
+  const { groups = [], signature = '' } = vote.attestation ?? {};
+  const text = voteText(run, { ...vote, approve, groups });
+  return servers.every((keys) => keys.some((key) => verifies(key, signature, text)));
+}
+
+/** All that a rule may call the voter, the plainest name first. */
+function namesOf({ by, attestation }: Vote): string[] {
+  return attestation ? [personOf(by), by, ...attestation.groups.map((group) => GROUP + group)] : [by];
 }
 
 function refusalUnder(
@@ -90,43 +109,25 @@ function refusalUnder(
   question: Question,
   approves: boolean,
 ): string | undefined {
-  const { by, signature } = vote;
+  const { by, signature, attestation } = vote;
+  const { requestedBy = '' } = question;
   const allowed = rule.approvers ?? (rule.keys && Object.keys(rule.keys));
-  if (allowed && !allowed.includes(by)) return `${by} is not among the approvers: ${listed(allowed)}`;
+  if (allowed && !namesOf(vote).some((name) => allowed.includes(name)))
+    return `${by} is not among the approvers: ${listed(allowed)}`;
   if (!approves) return undefined;
-  if (!rule.allowSelf && by === question.requestedBy)
+  if (!rule.allowSelf && (attestation ? personOf(by) === personOf(requestedBy) : by === requestedBy))
     return `${by} asked for this run, and may not approve it`;
   if (!rule.keys) return undefined;
   if (!signature)
     return 'this cluster counts only signed approvals: add your key to ssh-agent, or use windlass approve --key';
-  const key = keyOf(rule, by);
+  const key = keyOf(rule, vote);
   const verified = key && verifies(key, signature, signedText(question.run, question.digest));
   return verified ? undefined : `the signature is not by ${by}'s key, over this run and this plan`;
 }
 
-function keyOf({ keys }: ApprovalRule, by: string): string | undefined {
-  return keys && Object.hasOwn(keys, by) ? keys[by]?.split(' ')[1] : undefined;
-}
-
-function verifies(sshKey: string, signature: string, text: string): boolean {
-  try {
-    // An SSH Ed25519 key is its type's name, then the 32 bytes of the key.
-    return ed25519.verify(
-      fromBase64(signature),
-      new TextEncoder().encode(text),
-      fromBase64(sshKey).slice(-32),
-    );
-  } catch {
-    return false;
-  }
-}
-
-const BASE64 = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/';
-
-/** Workflows have neither Buffer nor atob. */
-function fromBase64(text: string): Uint8Array {
-  const bits = [...text.replace(/=+$/, '')]
-    .map((digit) => BASE64.indexOf(digit).toString(2).padStart(6, '0'))
-    .join('');
-  return Uint8Array.from(bits.match(/.{8}/g) ?? [], (byte) => parseInt(byte, 2));
+function keyOf({ keys }: ApprovalRule, vote: Vote): string | undefined {
+  return namesOf(vote)
+    .filter((name) => !name.startsWith(GROUP))
+    .map((name) => ownValue(keys, name))
+    .find(Boolean);
 }

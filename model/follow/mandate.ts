@@ -1,5 +1,6 @@
 // What a follower's run may do. The plan checks it against the release record, so no message has to arrive in time.
 import * as z from 'zod';
+import { caller } from '../access/attestation.js';
 import { namespaceName } from '../release/release.js';
 import { artifactRef } from '../run/artifact.js';
 import type { Policy } from '../settings/policy.js';
@@ -14,6 +15,8 @@ export const mandate = z.strictObject({
   cluster: z.string().min(1).describe('Where the release goes if its environment names no cluster.'),
   confinedTo: namespaceName.optional().describe('The run may reach only this namespace, in that cluster.'),
   login: sealedLogin.optional(),
+  caller: caller.optional().describe('Who started the follower through a server.'),
+  fromResource: z.boolean().optional(),
 });
 export type Mandate = z.infer<typeof mandate>;
 

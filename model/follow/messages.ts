@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { caller } from '../access/attestation.js';
 import { failureOfRun, shortened, type StatusCause } from '../controller/status.js';
 import { registryInput } from '../registry/resource.js';
 import { release } from '../release/release.js';
@@ -48,7 +49,11 @@ export interface FollowerHome {
 
 const by = z.string().trim().min(1).max(200).optional();
 
-export const startFollower = z.strictObject({ spec: followerSpec, login: sealedLogin.optional() });
+export const startFollower = z.strictObject({
+  spec: followerSpec,
+  login: sealedLogin.optional(),
+  caller: caller.optional(),
+});
 export const syncFollower = z
   .strictObject({
     ifMoved: z

@@ -1,5 +1,6 @@
 // What each message does to a follower's state.
 import type { z } from 'zod';
+import { hashOfRequest, PROOF_LIFETIME_MS } from '../access/attestation.js';
 import type { ApplyMessage, DeleteMessage, Effect } from '../controller/messages.js';
 import { describeProblems } from '../controller/status.js';
 import { sameValue } from '../data/canonical.js';
@@ -40,13 +41,24 @@ export function refusalOf(
   return `the release already follows ${what}: stop that follower first`;
 }
 
+/** A follower keeps the proof for all its runs, so it must be for this very message, and new. */
+export function refusalOfProof(
+  message: Pick<z.infer<typeof startFollower>, 'caller'>,
+  now: number,
+): string | undefined {
+  const { proof } = message.caller ?? {};
+  const holds =
+    !proof || (proof.requestHash === hashOfRequest(message) && Math.abs(now - proof.at) < PROOF_LIFETIME_MS);
+  return holds ? undefined : 'the request is not one that the server has just attested';
+}
+
 export function receiveStart(
   state: FollowerState,
-  { spec, login }: z.infer<typeof startFollower>,
+  { spec, login, caller }: z.infer<typeof startFollower>,
   now: number,
 ): Effect {
   const follower = renewed(state, now);
-  follower.login = login;
+  Object.assign(follower, { login, caller });
   follower.generation++;
   setSpec(follower, spec, now);
   return INTERRUPT;
@@ -63,7 +75,8 @@ export function receiveApply(state: FollowerState, message: ApplyMessage, now: n
   if (held && held !== uid && resourceVersion < (state.follower?.resourceVersion ?? 0)) return NOTHING;
   if (held && held !== uid) receiveDelete(state, { uid: held });
   // The first reconcile moves `since` on to the resource's creation, which outlasts a workflow that is lost.
-  const follower = Object.assign(renewed(state, 0), { uid, generation, resourceVersion, login: undefined });
+  const follower = Object.assign(renewed(state, 0), { uid, generation, resourceVersion });
+  Object.assign(follower, { login: undefined, caller: undefined });
   const { data, error } = followerSpec.safeParse(message.spec);
   follower.problem = error && { reason: 'InvalidSpec', message: describeProblems(problemsOf(error, 'spec')) };
   setSpec(follower, data, now);

@@ -61,6 +61,8 @@ export const followerView = followerStatus.extend({
   namespace: z.string(),
   name: z.string(),
   cluster: z.string(),
+  /** Where its releases go to more than one. */
+  clusters: z.array(z.string()).optional(),
   spec: followerSpec.optional(),
   fromResource: z.boolean(),
   /** It has acted on every message, and nothing happens until a commit comes or somebody acts. */

@@ -1,4 +1,5 @@
 // What a follower knows, and what it is to do next.
+import type { Caller } from '../access/attestation.js';
 import { retryDelay, type RetrySettings } from '../controller/settings.js';
 import type { StatusCause } from '../controller/status.js';
 import type { ArtifactRef } from '../run/artifact.js';
@@ -32,6 +33,8 @@ export interface Follower {
   spec?: FollowerSpec;
   problem?: StatusCause;
   login?: ArtifactRef;
+  /** Who started it through a server. Their grants, as they were then, bound its runs. */
+  caller?: Caller;
   /** Set where a custom resource stands behind it. */
   uid?: string;
   resourceVersion?: number;

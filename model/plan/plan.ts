@@ -1,4 +1,5 @@
 import type { ApprovalRule } from '../approval/rule.js';
+import type { Caller } from '../access/attestation.js';
 import type { Mandate } from '../follow/mandate.js';
 import type { RuleChange } from '../approval/stored.js';
 import type { Impact } from '../approval/tally.js';
@@ -120,6 +121,9 @@ export type Step =
 export interface Plan extends Omit<Bundle, 'items' | 'untargeted' | 'findings'> {
   claim: Claim;
   follower?: Mandate;
+  caller?: Caller;
+  /** Under a policy that names servers: the key of the one that vouches for the run. */
+  attestedBy?: string;
   requestedBy?: string;
   message?: string;
   options: RolloutOptions;
@@ -174,6 +178,9 @@ export interface PlanSummary extends Pick<Report, 'findings' | 'changes'>, Impac
   verdict: Plan['verdict'];
   clusterId: string;
   source?: RunStatus['source'];
+  namespaces?: string[];
+  /** The keys of the servers, one of which must attest each vote. */
+  servers?: string[];
   /** The plan changes nothing, but some of its objects are not healthy. */
   unhealthy?: boolean;
   /** Its needs are still to change what its dry runs and preflight go by, so it is to be made again after them. */

@@ -3,6 +3,12 @@ export const DEFAULT_TASK_QUEUE = 'windlass';
 /** The workflow types that change a release, and share the messages below. */
 export const RUN_TYPES = ['deploy', 'rollback', 'destroy', 'importHelm', 'forget'] as const;
 
+export type RunType = (typeof RUN_TYPES)[number];
+
+export function isRunType(type: string): type is RunType {
+  return (RUN_TYPES as readonly string[]).includes(type);
+}
+
 export const RUN_MESSAGES = {
   /** Query: the run's `RunStatus`. */
   status: 'status',

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { caller } from '../access/attestation.js';
 import { approvalRule } from '../approval/rule.js';
 import { mandate } from '../follow/mandate.js';
 import { artifactRef } from './artifact.js';
@@ -74,6 +75,7 @@ export function settleOptions(...layers: z.infer<typeof rolloutOptions>[]): Roll
 const run = z.strictObject({
   version: z.literal(1, 'this Windlass reads requests of version 1').optional(),
   requestedBy: z.string().trim().min(1).max(200).optional(),
+  caller: caller.optional().describe('Set by "windlass serve": who it saw, and what they may reach.'),
   message: z.string().trim().max(250).optional().describe('Why the change is made. Its revision keeps this.'),
   planOnly: z.boolean().optional().describe('Stop after the plan, with the outcome "planned".'),
   reviewedPlan: text
@@ -181,6 +183,7 @@ export type DestroyRequest = z.infer<typeof destroyRequest>;
 const handover = run.pick({
   version: true,
   requestedBy: true,
+  caller: true,
   message: true,
   planOnly: true,
   approval: true,
@@ -214,6 +217,7 @@ export type InspectRequest = z.infer<typeof inspectRequest>;
 export const testRequest = z.strictObject({
   version: run.shape.version,
   ...recorded,
+  caller: run.shape.caller,
   targets: z.array(text).min(1).optional().describe('Only the tests of these apps or charts.'),
   timeout: duration.optional().describe('Bounds each test. Default: 5m.'),
 });

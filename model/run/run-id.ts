@@ -17,6 +17,7 @@ export type Comparison = z.infer<typeof comparison>;
 const INCIDENTAL = [
   'version',
   'requestedBy',
+  'caller',
   'message',
   'timeout',
   'failureGrace',

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { approval, countedVote } from '../approval/rule.js';
+import { footprint } from '../access/grants.js';
+import { approval, approvalRule, countedVote } from '../approval/rule.js';
 import { artifactRef } from './artifact.js';
 import { checkStatus } from '../gates/measurement.js';
 import { finding } from '../plan/finding.js';
@@ -113,6 +114,8 @@ export const runStatus = z.object({
   /** Where the objects come from, once there is a plan. `dirty` means that the files differed from the commit. */
   source: z.object({ environment: z.string(), commit: z.string(), dirty: z.boolean() }).partial().optional(),
   planDigest: z.string().nullable(),
+  /** Where its plans read and write. The namespace `*` means that they change what is cluster-scoped. */
+  reach: footprint.optional(),
   /** Whether the run has begun to change objects in any cluster. Left out where that is unknown. */
   wrote: z.boolean().optional(),
   findings: z.array(finding),
@@ -144,6 +147,13 @@ export const runStatus = z.object({
       /** How many more approvals the plan needs. */
       missing: z.int(),
       signed: z.boolean(),
+      /** Those whose plans are asked about. */
+      clusters: z.array(z.string()).optional(),
+      rules: z
+        .array(z.object(approvalRule.shape).pick({ required: true, approvers: true, allowSelf: true }))
+        .optional(),
+      /** Whom `allowSelf` is about: for a follower's run, whoever started the follower through a server. */
+      requester: z.string().optional(),
       expiresAt: z.string(),
       approvals: z.array(approval),
       /** Why the run asks again: what moved since the plan that was approved. */

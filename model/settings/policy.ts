@@ -1,23 +1,17 @@
 import * as z from 'zod';
+import { sshPublicKey } from '../access/ssh-key.js';
 import { approvalRule } from '../approval/rule.js';
 import { WindlassError } from '../failure.js';
 import { windowsInKnownZones } from '../gates/window.js';
 import { matchesGlob } from '../text/patterns.js';
 import { listed } from '../text/words.js';
 
-const publicKey = z
-  .string()
-  .regex(
-    /^ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI[A-Za-z0-9+/]{43}( .*)?$/,
-    'expected an SSH Ed25519 public key',
-  );
-
 /** What the worker allows on a cluster. No request can weaken it. */
 export const policy = z.strictObject({
   approval: approvalRule
     .extend({
       keys: z
-        .record(z.string().min(1), publicKey)
+        .record(z.string().min(1), sshPublicKey)
         .optional()
         .describe("Each approver's SSH Ed25519 public key. With keys, only signed approvals count."),
     })
@@ -31,6 +25,13 @@ export const policy = z.strictObject({
     })
     .optional()
     .describe('The least approval that any change needs.'),
+  servers: z
+    .array(sshPublicKey)
+    .min(1)
+    .optional()
+    .describe(
+      'The keys of "windlass serve". With them, only what a server has attested is asked or approved.',
+    ),
   namespaces: z
     .array(z.string().min(1))
     .optional()

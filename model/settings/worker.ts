@@ -14,9 +14,9 @@ import { type Origin, policy, type Policy } from './policy.js';
 export const WORKER_CONFIG_VERSION = 1;
 
 const text = z.string().min(1);
-const url = z.url({ protocol: /^https?$/, error: 'expected an http or https URL' });
-const period = duration.refine((given) => milliseconds(given) > 0, 'expected more than no time');
-const listen = z
+export const url = z.url({ protocol: /^https?$/, error: 'expected an http or https URL' });
+export const period = duration.refine((given) => milliseconds(given) > 0, 'expected more than no time');
+export const listen = z
   .string()
   .regex(/^(\[[0-9a-fA-F:]+\]|[\w.-]+):\d{1,5}$/, 'expected host:port, such as 0.0.0.0:9090');
 
@@ -31,12 +31,15 @@ const policyLayer = policy.extend({
   allowSkipPreflight: z.boolean().optional(),
 });
 
+/** The worker itself asks for these deploys, so no server attests them. */
+const derivedPolicy = policyLayer.omit({ servers: true });
+
 const policies = {
   policy: policyLayer.optional().describe("What callers' requests may do."),
-  tenantPolicy: policyLayer
+  tenantPolicy: derivedPolicy
     .optional()
     .describe('What the bundles that the worker derives for tenants may do.'),
-  registryPolicy: policyLayer.optional().describe('The same, for MCP registries.'),
+  registryPolicy: derivedPolicy.optional().describe('The same, for MCP registries.'),
 };
 
 const cluster = z

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 
 const outdir = 'dist/cli';
-const SERVER_SIDE = /^(worker|activities|sandbox|embedded\/(tools|temporal))\//;
+const SERVER_SIDE = /^(worker|server|activities|sandbox|embedded\/(tools|temporal))\//;
 
 /** The worker has native code and finds files beside its modules, so the CLI imports it as it is, when it needs it. */
 const serverSideStaysOut = {

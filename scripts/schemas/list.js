@@ -23,6 +23,7 @@ const SCHEMAS = [
 
   ['project', 'The project file, windlass.yaml', 'project/project', 'project'],
   ['worker-config', "A worker's configuration file", 'settings/worker', 'workerConfig'],
+  ['server-config', 'The configuration file of windlass serve', 'settings/server', 'serverConfig'],
 
   // Followers
   ['follower-input', 'The input of the gitFollower workflow', 'follow/messages', 'followerInput'],

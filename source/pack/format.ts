@@ -28,6 +28,8 @@ const contents = z.object({
   /** Those of them that SOPS has encrypted, whole. `values` has their ciphertext. */
   encryptedValues: z.array(z.object({ shown: z.string(), text: z.string() })).default([]),
   skipped: z.array(skipped).default([]),
+  /** Of values that were packed apart: they stand in place of those that the source was packed with. */
+  replacesValues: z.boolean().optional(),
   /** A git source's URL with its user name, which may be a token and so stays out of the request. */
   gitUrl: z.string().optional(),
   commit: z
@@ -51,6 +53,21 @@ export function emptyPack(): Pack {
   return { ...contents.parse({}), files: new Map() };
 }
 
+const INLINE = 'source.manifests';
+
+/** The manifests of a request. With one object to a line, a problem's line is the object's position in the list. */
+export function inlinePack(manifests: string | object[]): Pack {
+  const text =
+    typeof manifests === 'string'
+      ? manifests
+      : manifests.map((one) => `--- ${JSON.stringify(one)}`).join('\n');
+  return {
+    ...emptyPack(),
+    files: new Map([[INLINE, Buffer.from(text)]]),
+    sources: [{ manifests: [INLINE] }],
+  };
+}
+
 /** One line of JSON that lists the files, then their bytes. */
 export function encodePack({ files, ...rest }: Pack): Uint8Array {
   const sizes = [...files].map(([name, bytes]) => [name, bytes.length]);
@@ -71,8 +88,10 @@ export function decodePack(bytes: Uint8Array): Pack {
 }
 
 /** Adds the values that a caller packed apart from the source. */
-export function withValuesOf(given: Pack | undefined, pack: Pack): Pack {
-  if (!given) return pack;
+export function withValuesOf(given: Pack | undefined, source: Pack): Pack {
+  if (!given) return source;
+  const none = { values: {}, valuesFiles: [], encryptedValues: [], set: [], setJson: [], setText: [] };
+  const pack = given.replacesValues ? { ...source, ...none } : source;
   return {
     ...pack,
     values: mergeValues(pack.values, given.values),

@@ -23,6 +23,7 @@ export function makePlan(
       requestedBy: run.request.requestedBy,
       message: run.request.message,
       follower: run.request.follower,
+      caller: run.request.caller,
       planOnly: run.request.planOnly,
       asksApproval: Boolean(options.approval ?? rollout.stage?.approval),
       hasReviewed: run.request.reviewedPlan !== undefined || undefined,

@@ -7,7 +7,7 @@ import { findClusters, inEach } from './load-revision.js';
 /** Runs a release's test hooks in each cluster that has it. A test that fails is a result, and no error. */
 export async function testRelease(input: unknown): Promise<TestResult> {
   const request = validated(testRequest, input);
-  const { name, namespace, targets, timeout } = request;
+  const { name, namespace, targets, timeout, caller } = request;
   const release = { name, namespace };
   const clusters = await inEach(release, await findClusters(request), async ({ cluster, taskQueue }) => {
     // Unlike the tests, this gives up soon on a cluster that cannot be reached.
@@ -18,6 +18,7 @@ export async function testRelease(input: unknown): Promise<TestResult> {
       cluster,
       targets,
       timeout,
+      caller,
     });
   });
   return { release, passed: clusters.every(({ passed }) => passed), clusters };

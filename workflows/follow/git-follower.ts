@@ -5,7 +5,7 @@ import { shortened } from '../../model/controller/status.js';
 import { WindlassError } from '../../model/failure.js';
 import * as messages from '../../model/follow/messages.js';
 import * as receive from '../../model/follow/receive.js';
-import { clusterIn, FOLLOWER, type FollowerSpec } from '../../model/follow/resource.js';
+import { clusterIn, FOLLOWER } from '../../model/follow/resource.js';
 import type { Follower, FollowerState } from '../../model/follow/state.js';
 import { refusing, validated } from '../boundary.js';
 import { Controller, type ControllerState } from '../controller/controller.js';
@@ -82,7 +82,8 @@ function handlersOf(context: FollowerContext): Record<string, MessageHandler<unk
     schema: z.ZodType<Message>,
     act: (follower: Follower, message: Message) => Effect,
   ): MessageHandler<Message> => {
-    const refusal = (message: { spec?: FollowerSpec }) => receive.refusalOf(state, name, message.spec);
+    const refusal = (message: Partial<z.infer<typeof messages.startFollower>>) =>
+      receive.refusalOf(state, name, message.spec) ?? receive.refusalOfProof(message, Date.now());
     return {
       schema,
       validate: (message) =>

@@ -40,7 +40,7 @@ export async function reconcile(context: FollowerContext, follower: Follower): P
 }
 
 async function mandateOf({ controller, name, state }: FollowerContext, follower: Follower): Promise<Mandate> {
-  const { uid, login } = follower;
+  const { uid, login, caller } = follower;
   const { cluster } = controller.settings;
   const { readFollowerResource } = activities('read', 'Read the resource', { quick: true });
   const resource = uid ? await readFollowerResource({ cluster, resource: { ...name, uid } }) : undefined;
@@ -50,7 +50,8 @@ async function mandateOf({ controller, name, state }: FollowerContext, follower:
   }
   follower.since = Math.max(follower.since, resource?.createdAt ?? 0);
   const { workflowId: id } = workflowInfo();
-  return { id, since: follower.since, cluster, confinedTo: resource?.confinedTo, login };
+  const bounds = { confinedTo: resource?.confinedTo, caller, fromResource: resource && true };
+  return { id, since: follower.since, cluster, login, ...bounds };
 }
 
 async function poll(

@@ -9,9 +9,11 @@ export function viewOf({ controller, name, state: { follower } }: FollowerContex
   if (!follower) return undefined;
   const status = statusOf(follower, Date.now());
   const isBusy = follower.open.some((run) => run.state !== 'held' || run.cancelled || run.replacedBy);
+  const clusters = [...new Set(follower.releases.flatMap((release) => release.clusters))];
   return {
     ...{ id: workflowInfo().workflowId, ...name, cluster: clusterIn(name.cluster ?? '') },
     ...{ ...status, spec: follower.spec, fromResource: follower.uid !== undefined },
+    clusters: clusters.length > 1 ? clusters : undefined,
     settled: controller.settled && !isBusy,
   };
 }

@@ -21,8 +21,18 @@ export function list(run: PipelineRun, memo: Record<string, unknown> = {}): void
   if (!run.subject) return;
   const fingerprint = run.releases[0]?.fingerprint;
   const release = releaseKey(run.subject);
+  const {
+    reach,
+    request: { requestedBy },
+  } = run;
   if (workflowInfo().memo?.release !== release || Object.keys(memo).length > 0)
-    upsertMemo({ release, ...(fingerprint && { fingerprint }), ...memo });
+    upsertMemo({
+      release,
+      ...(reach && { reach }),
+      ...(requestedBy && { requestedBy }),
+      ...(fingerprint && { fingerprint }),
+      ...memo,
+    });
   if (run.traits.searchAttributes)
     setSearchAttributes({ WindlassRelease: release, WindlassPhase: run.outcome });
 }

@@ -11,6 +11,8 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { WorkerTraits } from '../../activities/describe-worker.js';
+import type { Caller } from '../../model/access/attestation.js';
+import type { Footprint } from '../../model/access/grants.js';
 import type { CheckStatus } from '../../model/gates/measurement.js';
 import type { Mandate } from '../../model/follow/mandate.js';
 import type { Rendered } from '../../model/render/bundle.js';
@@ -78,6 +80,7 @@ export class PipelineRun {
       reviewedPlan?: string;
       releases?: string[];
       follower?: Mandate;
+      caller?: Caller;
     },
   ) {
     this.follower = request.follower && new FollowerLink(request.follower, this);
@@ -115,6 +118,17 @@ export class PipelineRun {
   get subject(): Release | undefined {
     const [first] = this.releases;
     return first?.stack ?? first?.release;
+  }
+
+  get reach(): Footprint | undefined {
+    if (this.clusters.length === 0) return undefined;
+    const namespaces = this.clusters.flatMap(
+      ({ plan, release }) => plan?.namespaces ?? release.release.namespace,
+    );
+    return {
+      clusters: [...new Set(this.clusters.map(({ cluster }) => cluster))],
+      namespaces: [...new Set(namespaces)],
+    };
   }
 
   get hasWritten(): boolean {
@@ -203,6 +217,7 @@ export class PipelineRun {
       phases,
       wrote: this.hasWritten,
       release: this.subject,
+      reach: this.reach,
       requestedBy: this.request.requestedBy,
       requestMessage: this.request.message || undefined,
       source: clusters[0]?.plan?.source,

@@ -4,6 +4,7 @@ import { grouped } from '../../model/data/keyed.js';
 import { type Check, nameOfCheck } from '../../model/gates/check.js';
 import { afterRound, type CheckStatus, type Round, scheduleOf } from '../../model/gates/measurement.js';
 import { failedReading, testsReading } from '../../model/gates/readings.js';
+import type { Caller } from '../../model/access/attestation.js';
 import type { Release } from '../../model/release/release.js';
 import type { ClusterTests } from '../../model/release/tests.js';
 import type { ClusterRoute } from '../../model/render/bundle.js';
@@ -20,7 +21,7 @@ export interface Verification {
   /** Addresses are contacted from each worker that serves some of these. */
   clusters: ClusterRoute[];
   /** Whose test hooks `tests` runs. */
-  tested: (ClusterRoute & { release: Release; confinedTo?: string })[];
+  tested: (ClusterRoute & { release: Release; confinedTo?: string; caller?: Caller })[];
 }
 
 interface Probe {
@@ -109,7 +110,7 @@ async function testRound(tested: Verification['tested'], { timeout }: Check, wai
 
 /** Tests are stopped by any other run that begins on the release, even by `windlass test`. That is no verdict. */
 async function runTests(
-  { release, cluster, taskQueue, confinedTo }: Verification['tested'][number],
+  { release, cluster, taskQueue, confinedTo, caller }: Verification['tested'][number],
   timeout?: string,
 ): Promise<ClusterTests> {
   const summary = `Run the tests of ${release.name} in ${cluster}`;
@@ -120,6 +121,7 @@ async function runTests(
         cluster,
         timeout,
         confinedTo,
+        caller,
       });
     } catch (error) {
       if (attempt === FENCED.attempts || causeOf(error).reason !== 'Fenced') throw error;

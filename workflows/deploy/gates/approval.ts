@@ -1,6 +1,8 @@
 import { condition, patched, workflowInfo } from '@temporalio/workflow';
+import { callerOf } from '../../../model/access/attestation.js';
 import { type ApprovalRule, approvalRule } from '../../../model/approval/rule.js';
 import { type Grant, rulesThatApply } from '../../../model/approval/tally.js';
+import { distinct } from '../../../model/data/canonical.js';
 import { formatDuration, milliseconds } from '../../../model/text/duration.js';
 import { announce, list, waitingFor } from '../../run/announce.js';
 import { Ending } from '../../run/ending.js';
@@ -80,15 +82,20 @@ async function ask(run: PipelineRun, rollouts: ClusterRollout[], rules: Approval
   const { votes } = run;
   const timeout = Math.min(...rules.map((rule) => milliseconds(rule.timeout)));
   const moved = rollouts.flatMap(({ planned }) => planned.moved);
+  const requester = callerOf(run.request)?.name ?? run.request.requestedBy;
+  const servers = distinct(rollouts.flatMap(({ planned }) => (planned.servers ? [planned.servers] : [])));
 
   run.planDigest = digestOf(rollouts);
   run.outcome = 'awaiting-approval';
   run.approval = {
     moved,
+    requester,
+    clusters: distinct(rollouts.map(({ cluster }) => cluster)),
+    rules: distinct(rules.map(({ required, approvers, allowSelf }) => ({ required, approvers, allowSelf }))),
     signed: rules.some(({ keys }) => keys),
     expiresAt: new Date(Date.now() + timeout).toISOString(),
   };
-  votes.open({ run: { id, runId }, digest: run.planDigest, rules, requestedBy: run.request.requestedBy });
+  votes.open({ run: { id, runId }, digest: run.planDigest, rules, requestedBy: requester, servers });
   const required = Math.max(...rules.map((rule) => rule.required));
   run.question = { clusters: rollouts, required, signed: run.approval.signed };
   list(run, { waiting: waitingFor(run, rollouts) });

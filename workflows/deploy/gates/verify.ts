@@ -1,3 +1,4 @@
+import { callerOf } from '../../../model/access/attestation.js';
 import { CancellationScope } from '@temporalio/workflow';
 import { invalidInput } from '../../../model/failure.js';
 import { type CheckStatus, describeCheck } from '../../../model/gates/measurement.js';
@@ -73,6 +74,7 @@ function verificationOf(run: PipelineRun, { settings, clusters }: StageRollout, 
       ...routeOf(rollout),
       release: rollout.release.release,
       confinedTo: run.request.follower?.confinedTo,
+      caller: callerOf(run.request),
     })),
   };
 }

@@ -1,0 +1,72 @@
+// What the server says of its caller, of clusters and of releases.
+import * as z from 'zod';
+import { accessGrant } from '../access/grants.js';
+import { inspection, revision } from '../release/record.js';
+import { releaseList, releaseSummary, revisionResult } from '../release/reads.js';
+import { testResult } from '../release/tests.js';
+import { change } from '../run/status.js';
+import { scanResult } from '../scan/scan.js';
+import { pageOf } from './paging.js';
+import { runItem } from './runs.js';
+
+export const me = z.object({
+  name: z.string(),
+  groups: z.array(z.string()),
+  grants: z.array(accessGrant),
+  expiresAt: z.string().optional(),
+});
+export type Me = z.infer<typeof me>;
+
+export const knownCluster = z.object({ name: z.string(), default: z.boolean() });
+export type KnownCluster = z.infer<typeof knownCluster>;
+
+export const deviceLogin = z.object({
+  deviceCode: z.string(),
+  userCode: z.string(),
+  verificationUrl: z.string(),
+  intervalSeconds: z.number(),
+});
+export type DeviceLogin = z.infer<typeof deviceLogin>;
+
+export const deviceAnswer = z.discriminatedUnion('state', [
+  z.object({ state: z.enum(['pending', 'slow-down']) }),
+  z.object({ state: z.literal('granted'), token: z.string(), name: z.string(), expiresAt: z.string() }),
+]);
+export type DeviceAnswer = z.infer<typeof deviceAnswer>;
+
+export const releasePage = pageOf(releaseSummary).extend({
+  unreadable: releaseList.shape.unreadable.describe('On the first page.'),
+  unreachable: z
+    .array(z.object({ cluster: z.string(), message: z.string() }))
+    .describe('With "allClusters".'),
+});
+export type ReleasePage = z.infer<typeof releasePage>;
+
+export const releaseView = releaseList.extend({
+  runs: z.array(runItem.omit({ status: true }).extend({ message: z.string().optional() })),
+});
+
+const incomplete = z.string().optional().describe('Why some lists are the cut ones.');
+const fields = z.record(z.string(), z.unknown());
+const fromCluster = revisionResult.omit({ report: true });
+
+export const inspectionView = inspection.extend({ incomplete });
+export const testView = testResult.extend({ incomplete });
+export const scanView = scanResult.extend({ incomplete });
+export const diffView = fromCluster.extend({ from: z.int(), to: z.int(), changes: z.array(change) });
+
+export const contentsView = fromCluster.extend({
+  revision: z.int(),
+  outcome: revision.shape.outcome,
+  masked: z.boolean(),
+  manifest: z.array(z.unknown()).optional(),
+  values: z.record(z.string(), fields).optional(),
+  notes: z.record(z.string(), z.string()).optional(),
+});
+
+export const helmView = z.object({
+  cluster: z.string(),
+  releases: z.array(
+    z.object({ name: z.string(), revisions: z.int(), uid: z.string(), source: z.unknown().optional() }),
+  ),
+});

@@ -1,0 +1,56 @@
+import {
+  areasOf,
+  describePlace,
+  firstUncovered,
+  type Footprint,
+  type Permission,
+} from '../model/access/grants.js';
+import type { Me } from '../model/api/resources.js';
+import { WindlassError } from '../model/failure.js';
+import type { Stage } from '../model/run/request.js';
+import type { ServerServices } from './services.js';
+
+const ANYWHERE: Footprint = { clusters: [], namespaces: [] };
+
+const areasFor = ({ grants }: Me, any: readonly Permission[]) => any.flatMap((each) => areasOf(grants, each));
+
+/** Whether one of the permissions holds throughout the footprint. */
+export function holdsGrant(identity: Me, any: readonly Permission[], where = ANYWHERE): boolean {
+  return firstUncovered(areasFor(identity, any), where) === undefined;
+}
+
+export function denied({ name }: Me, any: readonly Permission[], where: string): WindlassError {
+  const message = `${name} has no grant of "${any.join('" or "')}" for ${where}`;
+  return new WindlassError('PolicyDenied', `${message}\n  fix: ask who runs the server for one`);
+}
+
+/** The refusal names the place, so this is for places that the caller has named. */
+export function requireGrant(identity: Me, any: readonly Permission[], where = ANYWHERE): void {
+  const place = firstUncovered(areasFor(identity, any), where);
+  if (place) throw denied(identity, any, describePlace(place));
+}
+
+interface Destination {
+  cluster?: string;
+  stages?: Pick<Stage, 'clusters'>[];
+}
+
+export function namedClusters({ cluster, stages }: Destination): string[] {
+  return stages?.flatMap(({ clusters }) => clusters) ?? (cluster === undefined ? [] : [cluster]);
+}
+
+/** Requires the grant in the clusters that a request names, or else in the workers' default. Gives those places. */
+export async function requireGrantAt(
+  services: ServerServices,
+  identity: Me,
+  any: readonly Permission[],
+  { namespaces, ...destination }: Destination & Pick<Footprint, 'namespaces'>,
+): Promise<Footprint> {
+  const named = namedClusters(destination);
+  // What can be refused without a worker is.
+  requireGrant(identity, any, { clusters: named, namespaces });
+  if (named.length > 0) return { clusters: named, namespaces };
+  const clusters = (await services.clusters()).flatMap((each) => (each.default ? each.name : []));
+  requireGrant(identity, any, { clusters, namespaces });
+  return { clusters, namespaces };
+}

@@ -1,0 +1,77 @@
+import { createHash } from 'node:crypto';
+import type { FastifyRequest } from 'fastify';
+import { permission } from '../../model/access/grants.js';
+import type { Me } from '../../model/api/resources.js';
+import { matchesGlob } from '../../model/text/patterns.js';
+import { unauthenticated } from '../problems.js';
+import type { ServerServices } from '../services.js';
+import { Providers } from './providers.js';
+import { checkSameOrigin, Sessions, type Subject } from './sessions.js';
+
+export type Identity = Me & Subject;
+
+/** Says who a request is from, and what the configuration grants them. */
+export class Authenticator {
+  readonly providers: Providers;
+  readonly sessions: Sessions;
+
+  constructor(private readonly services: ServerServices) {
+    this.providers = new Providers(services.settings);
+    this.sessions = new Sessions(services);
+  }
+
+  async identify(request: FastifyRequest): Promise<Identity> {
+    const subject = await this.subjectOf(request);
+    const names = [subject.name, ...subject.groups.map((group) => `group:${group}`)];
+    const granted = this.services.settings.grants.flatMap(({ to, ...grant }) =>
+      to.some((pattern) => names.some((name) => matchesGlob(pattern, name))) ? grant : [],
+    );
+    const grants = subject.via === 'link' ? [{ may: permission.options, namespaces: ['*'] }] : granted;
+    return { ...subject, grants };
+  }
+
+  private async subjectOf(request: FastifyRequest): Promise<Subject> {
+    const { authorization } = request.headers;
+    if (authorization === undefined) {
+      const cookie = this.sessions.cookieOf(request);
+      if (cookie === undefined) throw unauthenticated('the request has no identity');
+      const subject = await this.fromSession(cookie);
+      if (!subject) throw unauthenticated('the session has ended');
+      if (request.method !== 'GET' && request.method !== 'HEAD')
+        checkSameOrigin(request, this.services.url());
+      return subject;
+    }
+    const bearer = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+    const subject =
+      bearer &&
+      (this.fromToken(createHash('sha256').update(bearer).digest('hex')) ??
+        (await this.fromSession(bearer)) ??
+        (await this.providers.verify(bearer)));
+    if (subject) return subject;
+    throw unauthenticated('the token has expired, or is not one that this server takes');
+  }
+
+  /** The time of the comparison tells at most of the hash, from which no token can be had. */
+  private fromToken(hash: string): Subject | undefined {
+    const token = this.services.settings.tokens.find(({ sha256 }) => sha256.toLowerCase() === hash);
+    if (!token || Date.parse(token.expiresAt ?? '') <= Date.now()) return undefined;
+    return {
+      name: `token:${token.name}`,
+      groups: token.groups,
+      expiresAt: token.expiresAt,
+      via: `token ${hash}`,
+    };
+  }
+
+  /** A session ends with whatever it was opened by. */
+  private async fromSession(sealed: string): Promise<Subject | undefined> {
+    const subject = await this.sessions.open(sealed);
+    if (!subject) return undefined;
+    const { settings, local } = this.services;
+    const [kind, what = ''] = subject.via.split(' ');
+    const token = kind === 'token' ? this.fromToken(what) : undefined;
+    if (token) return { ...token, expiresAt: subject.expiresAt };
+    const stands = kind === 'link' ? local !== undefined : kind === 'oidc' && what === settings.oidc?.issuer;
+    return stands ? subject : undefined;
+  }
+}

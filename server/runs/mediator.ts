@@ -1,0 +1,51 @@
+import type { Backend, Mediator } from '../../client/backend.js';
+import { type Caller, hashOfRequest, requestText } from '../../model/access/attestation.js';
+import { areasOf, type Footprint, type Permission } from '../../model/access/grants.js';
+import type { Me } from '../../model/api/resources.js';
+import { invalidInput, WindlassError } from '../../model/failure.js';
+import { isRunType } from '../../model/run/messages.js';
+import type { ServerServices } from '../services.js';
+import { isServed, mayOnRun, PERMISSION_TO_RUN } from './ownership.js';
+
+export function callerFor({ name, grants }: Me, permission: Permission): Caller {
+  return { name, scope: areasOf(grants, permission) };
+}
+
+/**
+ * The backend, acting for one caller: what it starts is signed as theirs, and bounded by their grants of this
+ * permission. `intent` says whose the run is until it has a plan.
+ */
+export function actingFor(
+  services: ServerServices,
+  identity: Me,
+  permission: Permission,
+  intent?: Footprint,
+): Backend {
+  const { backend, keys } = services;
+  const mediator: Mediator = {
+    attest(type, id, request) {
+      const caller = callerFor(identity, permission);
+      const proof = { taskQueue: backend.taskQueue, at: Date.now(), requestHash: hashOfRequest(request) };
+      const signature = keys.sign(requestText({ id, type }, caller, proof));
+      return {
+        request: { ...request, caller: { ...caller, proof: { ...proof, signature } } },
+        memo: { requestedBy: identity.name, ...(intent && { intent }) },
+      };
+    },
+    admit(execution) {
+      const { type, workflowId } = execution;
+      const isOwn =
+        isRunType(type) &&
+        isServed(services, execution) &&
+        mayOnRun(identity, PERMISSION_TO_RUN[type], { execution });
+      if (isOwn) return;
+      const { message, problems } = invalidInput({
+        place: 'id',
+        cause: `"${workflowId}" is taken`,
+        fix: 'choose another id',
+      });
+      throw new WindlassError('Conflict', message, problems);
+    },
+  };
+  return { ...backend, user: identity.name, mediator };
+}

@@ -1,0 +1,307 @@
+import { createParser, type EventSourceMessage } from 'eventsource-parser';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { packProject } from '../../client/pack/pack.js';
+import { runView } from '../../model/api/runs.js';
+import { encodePack, inlinePack } from '../../source/pack/format.js';
+import { eventually } from '../support/eventually.js';
+import { configMap, secret } from '../support/objects.js';
+import { kube, sandbox, scratchFolder, uniqueName } from '../support/sandbox.js';
+import { bearerOf, sha256Of, startTestServer, type TestServer } from '../support/server.js';
+import { linkFor } from '../support/windlass.js';
+import { refTo } from '../../model/kubernetes/object.js';
+
+const team = uniqueName('shop');
+const namespaces = [`${team}-*`];
+let server: TestServer;
+
+beforeAll(async () => {
+  const [main, second] = sandbox().contexts;
+  server = await startTestServer({
+    tokens: {
+      bot: [{ may: ['view', 'deploy', 'approve', 'destroy'], namespaces }],
+      ana: [{ may: ['view', 'approve'], namespaces }],
+      near: [{ may: ['view', 'deploy'], clusters: [main], namespaces }],
+      far: [
+        { may: ['view'], namespaces },
+        { may: ['approve'], clusters: [second], namespaces },
+      ],
+      admin: [{ may: ['view', 'deploy'], namespaces: ['*'] }],
+    },
+    server: {
+      temporalUiUrl: 'https://temporal.example.com',
+      tokens: [{ name: 'bo', sha256: sha256Of(bearerOf('bo')), groups: ['sre', 'chess'] }],
+      grants: [{ to: ['group:sre'], may: ['view', 'approve'], namespaces }],
+    },
+  });
+});
+afterAll(() => server.stop());
+
+const request = (manifests: object[], more: object = {}) => {
+  const namespace = uniqueName(team);
+  return { id: namespace, name: 'app', namespace, source: { manifests }, settle: '0s', ...more };
+};
+
+async function run(as: string, body: { id: string }, path = '/v1/deploys') {
+  const started = await server.as(as).post(path, body);
+  expect(started.status, JSON.stringify(started.body)).toBe(202);
+  return server.as(as).until(body.id);
+}
+
+const live = async (name: string, namespace: string): Promise<any> =>
+  (await kube()).get(refTo('v1', 'ConfigMap', name, namespace));
+
+async function historyText(id: string): Promise<string> {
+  const { events } = await (await linkFor()).temporal.workflow.getHandle(id).fetchHistory();
+  const texts: string[] = [];
+  const collect = (value: unknown): void => {
+    if (value instanceof Uint8Array) texts.push(Buffer.from(value).toString());
+    else if (typeof value === 'object' && value) Object.values(value).forEach(collect);
+  };
+  collect(events);
+  return texts.join('\n');
+}
+
+describe.concurrent('a run through the server', () => {
+  test('is sealed, is of who the server saw, shows its diff, and is safe to repeat', async () => {
+    const password = uniqueName('password');
+    const objects = (mode: string) => [configMap('settings', { mode }), secret('db', { password })];
+    const first = request(objects('plain-mode'), { requestedBy: 'mallory' });
+    const { id, namespace } = first;
+    expect(await run('bot', first)).toMatchObject({
+      outcome: 'succeeded',
+      requestedBy: 'token:bot',
+      type: 'deploy',
+    });
+
+    const history = await historyText(id);
+    expect(history).toContain('token:bot');
+    for (const hidden of [password, btoa(password), 'plain-mode', 'mallory', bearerOf('bot')])
+      expect(history + server.logs()).not.toContain(hidden);
+    expect(server.logs()).toContain(
+      `"identity":"token:bot","method":"POST","path":"/v1/deploys","status":202,"location":"/v1/runs/${id}"`,
+    );
+
+    expect(await server.as('bot').post('/v1/deploys', first)).toMatchObject({
+      status: 202,
+      body: { existed: true, outcome: 'succeeded' },
+    });
+    const changed = { ...first, source: { manifests: objects('fast') } };
+    const conflict = await server.as('bot').post('/v1/deploys', changed);
+    expect(conflict.headers.get('content-type')).toMatch(/^application\/problem\+json/);
+    expect(conflict.body).toMatchObject({
+      type: 'Conflict',
+      status: 409,
+      title: 'Conflict',
+      problems: [{ place: 'id' }],
+    });
+
+    const plan = await run('bot', { ...changed, id: `${id}-plan` }, '/v1/plans');
+    expect(runView.parse(plan)).toMatchObject({
+      outcome: 'planned',
+      temporalUrl: expect.stringContaining(plan.runId),
+    });
+    expect(plan.changes).toContainEqual(
+      expect.objectContaining({ diff: [{ path: 'data.mode', before: 'plain-mode', after: 'fast' }] }),
+    );
+    expect((await live('settings', namespace)).data.mode).toBe('plain-mode');
+  });
+
+  test('counts the votes of those whom the server saw, by name and by group, and streams its state', async () => {
+    const approval = { required: 2, approvers: ['bot', 'ana', 'group:sre'], allowSelf: false };
+    const body = request([configMap('settings')], { approval });
+    const { planDigest, you } = await run('bot', body);
+    expect(you).toMatchObject({
+      mayApprove: false,
+      mayCancel: true,
+      whyNot: expect.stringContaining('asked for this run'),
+    });
+    const vote = (as: string, more = {}) =>
+      server.as(as).post(`/v1/runs/${body.id}/approve`, { planDigest, ...more });
+    const waitingFor = async (as: string) =>
+      (await server.as(as).get(`/v1/runs?waitingForMe=true&namespace=${body.namespace}`)).body.items;
+    await eventually(async () =>
+      expect(await waitingFor('ana')).toMatchObject([{ id: body.id, requestedBy: 'token:bot' }]),
+    );
+    expect(await waitingFor('bot')).toEqual([]);
+
+    const events: EventSourceMessage[] = [];
+    const parser = createParser({ onEvent: (event) => events.push(event) });
+    const stream = await fetch(`${server.url}/v1/runs/${body.id}/events`, {
+      headers: { authorization: `Bearer ${bearerOf('ana')}` },
+    });
+    const ended = stream
+      .body!.pipeThrough(new TextDecoderStream())
+      .pipeTo(new WritableStream({ write: (text) => parser.feed(text) }));
+    await eventually(() => expect(events).toMatchObject([{ event: 'status' }]));
+
+    expect((await vote('bot', { by: 'ana' })).body.detail).toContain('token:bot asked for this run');
+    expect((await vote('ana', { planDigest: 'sha256:other' })).body.detail).toContain(
+      'not that of the current plan',
+    );
+    expect((await vote('ana', { attestation: { groups: ['sre'], signature: '' } })).status).toBe(400);
+    const twice = [await vote('ana'), await vote('ana')];
+    expect(twice.map(({ body }) => body.approval.missing)).toEqual([1, 1]);
+    expect(await waitingFor('ana')).toEqual([]);
+    expect((await vote(bearerOf('bo'), { comment: 'fine' })).status).toBe(200);
+
+    await ended;
+    expect(events.at(-1)?.event).toBe('end');
+    expect(JSON.parse(events.at(-1)!.data)).toMatchObject({
+      outcome: 'succeeded',
+      votes: [{ by: 'token:ana' }, { by: 'token:bo' }],
+    });
+    expect(await historyText(body.id)).not.toContain('chess');
+  });
+
+  test("takes a stage's approval from those who may approve in its clusters", async () => {
+    const [main, second] = sandbox().contexts;
+    const stages = [main, second].map((cluster) => ({ clusters: [cluster], approval: {} }));
+    const body = request([configMap('settings')], { stages });
+    const path = `/v1/runs/${body.id}`;
+    const { planDigest } = await run('bot', body);
+    expect((await server.as('near').get(path)).status).toBe(403);
+    expect((await server.as('far').post(`${path}/approve`, { planDigest })).status).toBe(403);
+    await server.as('ana').post(`${path}/approve`, { planDigest });
+    const later = await server.as('far').until(body.id, ({ you }) => you.mayApprove);
+    expect((await server.as('far').post(`${path}/reject`, { planDigest: later.planDigest })).status).toBe(
+      200,
+    );
+    expect((await server.as('far').until(body.id, ({ endedAt }) => endedAt)).message).toBe(
+      'Rejected by token:far',
+    );
+  });
+});
+
+describe.concurrent('a grant', () => {
+  test('bounds what the render touches, and the refusal tells nothing of what is there', async () => {
+    const theirs = { ...request([configMap('theirs', { key: 'guess' })]), namespace: uniqueName('other') };
+    await run('admin', theirs);
+    const role = {
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: 'ClusterRole',
+      metadata: { name: uniqueName('role') },
+    };
+    const body = request(
+      [configMap('own'), configMap('theirs', { key: 'guess' }, { namespace: theirs.namespace }), role],
+      { adopt: true },
+    );
+    const status = await run('bot', body);
+    expect(status).toMatchObject({ outcome: 'blocked', changes: [], wrote: false });
+    expect(status.findings.map(({ check, object }: any) => `${check} ${object}`)).toEqual([
+      `grant ClusterRole/${role.metadata.name}`,
+      `grant ConfigMap/${theirs.namespace}/theirs`,
+    ]);
+    expect(await live('own', body.namespace)).toBeUndefined();
+  });
+
+  const deployProject = async (as: string, file: object, more: { environment?: string } = {}) => {
+    const cwd = scratchFolder({
+      'windlass.yaml': JSON.stringify({
+        version: 1,
+        name: 'app',
+        settle: '0s',
+        sources: [{ manifests: ['k8s.yaml'] }],
+        ...file,
+      }),
+      'k8s.yaml': JSON.stringify(configMap('settings')),
+    });
+    const upload = (
+      await server.as(as).post('/v1/uploads', await packProject(undefined, more.environment, { cwd }))
+    ).body;
+    return run(as, { id: uniqueName('run'), source: { upload }, ...more } as { id: string });
+  };
+
+  test.for([
+    ['namespace', () => ({ namespace: 'kube-public' })],
+    [
+      'cluster',
+      () => ({
+        namespace: uniqueName(team),
+        environments: { prod: { stages: [{ clusters: [sandbox().contexts[1]] }] } },
+      }),
+    ],
+  ] as const)('bounds the %s that only a project file names', async ([what, file]) => {
+    const status = await deployProject('near', file(), what === 'cluster' ? { environment: 'prod' } : {});
+    expect(status.error).toMatchObject({
+      type: 'PolicyDenied',
+      message: expect.stringContaining('beyond the grants of token:near'),
+    });
+  });
+
+  test('bounds what a project has preflight read', async () => {
+    const status = await deployProject('near', {
+      namespace: uniqueName(team),
+      secrets: [{ name: 'db', namespace: 'kube-system', keys: ['key'] }],
+    });
+    expect(status.findings).toMatchObject([{ check: 'grant', object: 'Secret/kube-system/db' }]);
+  });
+
+  test('bounds the origin of a promotion, which may take the files of an earlier run', async () => {
+    const environments = (origin: string) => ({
+      staging: { namespace: origin },
+      prod: { namespace: uniqueName(team), promoteFrom: 'staging' },
+    });
+    const promote = { environment: 'prod', promote: { from: 'staging' } };
+    const stolen = await deployProject('near', { environments: environments('kube-public') }, promote);
+    expect(stolen.error.message).toContain('release kube-public/app is in namespace kube-public');
+
+    const staging = await deployProject(
+      'near',
+      { environments: environments(uniqueName(team)) },
+      { environment: 'staging' },
+    );
+    const body = { id: uniqueName('run'), source: { run: staging.id }, ...promote };
+    expect(await run('bot', body, '/v1/promotions')).toMatchObject({
+      outcome: 'succeeded',
+      source: { environment: 'prod' },
+    });
+  });
+
+  test("hides a run, and a revision, that reach into another team's namespace", async () => {
+    const other = { ...request([configMap('first')]), namespace: uniqueName('other') };
+    await run('admin', other);
+    const body = request([configMap('own'), configMap('theirs', {}, { namespace: other.namespace })]);
+    expect((await run('admin', body)).reach.namespaces).toEqual([body.namespace, other.namespace]);
+    const asBot = server.as('bot');
+    expect((await asBot.get(`/v1/runs/${body.id}`)).status).toBe(403);
+    expect((await asBot.get(`/v1/releases/${body.namespace}/app/contents?part=manifest`)).status).toBe(403);
+    const destroy = await run(
+      'bot',
+      { id: uniqueName('run'), name: 'app', namespace: body.namespace } as { id: string },
+      '/v1/destroys',
+    );
+    expect(destroy.outcome).toBe('blocked');
+    expect(await live('theirs', other.namespace)).toBeDefined();
+  });
+
+  test('does not open the upload of another identity', async () => {
+    const upload = (
+      await server.as('near').post('/v1/uploads', encodePack(inlinePack([configMap('settings')])))
+    ).body;
+    const stored = { ...upload, id: upload.id.replace(/-\w+$/, '') };
+    for (const taken of [{ source: { upload } }, { source: { upload: stored } }, { sealedValues: upload }])
+      expect((await server.as('bot').post('/v1/deploys', request([], taken))).status).toBe(403);
+  });
+});
+
+test('runs are listed in pages, each once', async () => {
+  const body = request([configMap('settings')]);
+  const ids = ['a', 'b', 'c'].map((letter) => `${body.id}-${letter}`);
+  await Promise.all(
+    ids.map((id, index) => run('bot', { ...body, id, ...(index ? { planOnly: true } : { approval: {} }) })),
+  );
+  await eventually(async () => {
+    const pages = [];
+    for (let cursor = ''; ;) {
+      const { items, next } = (
+        await server.as('ana').get(`/v1/runs?limit=1&name=app&namespace=${body.namespace}${cursor}`)
+      ).body;
+      pages.push(items.map(({ id }: any) => id));
+      if (!next) break;
+      cursor = `&cursor=${next}`;
+    }
+    expect([pages[0], ...pages.slice(1).sort()]).toEqual(ids.map((id) => [id]));
+  });
+  expect((await server.as('bot').post(`/v1/runs/${ids[0]}/cancel`)).status).toBe(202);
+  await server.as('bot').until(ids[0]!, ({ outcome }) => outcome === 'cancelled');
+});
