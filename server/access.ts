@@ -1,10 +1,5 @@
-import {
-  areasOf,
-  describePlace,
-  firstUncovered,
-  type Footprint,
-  type Permission,
-} from '../model/access/grants.js';
+import { areasOf, describePlace, firstUncovered } from '../model/access/coverage.js';
+import type { Footprint, Permission } from '../model/access/grants.js';
 import type { Me } from '../model/api/resources.js';
 import { WindlassError } from '../model/failure.js';
 import type { Stage } from '../model/run/request.js';

@@ -1,6 +1,6 @@
 // What a plan takes from the other releases of its stack.
 import { callerOf } from '../../model/access/attestation.js';
-import { covers } from '../../model/access/grants.js';
+import { covers } from '../../model/access/coverage.js';
 import { groupKind, identity, type KubeObject } from '../../model/kubernetes/object.js';
 import { confined } from '../../model/follow/mandate.js';
 import { LABELS } from '../../model/kubernetes/names.js';

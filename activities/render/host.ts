@@ -1,5 +1,5 @@
 import { type Caller, callerOf } from '../../model/access/attestation.js';
-import { covers, EVERYWHERE } from '../../model/access/grants.js';
+import { covers, EVERYWHERE } from '../../model/access/coverage.js';
 import { checkScope } from '../../model/access/scope.js';
 import { WindlassError } from '../../model/failure.js';
 import { confined, type Mandate } from '../../model/follow/mandate.js';

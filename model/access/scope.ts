@@ -10,7 +10,7 @@ import { touched } from '../plan/violations.js';
 import { declaredRef } from '../preflight/secret-supply.js';
 import { type Release, releaseKey } from '../release/release.js';
 import type { Caller } from './attestation.js';
-import { covers, describePlace, EVERYWHERE, type Place } from './grants.js';
+import { covers, describePlace, EVERYWHERE, type Place } from './coverage.js';
 
 const namespaceOf = ({ metadata }: ObjectRef): string => metadata.namespace || EVERYWHERE;
 

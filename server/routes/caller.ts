@@ -1,4 +1,5 @@
-import { allows, permission } from '../../model/access/grants.js';
+import { allows } from '../../model/access/coverage.js';
+import { permission } from '../../model/access/grants.js';
 import { pageFrom, pageOf, paging } from '../../model/api/paging.js';
 import { knownCluster, type Me, me } from '../../model/api/resources.js';
 import { invalidInput } from '../../model/failure.js';

@@ -5,7 +5,8 @@ import { diffRevisions, getRevision, listReleases, releaseStatus } from '../../c
 import { inspect } from '../../client/releases.js';
 import { scan } from '../../client/scan.js';
 import { testRelease } from '../../client/test-release.js';
-import { allows, EVERYWHERE, type Permission } from '../../model/access/grants.js';
+import { allows, EVERYWHERE } from '../../model/access/coverage.js';
+import type { Permission } from '../../model/access/grants.js';
 import { pageFrom, paging } from '../../model/api/paging.js';
 import * as api from '../../model/api/resources.js';
 import { flag } from '../../model/api/runs.js';

@@ -1,6 +1,7 @@
 import type { Backend, Mediator } from '../../client/backend.js';
 import { type Caller, hashOfRequest, requestText } from '../../model/access/attestation.js';
-import { areasOf, type Footprint, type Permission } from '../../model/access/grants.js';
+import { areasOf } from '../../model/access/coverage.js';
+import type { Footprint, Permission } from '../../model/access/grants.js';
 import type { Me } from '../../model/api/resources.js';
 import { invalidInput, WindlassError } from '../../model/failure.js';
 import { isRunType } from '../../model/run/messages.js';

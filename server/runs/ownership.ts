@@ -1,7 +1,8 @@
 // Whose a run is: theirs who hold the grant in every place that it reaches.
 import type { WorkflowExecutionInfo } from '@temporalio/client';
 import { releaseOf } from '../../client/status.js';
-import { EVERYWHERE, type Footprint, footprint, type Permission } from '../../model/access/grants.js';
+import { EVERYWHERE } from '../../model/access/coverage.js';
+import { type Footprint, footprint, type Permission } from '../../model/access/grants.js';
 import type { Me } from '../../model/api/resources.js';
 import type { RunType } from '../../model/run/messages.js';
 import type { RunStatus } from '../../model/run/status.js';
