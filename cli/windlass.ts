@@ -39,6 +39,7 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
 
   // Tenants and scans
   ['tenant', 'Create, change, list and delete tenants', () => import('./commands/tenant.js')],
+  ['roll', 'Show, pause, approve and undo the rolls of tenants', () => import('./commands/roll.js')],
   ['crds', 'Print the custom resource definitions', () => import('./commands/crds.js')],
   ['scan', 'Look for undersized nodes, blocked drains and drift', () => import('./commands/scan.js')],
 

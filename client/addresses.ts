@@ -26,6 +26,7 @@ export interface Located {
   /** Its latest run, and no other: the id may pass to a namesake in another cluster once that has closed. */
   run?: WorkflowHandle;
   running: boolean;
+  memo?: Record<string, unknown>;
   /** The task queue of a namesake. */
   elsewhere?: string;
 }
@@ -54,6 +55,7 @@ export async function locate({ workflow }: Client, address: Address): Promise<Lo
     workflowId: latest?.workflowId ?? ids[isRunning(plain) ? 1 : 0],
     run: latest && workflow.getHandle(latest.workflowId, latest.runId),
     running: isRunning(latest),
+    memo: latest?.memo,
     elsewhere: isOurs ? undefined : plain?.taskQueue,
   };
 }

@@ -26,6 +26,7 @@ import {
   inspect,
   startFromRecord,
 } from './releases.js';
+import { type Rolls, rollsOf } from './rolls.js';
 import { type Run, findRun } from './run.js';
 import { type FullScan, type ScanOptions, scan } from './scan.js';
 import { type Tenants, tenantsOf } from './tenant-api.js';
@@ -59,6 +60,7 @@ export interface Windlass {
   scan(options?: ScanOptions): Promise<FullScan>;
   followers: Followers;
   tenants: Tenants;
+  rolls: Rolls;
   registries: Registries;
   /** Closes the connection. Runs go on. */
   close(): Promise<void>;
@@ -83,6 +85,7 @@ export async function connect(settings: ConnectOptions = {}): Promise<Windlass> 
     scan: (options) => scan(backend, options),
     followers: followersOf(backend),
     tenants: tenantsOf(backend),
+    rolls: rollsOf(backend),
     registries: registriesOf(backend),
     close: () => backend.temporal.connection.close(),
   };

@@ -18,6 +18,8 @@ export type { ScanOptions } from './scan.js';
 export type { TestOptions } from './test-release.js';
 export type { ConnectOptions } from './backend.js';
 export type { TenantStatus } from '../model/tenant/status.js';
+export type { RollStatus } from '../model/roll/status.js';
+export type { RollOptions, Rolls } from './rolls.js';
 export type { Tenants } from './tenant-api.js';
 export type { RegistrySpec, RegistryStatus } from '../model/registry/resource.js';
 export type { Registries } from './registries.js';

@@ -1,12 +1,18 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import * as z from 'zod';
-import type { TenantOptions } from './tenants.js';
+import type { TenantOptions } from './tenant-changes.js';
 import { invalidInput, messageOf, type Problem, problemsOf } from '../model/failure.js';
+import type { Fields } from '../model/kubernetes/object.js';
+import { parseSet } from '../model/render/set-flags.js';
+import { assign } from '../model/render/values.js';
+import { rollStrategy } from '../model/roll/request.js';
 import { namespaceName } from '../model/release/release.js';
 import { TENANT } from '../model/tenant/kind.js';
 import { tenantSpec } from '../model/tenant/spec.js';
 import { readDocuments } from '../source/documents/read.js';
+import { readSettings } from '../source/documents/settings.js';
+import { readValues } from '../source/documents/values.js';
 
 /** What `kubectl get` prints beside the fields that count here. */
 const OTHER_METADATA = [
@@ -78,4 +84,14 @@ export async function readTenants(paths: string[], defaultNamespace: string): Pr
   if (problems.length > 0) throw invalidInput(...problems);
   if (tenants.length === 0) throw invalidInput({ place: paths.join(', '), cause: `holds no ${TENANT.kind}` });
   return tenants;
+}
+
+/** The steps and the other settings of a roll. */
+export async function readStrategy(path: string): Promise<z.output<typeof rollStrategy>> {
+  return readSettings(await bytesOf(path), path, rollStrategy);
+}
+
+/** A merge patch of a spec, from `--patch` and `--set`. */
+export function readPatch(text = '{}', assignments: string[] = []): Fields {
+  return assign(readValues(Buffer.from(text), '--patch'), assignments.flatMap(parseSet));
 }

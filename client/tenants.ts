@@ -1,53 +1,30 @@
-import { randomUUID } from 'node:crypto';
+// Reading one tenant.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { WithStartWorkflowOperation, type WorkflowHandle } from '@temporalio/client';
-import * as z from 'zod';
-import { sameValue } from '../model/data/canonical.js';
-import { invalidInput, parseInput, WindlassError } from '../model/failure.js';
 import type { ResourceName } from '../model/controller/kind.js';
+import { sameValue } from '../model/data/canonical.js';
+import { parseInput, WindlassError } from '../model/failure.js';
 import { TENANT, tenantTaskQueue } from '../model/tenant/kind.js';
-import { TENANT_MESSAGES, tenantInput, type TenantMessage } from '../model/tenant/messages.js';
-import type { tenantSpec } from '../model/tenant/spec.js';
+import { STATUS_MEMO, TENANT_MESSAGES, tenantInput } from '../model/tenant/messages.js';
 import type { TenantStatus } from '../model/tenant/status.js';
-import { type Address, locate, sendTo, type ControllerStart } from './addresses.js';
-import { ifFound, translated } from './errors.js';
+import { type Address, locate } from './addresses.js';
 import type { Backend } from './backend.js';
+import { ifFound, translated } from './errors.js';
 import { requireWorker } from './workers.js';
 
-export interface TenantOptions extends ResourceName {
-  /** Replaces the spec whole. Only a new tenant can do without. */
-  spec?: z.input<typeof tenantSpec>;
-  labels?: Record<string, string>;
-  /** Lets this change move the tenant although its volume claims stay behind. */
-  allowMove?: boolean;
-}
+const ANSWER_WITHIN_MS = 2000;
 
-const flag = z.boolean().optional();
-const named = tenantInput.pick({ namespace: true, name: true });
+export const tenantName = tenantInput.pick({ namespace: true, name: true });
 
-/** Strict, since an option that is ignored, such as `dryRun`, would turn a question into a change. */
-const OPTIONS = {
-  apply: named.extend({ spec: z.unknown().optional(), labels: z.unknown().optional(), allowMove: flag }),
-  delete: named.extend({ force: flag, skipCleanup: flag }),
-  restore: named,
-  reconcile: named.extend({ force: flag, pool: z.string().optional(), allowMove: flag }),
-};
-
-export type TenantDeletion = ResourceName & Pick<TenantMessage<'delete'>, 'force' | 'skipCleanup'>;
-export type TenantReconcile = ResourceName & Pick<TenantMessage<'reconcile'>, 'force' | 'pool' | 'allowMove'>;
-
-function addressOf({ taskQueue }: Backend, { namespace, name }: ResourceName): Address {
+export function addressOf({ taskQueue }: Backend, { namespace, name }: ResourceName): Address {
   return { namespace, name, kind: TENANT, taskQueue: tenantTaskQueue(taskQueue) };
 }
 
-const MOST_RACES = 5;
-
 /** With a deadline, since a query or an update waits for as long as no worker takes it. */
-function call<T>({ temporal, connectTimeoutMs }: Backend, request: () => Promise<T>): Promise<T> {
+export function call<T>({ temporal, connectTimeoutMs }: Backend, request: () => Promise<T>): Promise<T> {
   return translated(temporal.withDeadline(Date.now() + 3 * connectTimeoutMs, request));
 }
 
-async function requireTenantWorker(backend: Backend): Promise<void> {
+export async function requireTenantWorker(backend: Backend): Promise<void> {
   const taskQueue = tenantTaskQueue(backend.taskQueue);
   await requireWorker(backend, taskQueue).catch((error: unknown) => {
     if (!(error instanceof WindlassError) || error.type !== 'NoWorker') throw error;
@@ -56,7 +33,8 @@ async function requireTenantWorker(backend: Backend): Promise<void> {
   });
 }
 
-async function findTenant(backend: Backend, name: ResourceName): Promise<TenantStatus | undefined> {
+/** As its workflow has it now, which takes a worker. */
+export async function findTenant(backend: Backend, name: ResourceName): Promise<TenantStatus | undefined> {
   const query = async () => {
     const { run } = await locate(backend.temporal, addressOf(backend, name));
     return run?.query<TenantStatus | null>(TENANT_MESSAGES.status);
@@ -64,74 +42,22 @@ async function findTenant(backend: Backend, name: ResourceName): Promise<TenantS
   return (await ifFound(call(backend, query))) ?? undefined;
 }
 
-export async function getTenant(backend: Backend, { namespace, name }: ResourceName): Promise<TenantStatus> {
-  const status = await findTenant(backend, { namespace, name });
-  if (status) return status;
+export async function noSuchTenant(backend: Backend, { namespace, name }: ResourceName): Promise<never> {
   const { elsewhere } = await translated(locate(backend.temporal, addressOf(backend, { namespace, name })));
   const hint = elsewhere ? ` on this task queue, though "${elsewhere}" has one of that name` : '';
   throw new WindlassError('NotFound', `there is no tenant ${namespace}/${name}${hint}`);
 }
 
-/** Creates a tenant, or changes it. It takes the UID and the generation from the tenant as it is now. */
-export async function applyTenant(backend: Backend, options: TenantOptions): Promise<TenantStatus> {
-  const { spec: given, labels, allowMove, ...name } = parseInput(OPTIONS.apply, options);
-  const spec = given ?? {};
+/** If no worker answers soon, it is the status that the tenant last published. */
+export async function getTenant(backend: Backend, { namespace, name }: ResourceName): Promise<TenantStatus> {
   const { temporal } = backend;
-  await requireTenantWorker(backend);
-  let found = await findTenant(backend, name);
-  for (let races = 1; ; races++) {
-    const living = found?.phase === 'Deleted' || found?.phase === 'Deleting' ? undefined : found;
-    const address = { uid: living?.uid ?? randomUUID(), generation: (living?.generation ?? 0) + 1 };
-    if (!given && Object.keys(living?.spec ?? {}).length > 0) {
-      const cause = `is missing, which would put all of ${name.namespace}/${name.name} back to the defaults`;
-      throw invalidInput({ place: 'spec', cause, fix: 'give the whole spec, or {} if that is meant' });
-    }
-    const unchanged = !allowMove && living?.spec && sameValue([living.spec, living.labels], [spec, labels]);
-    // A workflow that was terminated still answers queries, and takes the same spec as a reason to start again.
-    if (living && unchanged && !living.fromResource) address.generation = living.specGeneration;
-    const args: [unknown] = [{ ...address, spec, labels, allowMove }];
-    const update = (run: WorkflowHandle) => run.executeUpdate(TENANT_MESSAGES.apply, { args });
-    const start = (how: ControllerStart) =>
-      temporal.workflow.executeUpdateWithStart(TENANT_MESSAGES.apply, {
-        args,
-        startWorkflowOperation: new WithStartWorkflowOperation(TENANT.workflowType, {
-          ...how,
-          workflowIdConflictPolicy: 'FAIL',
-        }),
-      });
-    try {
-      return (await call(backend, () =>
-        sendTo(temporal, addressOf(backend, name), update, start),
-      )) as TenantStatus;
-    } catch (error) {
-      const before = found;
-      if (!(error instanceof WindlassError) || error.type !== 'Refused' || races === MOST_RACES) throw error;
-      found = await findTenant(backend, name);
-      if (found?.uid === before?.uid && found?.generation === before?.generation) throw error;
-    }
-  }
-}
-
-export async function updateTenant(
-  backend: Backend,
-  update: 'delete' | 'restore' | 'reconcile',
-  options: TenantDeletion | TenantReconcile,
-): Promise<TenantStatus> {
-  const { namespace, name, ...payload } = parseInput(OPTIONS[update], options);
-  await requireTenantWorker(backend);
-  const { uid, generation } = await getTenant(backend, options);
-  const args: [unknown] = [{ uid, generation: generation + 1, ...payload }];
-  const send = (run: WorkflowHandle) =>
-    run.executeUpdate<TenantStatus, [unknown]>(TENANT_MESSAGES[update], { args });
-  const closed = () =>
-    Promise.reject(new WindlassError('NotFound', `the tenant ${namespace}/${name} has no open workflow`));
-  try {
-    return await call(backend, () => sendTo(backend.temporal, addressOf(backend, options), send, closed));
-  } catch (error) {
-    const after = update === 'delete' ? await findTenant(backend, options) : undefined;
-    if (after?.uid === uid && after.phase === 'Deleted') return after;
-    throw error;
-  }
+  const own = parseInput(tenantName, { namespace, name });
+  const { run, memo } = await translated(locate(temporal, addressOf(backend, own)));
+  const published = memo?.[STATUS_MEMO] as TenantStatus | undefined;
+  if (!run || !published) return (await findTenant(backend, own)) ?? noSuchTenant(backend, own);
+  return temporal
+    .withDeadline(Date.now() + ANSWER_WITHIN_MS, () => run.query<TenantStatus>(TENANT_MESSAGES.status))
+    .catch(() => ({ ...published, stale: true }));
 }
 
 /** Follows a tenant until it has acted on the message that gave `from`: with success, or with a cause on show. */

@@ -1,6 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { milliseconds } from '../../model/text/duration.js';
 import { WindlassError } from '../../model/failure.js';
+import { temporalLink } from '../../model/run/links.js';
 import { type NotificationEvent, notification } from '../../model/run/notification.js';
 import type { RunStatus } from '../../model/run/status.js';
 import { request } from '../../network/fetch.js';
@@ -8,10 +9,20 @@ import { readSecretFile } from '../../source/text.js';
 import type { Dependencies } from '../dependencies.js';
 import { callingRun } from '../lifecycle.js';
 
-/** One attempt to tell the configured webhook. A child workflow of the run retries it. */
-export async function notify(
-  { config, temporal }: Dependencies,
+export function notify(
+  deps: Dependencies,
   { event, status }: { event: NotificationEvent; status: RunStatus },
+): Promise<void> {
+  const { pageUrl } = deps.config;
+  return callWebhook(deps, (run, temporalUrl) =>
+    notification(event, { ...status, ...run }, { pageUrl, temporalUrl }),
+  );
+}
+
+/** One attempt to tell the configured webhook of a workflow. A child of that workflow retries it. */
+export async function callWebhook(
+  { config, temporal }: Dependencies,
+  bodyOf: (subject: { id: string; runId: string }, temporalUrl: string) => object,
 ): Promise<void> {
   if (!config.notifications) return;
   const { url, secretFile, uiUrl, timeout } = config.notifications;
@@ -19,10 +30,9 @@ export async function notify(
   // Anyone can start the workflow that calls this, so the run that it speaks of is its parent, by Temporal's word.
   const { parentExecution } = await temporal.workflow.getHandle(caller.id, caller.runId).describe();
   if (!parentExecution) throw new WindlassError('PolicyDenied', 'only a run can send a notification');
-  const ofParent = { ...status, id: parentExecution.workflowId ?? '', runId: parentExecution.runId ?? '' };
-  const body = JSON.stringify(
-    notification(event, ofParent, { pageUrl: config.pageUrl, uiUrl, namespace: temporal.options.namespace }),
-  );
+  const subject = { id: parentExecution.workflowId ?? '', runId: parentExecution.runId ?? '' };
+  const { namespace } = temporal.options;
+  const body = JSON.stringify(bodyOf(subject, temporalLink({ uiUrl, namespace }, subject)));
   const secret = await readSecretFile('notifications.secretFile', secretFile);
   const headers = signedHeaders(caller.runId, body, secret);
 

@@ -19,7 +19,7 @@ export async function ownClaims(
   tenant: Incarnation,
   namespaces: string[],
 ): Promise<KubeObject[]> {
-  const query = { ...CLAIM, labelSelector: `${TENANT_LABELS.key}=${tenantKey(tenant)}`, metadataOnly: true };
+  const query = { ...CLAIM, labelSelector: `${TENANT_LABELS.key}=${tenantKey(tenant)}` };
   const list = (namespace?: string) => cluster.list({ ...query, namespace }, { signal: abortSignal() });
   return (await list().catch(unlessForbidden)) ?? (await Promise.all(namespaces.map(list))).flat();
 }
@@ -51,8 +51,8 @@ export async function disposableNamespaces(
   tenant: Incarnation,
   release: Release,
 ): Promise<string[]> {
-  const { pools, keyspaces } = settingsOf(deps);
-  const shared = [...pools.map(({ namespace }) => namespace), ...Object.values(keyspaces)];
+  const { pools, keyspaces = {} } = settingsOf(deps);
+  const shared = [...pools.map(({ namespace }) => namespace), ...Object.values(keyspaces), release.namespace];
   const [cluster, signal] = [await openTenantCluster(deps), abortSignal()];
   const refs = (await readInventory(cluster, await readRecord(cluster, release))).map(({ ref }) => ref);
   const made = refs.filter((ref) => groupKind(ref) === 'Namespace' && !shared.includes(ref.metadata.name));

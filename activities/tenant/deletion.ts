@@ -4,11 +4,11 @@ import { hasKeepMark } from '../../model/plan/protected.js';
 import { belongsTo, TENANT_LABELS, tenantKey } from '../../model/tenant/kind.js';
 import { guardedWrite } from '../controller/guarded-write.js';
 import type { Dependencies } from '../dependencies.js';
-import { isApiError } from '../kubernetes/api-error.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { abortSignal } from '../lifecycle.js';
 import { ownClaims } from './data.js';
 import { retireKeyspaces } from './keyspaces.js';
+import { createRecord, recordNamespace } from './records.js';
 import { releaseReservation } from './reservations.js';
 import { openTenantCluster, settingsOf } from './settings.js';
 
@@ -41,7 +41,7 @@ async function deleteClaims(cluster: Cluster, tenant: Incarnation, namespaces: s
 
 /** Temporal forgets a closed workflow, and a signal-with-start would begin it afresh. The cluster remembers. */
 function tombstoneOf(deps: Dependencies, tenant: Incarnation): ObjectRef {
-  return refTo('v1', 'ConfigMap', `windlass-deleted-${tenantKey(tenant)}`, settingsOf(deps).keyspaces.plain);
+  return refTo('v1', 'ConfigMap', `windlass-deleted-${tenantKey(tenant)}`, recordNamespace(deps));
 }
 
 export async function hasTombstone(deps: Dependencies, tenant: Incarnation): Promise<boolean> {
@@ -52,9 +52,5 @@ export async function hasTombstone(deps: Dependencies, tenant: Incarnation): Pro
 export async function writeTombstone(deps: Dependencies, tenant: Incarnation): Promise<void> {
   const { metadata, ...type } = tombstoneOf(deps, tenant);
   const labels = { [TENANT_LABELS.tombstone]: 'true' };
-  const tombstone = { ...type, metadata: { ...metadata, labels }, immutable: true, data: tenant };
-  const cluster = await openTenantCluster(deps);
-  await cluster.create(tombstone, { signal: abortSignal() }).catch((error: unknown) => {
-    if (!isApiError(error, 'already-exists')) throw error;
-  });
+  await createRecord(deps, { ...type, metadata: { ...metadata, labels }, data: tenant });
 }

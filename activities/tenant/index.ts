@@ -1,8 +1,13 @@
 export { putAuditSchedule, removeAuditSchedule } from './audit-schedule.js';
+export { growClaims } from './claim-growth.js';
 export { claimsAtStake } from './data.js';
 export { clearTenant, writeTombstone } from './deletion.js';
 export { claimKeyspace, findKeyspace, pickKeyspace } from './keyspaces.js';
 export { mirrorTenant } from './mirror.js';
+export { notifyOfTenants } from './notify.js';
+export { renderTenantPlan } from './plan.js';
+export { findHome } from './records.js';
+export { endRoll, findReleases, findUnhealthy, rollTenant, surveyPool } from './roll.js';
 export { renderRotation, renderTenant, tenantFromRecord } from './render.js';
 export { reserveName } from './reservations.js';
 export { readTenantSettings } from './settings.js';

@@ -31,7 +31,7 @@ async function heldBy(deps: Dependencies, tenant: Incarnation): Promise<KubeObje
   const labelSelector = `${STATE}=claimed,${KEY}=${tenantKey(tenant)}`;
   const list = (namespace: string) =>
     cluster.list({ ...CONFIG_MAPS, namespace, labelSelector }, { signal: abortSignal() });
-  return (await Promise.all(Object.values(settingsOf(deps).keyspaces).map(list))).flat();
+  return (await Promise.all(Object.values(settingsOf(deps).keyspaces ?? {}).map(list))).flat();
 }
 
 export async function findKeyspace(deps: Dependencies, tenant: Incarnation): Promise<Keyspace | undefined> {
@@ -44,7 +44,8 @@ export async function pickKeyspace(
   deps: Dependencies,
   { tenant, encrypted }: { tenant: Incarnation; encrypted: boolean },
 ): Promise<{ namespace: string; held?: Keyspace; candidate?: Candidate }> {
-  const namespace = settingsOf(deps).keyspaces[encrypted ? 'encrypted' : 'plain'];
+  const namespace = settingsOf(deps).keyspaces?.[encrypted ? 'encrypted' : 'plain'];
+  if (!namespace) throw new WindlassError('Unreachable', 'this worker gives tenants no keyspaces');
   const held = await findKeyspace(deps, tenant);
   if (held) return { namespace, held };
 

@@ -1,20 +1,26 @@
 import type { Incarnation } from '../../model/controller/kind.js';
+import type { StatusCause } from '../../model/controller/status.js';
 import { WindlassError } from '../../model/failure.js';
 import { at, refTo } from '../../model/kubernetes/object.js';
-import { type Release, releaseKey } from '../../model/release/release.js';
+import { releaseKey } from '../../model/release/release.js';
 import type { ReleaseObservation } from '../../model/tenant/actions.js';
 import { POOL_CONFIG_MAP, TENANT, tenantRelease } from '../../model/tenant/kind.js';
 import { readyByGroup, troubleOf } from '../../model/tenant/objects.js';
 import type { Pool, SettingsView } from '../../model/tenant/settings.js';
+import { MOST_REPLICAS, type TenantSpec } from '../../model/tenant/spec.js';
+import { type DeployedTenant, pinnedPool } from '../../model/tenant/state.js';
+import { type PoolPin, poolsAskedBy, type Resolution, resolveTarget } from '../../model/tenant/target.js';
 import { liveResource } from '../controller/write-back.js';
 import type { Dependencies } from '../dependencies.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import { abortSignal } from '../lifecycle.js';
 import { readInventory, readRecord } from '../release/record.js';
 import { driftIn } from '../scan/drift.js';
+import { checkSpec } from './check.js';
+import { hasSmallClaims } from './claim-growth.js';
 import { hasTombstone } from './deletion.js';
 import { poolWithReservation } from './reservations.js';
-import { lastRevisionId, storeRevision } from './revisions.js';
+import { lastRevisionId, loadRevision, readRevisionId, storeRevision } from './revisions.js';
 import { openTenantCluster, readTenantSettings, settingsOf } from './settings.js';
 
 export interface ObserveInput {
@@ -27,63 +33,107 @@ export interface ObserveInput {
   pools?: string[];
   /** Those of them whose revision it keeps. It is about to take the current one of any other. */
   pinned?: string[];
+  pin?: PoolPin;
   /** The namespace of its release record, if there is something to observe. */
   home?: string;
+  /** A spec that the templates have not seen yet. */
+  check?: { spec: TenantSpec; deployed: DeployedTenant };
 }
 
-export interface TenantObservation {
+interface PoolFacts {
+  limits: Record<string, string | undefined>;
+  /** By pool. A pool whose template cannot be read has none, and its render says why. */
+  revisions?: Record<string, string>;
+  pin?: PoolPin;
+  /** The pool that has its name, if its workflow was terminated and has forgotten. */
+  reservedIn?: string;
+}
+
+export interface TenantObservation extends PoolFacts {
   settings: SettingsView;
   /** Its UID has a tombstone. */
   buried: boolean;
   resourceGone: boolean;
-  limits: Record<string, string | undefined>;
-  /** By pool. A pool whose template cannot be read has none, and its render says why. */
-  revisions?: Record<string, string>;
-  /** The pool that has its name, if its workflow was terminated and has forgotten. */
-  reservedIn?: string;
   observation?: ReleaseObservation;
+  /** Why the spec that was to be checked could never be deployed. */
+  refusal?: StatusCause;
 }
 
 /** All that one reconcile of a tenant reads. It writes only the revisions that the tenant is about to take. */
 export async function observeTenant(deps: Dependencies, input: ObserveInput): Promise<TenantObservation> {
-  const { tenant, first, fromResource = false, pools = [], pinned = [], home } = input;
+  const { tenant, first, fromResource = false, pinned = [], home, check } = input;
   const settings = readTenantSettings(deps);
+  const cluster = await openTenantCluster(deps);
+  const revisionOf = (pool: Pool) =>
+    (pinned.includes(pool.name) ? lastRevisionId : storeRevision)(deps, pool);
+  const [buried, resourceGone, facts, observation] = await Promise.all([
+    first && hasTombstone(deps, tenant),
+    fromResource && liveResource(cluster, TENANT, tenant).then((live) => !live),
+    readPools(deps, input, revisionOf),
+    home === undefined ? undefined : observeRelease(deps, tenant, home),
+  ]);
+  const { target } = check ? await draftTarget(deps, check.deployed, check.spec, input.pools && facts) : {};
+  const refusal = check && target && (await checkSpec(deps, check.deployed, check.spec, target));
+  return { settings, buried, resourceGone, observation, refusal, ...facts };
+}
+
+/** The target that a spec would give the tenant. Writes nothing. */
+export async function draftTarget(
+  deps: Dependencies,
+  deployed: DeployedTenant,
+  spec: TenantSpec,
+  known?: PoolFacts,
+): Promise<Resolution> {
+  const { tenant, applied, request } = deployed;
+  const asked = { tenant, pools: poolsAskedBy(spec, pinnedPool(deployed)), pin: request?.pin };
+  const facts = known ?? (await readPools(deps, asked, (pool) => readRevisionId(deps, pool)));
+  const poolSelector = spec.poolSelector || (pinnedPool(deployed) ?? facts.reservedIn);
+  const { pools } = readTenantSettings(deps);
+  return resolveTarget({ ...spec, poolSelector }, { ...facts, pools, applied, adopts: request?.adopts });
+}
+
+/** A pool whose files or stored revision cannot be read is not this activity's to report: its render says why. */
+function unlessUnreadable(error: unknown): undefined {
+  if (!(error instanceof WindlassError) || isApiError(error)) throw error;
+}
+
+async function readPools(
+  deps: Dependencies,
+  { tenant, pools = [], pin }: Pick<ObserveInput, 'tenant' | 'pools' | 'pin'>,
+  revisionOf: (pool: Pool) => Promise<string>,
+): Promise<PoolFacts> {
   const cluster = await openTenantCluster(deps);
   const known = settingsOf(deps).pools;
   const reservedIn = pools.includes('') ? await poolWithReservation(deps, tenant, pools) : undefined;
   const names = pools.map((name) => name || (reservedIn ?? known[0]?.name));
-  const asked = known.filter(({ name }) => names.includes(name));
-  const revisionOf = (pool: Pool) =>
-    (pinned.includes(pool.name) ? lastRevisionId : storeRevision)(deps, pool).then(
-      (id) => [[pool.name, id] as const],
-      (error: unknown) => (error instanceof WindlassError && !isApiError(error) ? [] : Promise.reject(error)),
-    );
-  const limitOf = async ({ name, namespace }: Pool) => {
-    const map = await cluster.get(refTo('v1', 'ConfigMap', POOL_CONFIG_MAP, namespace), {
-      signal: abortSignal(),
-    });
-    return [name, at<string>(map, 'data', 'maxReplicas')?.slice(0, 40)] as const;
+  const facts = { reservedIn, limits: {}, revisions: {} } as PoolFacts &
+    Required<Pick<PoolFacts, 'revisions'>>;
+  const read = async (pool: Pool): Promise<void> => {
+    const [map, revision] = await Promise.all([
+      cluster.get(refTo('v1', 'ConfigMap', POOL_CONFIG_MAP, pool.namespace), { signal: abortSignal() }),
+      revisionOf(pool).catch(unlessUnreadable),
+    ]);
+    facts.limits[pool.name] = map
+      ? at<string>(map, 'data', 'maxReplicas')?.slice(0, 40)
+      : String(MOST_REPLICAS);
+    if (revision) facts.revisions[pool.name] = revision;
+    if (pin?.pool !== pool.name) return;
+    const stored = pin.revision
+      ? await loadRevision(deps, pool, pin.revision).catch(unlessUnreadable)
+      : undefined;
+    facts.pin = { ...pin, revision: pin.revision ?? revision, namespace: (stored ?? pool).namespace };
   };
-  const [buried, resourceGone, limits, revisions, observation] = await Promise.all([
-    first && hasTombstone(deps, tenant),
-    fromResource && liveResource(cluster, TENANT, tenant).then((live) => !live),
-    Promise.all(asked.map(limitOf)),
-    Promise.all(asked.map(revisionOf)),
-    home === undefined ? undefined : observeRelease(deps, tenantRelease(tenant, home, 'tenant')),
-  ]);
-  return {
-    settings,
-    buried,
-    resourceGone,
-    reservedIn,
-    observation,
-    limits: Object.fromEntries(limits),
-    revisions: Object.fromEntries(revisions.flat()),
-  };
+  await Promise.all(known.filter(({ name }) => names.includes(name)).map(read));
+  return facts;
 }
 
-async function observeRelease(deps: Dependencies, release: Release): Promise<ReleaseObservation> {
-  const cluster = await deps.clusters.open(settingsOf(deps).cluster, release.namespace);
+async function observeRelease(
+  deps: Dependencies,
+  tenant: Incarnation,
+  home: string,
+): Promise<ReleaseObservation> {
+  const release = tenantRelease(tenant, home, 'tenant');
+  const cluster = await deps.clusters.open(settingsOf(deps).cluster, home);
   const record = await readRecord(cluster, release);
   if (!record) {
     const message = `the record of release ${releaseKey(release)} is gone: force a reconcile to deploy it again`;
@@ -95,5 +145,7 @@ async function observeRelease(deps: Dependencies, release: Release): Promise<Rel
   const live = await cluster.getMany(refs, { signal });
   const trouble = troubleOf(refs, live);
   const drifted = !trouble && (await driftIn(cluster, record, signal)).length > 0;
-  return { trouble, drifted, ready: readyByGroup([...live.values()]) };
+  const smallClaims =
+    (await hasSmallClaims(await openTenantCluster(deps), tenant, [...live.values()])) || undefined;
+  return { trouble, drifted, smallClaims, ready: readyByGroup([...live.values()]) };
 }

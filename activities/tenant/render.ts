@@ -1,126 +1,86 @@
-import { Context } from '@temporalio/activity';
 import type { Incarnation } from '../../model/controller/kind.js';
 import type { StatusCause } from '../../model/controller/status.js';
 import { invalidInput } from '../../model/failure.js';
-import { display, type Fields, refTo } from '../../model/kubernetes/object.js';
-import type { Finding } from '../../model/plan/finding.js';
+import { display, refTo } from '../../model/kubernetes/object.js';
 import type { Release } from '../../model/release/release.js';
 import type { Bundle, Item } from '../../model/render/bundle.js';
-import { mergeValues } from '../../model/render/values.js';
 import type { ArtifactRef } from '../../model/run/artifact.js';
 import { type RolloutOptions, settleOptions } from '../../model/run/request.js';
 import type { Rotation } from '../../model/tenant/audit.js';
-import { type Keyspace, withoutToken } from '../../model/tenant/keyspace.js';
 import { belongsTo, tenantRelease } from '../../model/tenant/kind.js';
-import { asRotation, claimsOf, joinMembers } from '../../model/tenant/objects.js';
-import type { Target, TenantMember } from '../../model/tenant/target.js';
+import { asRotation, claimsOf } from '../../model/tenant/objects.js';
+import { type Holdings, homeOf } from '../../model/tenant/state.js';
+import type { Target } from '../../model/tenant/target.js';
 import { listed } from '../../model/text/words.js';
 import { storeRendered } from '../controller/store-rendered.js';
 import type { Dependencies } from '../dependencies.js';
-import { abortSignal, callingRun } from '../lifecycle.js';
+import { abortSignal } from '../lifecycle.js';
 import { loadOwnRevision } from '../release/load-revision.js';
 import { readInventory, readRecord } from '../release/record.js';
-import { renderTemplate } from '../render/template.js';
+import { fitToClaims } from './claim-growth.js';
 import { disposableNamespaces } from './data.js';
-import { readKeyspace } from './keyspaces.js';
-import { currentRevision, loadRevision } from './revisions.js';
+import { recordNamespace } from './records.js';
+import { currentRevision } from './revisions.js';
 import { openTenantCluster, settingsOf } from './settings.js';
+import { poolNamed, renderMember, renderTarget } from './templates.js';
 
-export type Prepared = { rendered: ArtifactRef; refusal?: undefined } | { refusal: StatusCause };
+export type Prepared =
+  | { rendered: ArtifactRef; outputs?: Record<string, string>; grows?: boolean; refusal?: undefined }
+  | { refusal: StatusCause };
 
-interface Own {
-  tenant: Incarnation;
-  keyspace: Keyspace;
-  /** Whether it has been deployed before. */
-  upgrade?: boolean;
-}
-
-/** Renders the pools' templates, for the tenant and once per resource group, into one bundle. */
+/** The tenant's objects, as the source of a deploy. `upgrade` is whether it has been deployed before. */
 export async function renderTenant(
   deps: Dependencies,
-  { target, rollBack, ...own }: Own & { target: Target; rollBack: boolean },
+  {
+    target,
+    rollBack,
+    upgrade = false,
+    ...own
+  }: Holdings & { target: Target; rollBack: boolean; upgrade?: boolean },
 ): Promise<Prepared> {
-  const { settle } = settingsOf(deps);
-  const parts = [];
-  for (const member of target.members)
-    parts.push(await renderMember(deps, own, member, 'template', target.values));
-  const items = joinMembers(own.tenant, parts);
-  const refusal = await foreignClaims(deps, own.tenant, items);
+  const { items: all, findings, outputs } = await renderTarget(deps, own, target, upgrade);
+  const foreign = await foreignClaims(deps, own.tenant, all);
+  if (foreign) return { refusal: foreign };
+  const { items, grows, refusal } = await fitToClaims(await openTenantCluster(deps), own.tenant, all);
   if (refusal) return { refusal };
-  const findings = parts.flatMap((part) => part.findings);
   const content = { items, findings, provenance: { version: target.members[0].version } };
-  return { rendered: await store(deps, own, 'tenant', content, { rollbackOnFailure: rollBack, settle }) };
+  const options = { rollbackOnFailure: rollBack, settle: settingsOf(deps).settle };
+  return { rendered: await store(deps, own, 'tenant', content, options), outputs, grows };
 }
 
 /** The Job of one rotation. It has a release of its own, in which it replaces the Job before it. */
 export async function renderRotation(
   deps: Dependencies,
-  { settings, id, last, tenant, keyspace, ...member }: Rotation & { id: string; last: boolean },
+  { settings, id, last, tenant, keyspace, home, ...member }: Rotation & { id: string; last: boolean },
 ): Promise<ArtifactRef> {
-  const own = { tenant, keyspace };
+  const own = { tenant, keyspace, home };
+  const { auditRotation: template, ...pool } = poolNamed(deps, member.pool);
+  if (!template)
+    throw invalidInput({ place: `tenants.pools.${pool.name}.auditRotation`, cause: 'is not set' });
   const storage = { uri: '', role: '', secretRef: { name: '' }, ...settings.storage };
   const values = { auditLog: { ...settings, storage, last } };
-  const rendered = await renderMember(deps, own, { ...member, group: '' }, 'auditRotation', values);
-  const content = {
-    items: asRotation(tenant, rendered.items, id),
-    findings: rendered.findings,
-    provenance: {},
-  };
+  const from = await currentRevision(deps, { ...pool, template });
+  const { items, findings } = await renderMember(deps, own, { ...member, group: '' }, from, { values });
+  const content = { items: asRotation(tenant, items, id), findings, provenance: {} };
   return store(deps, own, 'audit', content, { keepRevisions: 1 });
 }
 
-async function renderMember(
-  deps: Dependencies,
-  { tenant, keyspace, upgrade = false }: Own,
-  { group, pool: poolName, version, revision, replicas }: Omit<TenantMember, 'namespace'>,
-  which: 'template' | 'auditRotation',
-  given: Fields,
-): Promise<{ group: string; items: Item[]; findings: Finding[] }> {
-  // The namespace and the template are the worker's word, whatever workflow has asked.
-  const { cluster, pools } = settingsOf(deps);
-  const pool = pools.find(({ name }) => name === poolName);
-  const fix = 'add it, or move the tenant';
-  if (!pool) throw invalidInput({ place: 'tenants.pools', cause: `no longer has "${poolName}"`, fix });
-  const template = pool[which];
-  if (!template) throw invalidInput({ place: `tenants.pools.${pool.name}.${which}`, cause: 'is not set' });
-  const from = await (revision
-    ? loadRevision(deps, pool, revision)
-    : currentRevision(deps, { ...pool, template }));
-  const bound = await readKeyspace(await openTenantCluster(deps), tenant, keyspace);
-  const fullName = group ? `${tenant.name}-${group}` : tenant.name;
-  const own = { name: tenant.name, group, fullName, replicas, version, pool: pool.name, keyspace: bound };
-  const values = { ...mergeValues(from.values, given), tenant: own };
-  const release = { name: fullName, namespace: from.namespace };
-  const runId = `${callingRun().runId}/${Context.current().info.activityId}/${group}`;
-  const input = {
-    template: from.template,
-    pack: from.pack,
-    release,
-    cluster,
-    values,
-    upgrade,
-    runId,
-    signal: abortSignal(),
-  };
-  try {
-    return { group, ...(await renderTemplate(deps, input)) };
-  } catch (error) {
-    throw withoutToken(error, bound.token);
-  }
+/** Only a plan is made for a tenant that has no home yet. */
+function releaseOf(deps: Dependencies, own: Holdings, part: 'tenant' | 'audit'): Release {
+  return tenantRelease(own.tenant, homeOf(own) ?? recordNamespace(deps), part);
 }
 
 function store(
   deps: Dependencies,
-  { tenant, keyspace }: Own,
+  own: Holdings,
   part: 'tenant' | 'audit',
   content: Pick<Bundle, 'items' | 'findings' | 'provenance'>,
   options: Partial<RolloutOptions>,
 ): Promise<ArtifactRef> {
-  const release = tenantRelease(tenant, keyspace.namespace, part);
   const { cluster, timeout, failureGrace } = settingsOf(deps);
   return storeRendered(
     deps,
-    { release, cluster, origin: 'tenant', ...content },
+    { release: releaseOf(deps, own, part), cluster, origin: 'tenant', ...content },
     { timeout, failureGrace, ...options },
   );
 }
@@ -139,9 +99,7 @@ async function foreignClaims(
   return { reason: 'RetainedClaims', message };
 }
 
-export interface FromRecordInput {
-  tenant: Incarnation;
-  keyspace: Keyspace;
+export interface FromRecordInput extends Holdings {
   operation: 'suspend' | 'destroy' | 'repair';
   part?: 'tenant' | 'audit';
   skipHooks?: boolean;
@@ -153,9 +111,9 @@ export async function tenantFromRecord(
   deps: Dependencies,
   input: FromRecordInput,
 ): Promise<ArtifactRef | undefined> {
-  const { tenant, keyspace, operation, part = 'tenant' } = input;
+  const { tenant, operation, part = 'tenant' } = input;
   const { cluster, timeout, failureGrace, skipCleanup, retainClaims } = settingsOf(deps);
-  const release = tenantRelease(tenant, keyspace.namespace, part);
+  const release = releaseOf(deps, input, part);
   const skipHooks =
     operation === 'destroy' && (input.skipHooks || skipCleanup || (await lostNamespace(deps, release)));
   const rendered = await loadOwnRevision(deps, { release, cluster, operation, origin: 'tenant', skipHooks });

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
+import { LRUCache } from 'lru-cache';
 import { canonical } from '../../model/data/canonical.js';
 import { invalidInput } from '../../model/failure.js';
 import { at, type ObjectRef, refTo } from '../../model/kubernetes/object.js';
@@ -9,22 +10,28 @@ import { TENANT_LABELS } from '../../model/tenant/kind.js';
 import type { Pool } from '../../model/tenant/settings.js';
 import { decodePack, encodePack, type Pack } from '../../source/pack/format.js';
 import type { Dependencies } from '../dependencies.js';
-import { isApiError } from '../kubernetes/api-error.js';
 import { abortSignal } from '../lifecycle.js';
 import { SHARD_BYTES } from '../release/shards.js';
 import { packTemplate } from '../render/template.js';
+import { createRecord, recordNamespace } from './records.js';
 import { openTenantCluster, settingsOf } from './settings.js';
 
 /** All of a pool, besides its version, that decides what a tenant is rendered to. */
-export interface PoolRevision extends Pick<Pool, 'namespace' | 'values' | 'template'> {
+export interface PoolRevision extends Pick<Pool, 'namespace' | 'values' | 'plans' | 'template'> {
   pack: Pack;
 }
 
 /** The pool as the worker's files have it now. */
 export async function currentRevision(deps: Dependencies, pool: Pool): Promise<PoolRevision> {
-  const { namespace, values, template } = pool;
+  const { namespace, values, plans, template } = pool;
   const tools = { settings: deps.config.render, home: deps.home, findTool: deps.findTool };
-  return { namespace, values, template, pack: await packTemplate(tools, settingsOf(deps).folder, template) };
+  return {
+    namespace,
+    values,
+    plans,
+    template,
+    pack: await packTemplate(tools, settingsOf(deps).folder, template),
+  };
 }
 
 /** The same wherever a worker has the files. Keyed, since it reaches history and the values may be secret. */
@@ -37,32 +44,45 @@ function idOf({ artifacts }: Dependencies, { pack, ...settings }: PoolRevision):
 }
 
 const lastSeen = new WeakMap<Pool, string>();
+/** By id, which stands for the content. A plan or a check finds here a revision that nothing has stored yet. */
+const recent = new LRUCache<string, PoolRevision>({ max: 16 });
+
+async function readFiles(deps: Dependencies, pool: Pool): Promise<[id: string, PoolRevision]> {
+  const revision = await currentRevision(deps, pool);
+  const id = idOf(deps, revision);
+  lastSeen.set(pool, id);
+  recent.set(id, revision);
+  return [id, revision];
+}
+
+/** The id of the pool's revision as its files are now. */
+export async function readRevisionId(deps: Dependencies, pool: Pool): Promise<string> {
+  return (await readFiles(deps, pool))[0];
+}
 
 /** The id of the pool's revision when this worker last read its files. */
 export async function lastRevisionId(deps: Dependencies, pool: Pool): Promise<string> {
-  if (!lastSeen.has(pool)) lastSeen.set(pool, idOf(deps, await currentRevision(deps, pool)));
-  return lastSeen.get(pool) as string;
+  return lastSeen.get(pool) ?? readRevisionId(deps, pool);
 }
 
-function secretOf(deps: Dependencies, pool: Pool, suffix: string): ObjectRef {
-  return refTo('v1', 'Secret', `windlass-pool.${pool.name}.${suffix}`, settingsOf(deps).keyspaces.plain);
+function secretOf(pool: Pool, suffix: string, namespace: string): ObjectRef {
+  return refTo('v1', 'Secret', `windlass-pool.${pool.name}.${suffix}`, namespace);
 }
 
 /** Reads the pool's files, and keeps them in the cluster, where they outlast the worker's. Gives the revision's id. */
 export async function storeRevision(deps: Dependencies, pool: Pool): Promise<string> {
-  const revision = await currentRevision(deps, pool);
-  const id = idOf(deps, revision);
-  lastSeen.set(pool, id);
-  const [cluster, signal] = [await openTenantCluster(deps), abortSignal()];
-  if (await cluster.get(secretOf(deps, pool, id), { signal })) return id;
+  const [id, revision] = await readFiles(deps, pool);
+  const [cluster, namespace] = [await openTenantCluster(deps), recordNamespace(deps)];
+  if (await cluster.get(secretOf(pool, id, namespace), { signal: abortSignal() })) return id;
 
-  const create = async (suffix: string, data: Buffer): Promise<void> => {
-    const { metadata, ...type } = secretOf(deps, pool, suffix);
+  const create = (suffix: string, data: Buffer): Promise<void> => {
+    const { metadata, ...type } = secretOf(pool, suffix, namespace);
     const labels = { [TENANT_LABELS.poolRevision]: id };
-    const content = { immutable: true, data: { data: data.toString('base64') } };
-    await cluster
-      .create({ ...type, metadata: { ...metadata, labels }, ...content }, { signal })
-      .catch((error: unknown) => isApiError(error, 'already-exists') || Promise.reject(error));
+    return createRecord(deps, {
+      ...type,
+      metadata: { ...metadata, labels },
+      data: { data: data.toString('base64') },
+    });
   };
   const { pack, ...settings } = revision;
   const packed = await promisify(gzip)(encodePack(pack));
@@ -78,19 +98,31 @@ export async function storeRevision(deps: Dependencies, pool: Pool): Promise<str
   return id;
 }
 
-export async function loadRevision(deps: Dependencies, pool: Pool, id: string): Promise<PoolRevision> {
-  const cluster = await openTenantCluster(deps);
+/** It is also looked for beside the tenant's record, in case the worker's record namespace has changed since. */
+export async function loadRevision(
+  deps: Dependencies,
+  pool: Pool,
+  id: string,
+  home?: string,
+): Promise<PoolRevision> {
+  const known = recent.get(id);
+  if (known) return known;
+  const [cluster, namespace] = [await openTenantCluster(deps), recordNamespace(deps)];
   const read = async (suffix: string): Promise<Buffer> => {
-    const ref = secretOf(deps, pool, suffix);
-    const data = at<string>(await cluster.get(ref, { signal: abortSignal() }), 'data', 'data');
-    if (data !== undefined) return Buffer.from(data, 'base64');
+    for (const within of new Set([namespace, home ?? namespace])) {
+      const secret = await cluster.get(secretOf(pool, suffix, within), { signal: abortSignal() });
+      const data = at<string>(secret, 'data', 'data');
+      if (data !== undefined) return Buffer.from(data, 'base64');
+    }
     throw invalidInput({
-      place: `Secret ${ref.metadata.namespace}/${ref.metadata.name}`,
+      place: `Secret ${namespace}/${secretOf(pool, suffix, namespace).metadata.name}`,
       cause: `is gone, and held the revision of pool ${pool.name} that the tenant runs`,
       fix: "restore it, or take the pool's current revision with `windlass tenant reconcile`",
     });
   };
   const stored = JSON.parse((await read(id)).toString()) as Omit<PoolRevision, 'pack'> & { shards: string[] };
   const packed = Buffer.concat(await Promise.all(stored.shards.map(read)));
-  return { ...stored, pack: decodePack(await promisify(gunzip)(packed)) };
+  const revision = { ...stored, pack: decodePack(await promisify(gunzip)(packed)) };
+  recent.set(id, revision);
+  return revision;
 }

@@ -1,7 +1,7 @@
 import { Context } from '@temporalio/activity';
 import { invalidInput } from '../../model/failure.js';
 import { tenantTaskQueue } from '../../model/tenant/kind.js';
-import type { SettingsView, TenantSettings } from '../../model/tenant/settings.js';
+import { recordNamespaceOf, type SettingsView, type TenantSettings } from '../../model/tenant/settings.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 
@@ -31,5 +31,9 @@ export function readTenantSettings(deps: Dependencies): SettingsView {
     ...{ cluster, pools, deleteGrace, retry, observeEvery, quietPeriod, historyEvents },
     mirrors: rest.mirror !== undefined,
     searchAttributes: deps.searchAttributes,
+    home: rest.keyspaces ? undefined : recordNamespaceOf(rest),
+    notifies: deps.config.notifications !== undefined,
+    largestBatch: Math.ceil(deps.config.maxActivities / 4),
+    memo: true,
   };
 }

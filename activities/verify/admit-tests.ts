@@ -38,7 +38,7 @@ export interface AdmittedTests {
 export async function admitTests(
   cluster: Cluster,
   policy: Policy,
-  input: { release: Release; cluster: string; targets?: string[]; caller?: Caller },
+  input: { release: Release; cluster: string; targets?: string[]; caller?: Caller; origin?: 'tenant' },
 ): Promise<AdmittedTests> {
   const { release, targets, caller } = input;
   checkPolicy(policy, release, []);
@@ -48,7 +48,7 @@ export async function admitTests(
     const good = lastGood(record?.head);
     if (!record || !good)
       throw new WindlassError('NotFound', `release ${releaseKey(release)} has no good revision to test`);
-    checkRecord(record);
+    checkRecord(record, input.origin);
     const snapshot = await readSnapshot(cluster, record, good);
     checkTargets(
       targets ?? [],
@@ -85,9 +85,9 @@ function checkPolicy(policy: Policy, release: Release, tests: Item[]): void {
   if (found) throw new WindlassError('PolicyDenied', `${found.object} ${found.message}\n  fix: ${found.fix}`);
 }
 
-function checkRecord({ release, head: { origin, lease } }: ReleaseRecord): void {
+function checkRecord({ release, head: { origin, lease } }: ReleaseRecord, expected = 'request'): void {
   const name = `release ${releaseKey(release)}`;
-  if (origin !== 'request') throw new WindlassError('InvalidInput', `${name} belongs to a ${origin}`);
+  if (origin !== expected) throw new WindlassError('InvalidInput', `${name} belongs to a ${origin}`);
   if (lease)
     throw new WindlassError(
       'Fenced',

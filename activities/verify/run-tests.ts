@@ -36,6 +36,8 @@ export interface TestsInput {
   /** The namespace that bounds a follower's run, and so its tests. */
   confinedTo?: string;
   caller?: Caller;
+  /** Set by a roll, which tests the releases of tenants. */
+  origin?: 'tenant';
 }
 
 interface Tester {
@@ -52,7 +54,7 @@ interface Tester {
 export async function runTests(deps: Dependencies, input: TestsInput): Promise<ClusterTests> {
   const { release, timeout = DEFAULT_OPTIONS.timeout } = input;
   const cluster = await deps.clusters.open(input.cluster, release.namespace);
-  const policy = confined(deps.clusters.policy(input.cluster, 'request'), input);
+  const policy = confined(deps.clusters.policy(input.cluster, input.origin ?? 'request'), input);
   const { revision, snapshot, tests: hooks, confirm } = await admitTests(cluster, policy, input);
   const masker = new ReleaseMasker([snapshot]);
   maskErrors(masker);

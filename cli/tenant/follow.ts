@@ -1,5 +1,3 @@
-import type { Backend } from '../../client/backend.js';
-import { settledTenant } from '../../client/tenants.js';
 import { type TenantStatus, troubleShown } from '../../model/tenant/status.js';
 import { EXIT } from '../exit.js';
 import { green, note, print, printJson, red, table } from '../terminal/output.js';
@@ -7,9 +5,11 @@ import { green, note, print, printJson, red, table } from '../terminal/output.js
 const lineOf = ({ namespace, name, phase }: TenantStatus, message: string): string =>
   `${namespace}/${name}  ${phase}: ${message}`;
 
+export type Settle = (from: TenantStatus, onChange: (status: TenantStatus) => void) => Promise<TenantStatus>;
+
 /** Waits until each tenant has acted on its message, and says how that went. */
 export async function followTenants(
-  backend: Backend,
+  settle: Settle,
   accepted: TenantStatus[],
   { json, detach }: { json?: boolean; detach?: boolean },
 ): Promise<void> {
@@ -17,7 +17,7 @@ export async function followTenants(
   for (const from of accepted) {
     const progress = (status: TenantStatus): void =>
       void (status.settled || note(lineOf(status, status.message)));
-    const status = detach ? from : await settledTenant(backend, from, progress);
+    const status = detach ? from : await settle(from, progress);
     const trouble = detach ? undefined : troubleShown(status);
     if (trouble) process.exitCode = EXIT.failed;
     if (!json) print((trouble ? red : green)(lineOf(status, (trouble ?? status).message)));
@@ -40,6 +40,7 @@ export function tenantText(status: TenantStatus): string {
         `${each.readyReplicas}/${each.replicas}`,
       ]),
     ],
+    [['output', 'value'], Object.entries(status.outputs ?? {})],
     [
       ['condition', 'status', 'reason', 'message'],
       status.conditions.map((each) => [each.type, each.status, each.reason, each.message]),
@@ -47,7 +48,11 @@ export function tenantText(status: TenantStatus): string {
     [['since', 'phase', 'reason'], status.transitions.map(({ at, phase, reason }) => [at, phase, reason])],
     [['ignored'], status.ignored.map((why) => [why])],
   ];
-  const facts = `UID ${status.uid}, generation ${status.generation} (observed ${status.observedGeneration}), keyspace ${status.keyspace ?? 'none'}`;
+  const facts = [
+    `UID ${status.uid}, generation ${status.generation} (observed ${status.observedGeneration})`,
+    ...(status.plan ? [`plan ${status.plan}`] : []),
+    ...(status.keyspace ? [`keyspace ${status.keyspace}`] : []),
+  ].join(', ');
   const tables = sections.filter(([, rows]) => rows.length > 0).map(([header, rows]) => table(header, rows));
   return [`${lineOf(status, status.message)}\n${facts}`, ...tables].join('\n\n');
 }

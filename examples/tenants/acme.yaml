@@ -1,11 +1,9 @@
 apiVersion: windlass.dev/v1
 kind: TenantCluster
-metadata: { name: acme, namespace: tenants }
+metadata:
+  name: acme
+  namespace: tenants
+  labels: { tier: free }
 spec:
-  poolSelector: standard
-  replicas: 2
-  resourceGroups:
-    olap: { pool: large, replicas: 1 }
-  auditLog: { enabled: true, rotationIntervalSeconds: 3600 }
-  values:
-    metricsAgent: { enabled: true }
+  plan: small
+  values: { company: Acme }

@@ -1,25 +1,13 @@
 # windlass worker --config examples/tenants/worker.yaml --watch
 version: 1
 tenants:
-  deleteGrace: 24h
-  keyspaces:
-    plain: keyspaces
-    encrypted: keyspaces-encrypted
   pools:
     - name: standard
       namespace: pool-standard
-      version: v8.5.0
-      template: ./tidb
-      auditRotation: ./audit-rotation
-      values:
-        pd: pd.storage.svc:2379
-    - name: large
-      namespace: pool-large
-      version: v8.5.0
-      template: ./tidb
-      auditRotation: ./audit-rotation
-      values:
-        pd: pd.storage.svc:2379
-        resources:
-          requests: { cpu: 500m, memory: 1Gi }
-          limits: { memory: 4Gi }
+      version: '1.37'
+      template: ./chart
+      plans:
+        small:
+          values: { database: { storage: 1Gi } }
+        large:
+          values: { database: { storage: 20Gi, memory: 512Mi } }

@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { ownValue } from '../data/keyed.js';
 import { at, isFields, type KubeObject, listAt } from './object.js';
 
@@ -57,6 +58,28 @@ function requirementsOf(selector: LabelSelector): Requirement[] {
 export function matchesSelector(selector: LabelSelector | undefined, labels: Labels | undefined): boolean {
   return !!selector && requirementsOf(selector).every((each) => meets(each, ownValue(labels, each.key)));
 }
+
+const TERM =
+  /^(?:(!?)([\w./-]+)|([\w./-]+)\s*(!=|==?)\s*([\w.-]*)|([\w./-]+)\s+(in|notin)\s*\(([\w.,\s-]*)\))$/;
+
+/** Reads a selector as kubectl takes it, such as `tier=gold,region in (eu,us)`. Undefined if it is malformed. */
+export function parseSelector(text: string): LabelSelector | undefined {
+  const terms = text.split(/,(?![^(]*\))/).map((term): Requirement | undefined => {
+    const [, not, present, compared, sign, value = '', listed, verb, values = ''] =
+      TERM.exec(term.trim()) ?? [];
+    if (present) return { key: present, operator: not ? 'DoesNotExist' : 'Exists' };
+    if (compared) return { key: compared, operator: sign === '!=' ? 'NotIn' : 'In', values: [value] };
+    if (!listed) return undefined;
+    const operator = verb === 'in' ? 'In' : 'NotIn';
+    return { key: listed, operator, values: values.split(',').map((each) => each.trim()) };
+  });
+  return terms.every((term) => term !== undefined) ? { matchExpressions: terms } : undefined;
+}
+
+export const selectorText = z
+  .string()
+  .max(1000)
+  .refine(parseSelector, 'expected a label selector, such as "tier=gold,region in (eu,us)"');
 
 /** The selector as the `labelSelector` of a list or a watch. */
 export function formatSelector(selector: LabelSelector): string {

@@ -1,4 +1,4 @@
-import { pageLink, temporalLink } from './links.js';
+import { pageLink } from './links.js';
 import type { RunStatus } from './status.js';
 
 export type NotificationEvent = 'awaiting-approval' | 'outcome';
@@ -20,10 +20,9 @@ export interface Notification extends Pick<
 export function notification(
   event: NotificationEvent,
   status: RunStatus,
-  { pageUrl, ...temporal }: { pageUrl?: string; uiUrl: string; namespace: string },
+  { pageUrl, temporalUrl }: { pageUrl?: string; temporalUrl: string },
 ): Notification {
   const { id, runId, outcome, message, release, requestedBy, planDigest, counts, approval } = status;
-  const temporalUrl = temporalLink(temporal, { id, runId });
   return {
     version: 1,
     event,

@@ -1,6 +1,6 @@
 import { sameValue } from '../data/canonical.js';
 import type { StatusCause } from '../controller/status.js';
-import type { TenantPhase, Tenant } from './state.js';
+import { homeOf, type Tenant, type TenantPhase } from './state.js';
 import { changeBetween, type Target } from './target.js';
 
 /** What the cluster shows of a tenant's release. */
@@ -9,6 +9,8 @@ export interface ReleaseObservation {
   trouble?: StatusCause;
   /** Something that was applied has been changed or removed by someone else. */
   drifted: boolean;
+  /** A claim has been made at an earlier size, as for a replica that an autoscaler has added. */
+  smallClaims?: boolean;
   ready: Record<string, number>;
 }
 
@@ -24,7 +26,7 @@ const CHANGING: TenantPhase[] = ['Creating', 'Scaling', 'Upgrading'];
 
 /** A change that has not landed keeps its phase. Any other phase, even an unknown one, follows from the cluster. */
 export function observedPhase(tenant: Tenant, observation: ReleaseObservation | undefined): TenantPhase {
-  if (!tenant.keyspace) return 'Pending';
+  if (!homeOf(tenant)) return 'Pending';
   if (!tenant.applied) return 'Creating';
   if (tenant.dirty && CHANGING.includes(tenant.phase)) return tenant.phase;
   return observation && !observation.trouble ? 'Running' : 'Unavailable';

@@ -35,7 +35,8 @@ export type AuditLog = z.infer<typeof auditLog>;
 /** The input of the `rotateAuditLog` workflow. */
 export const rotation = z.strictObject({
   tenant: z.strictObject({ namespace: text, name: text, uid: text }),
-  keyspace: z.strictObject({ namespace: text, name: text, id: text }),
+  keyspace: z.strictObject({ namespace: text, name: text, id: text }).optional(),
+  home: text.optional(),
   pool: text,
   version: text,
   replicas: z.int(),

@@ -45,7 +45,7 @@ export function belongsTo(tenant: Incarnation, { metadata }: KubeObject): boolea
 
 /**
  * One release holds all of a tenant, in whichever pools, so a move or an upgrade lands or rolls back as a whole.
- * Its record lives beside the keyspace: the one place that never changes, and outlasts any pool.
+ * Its record lives beside the keyspace, or else in the worker's record namespace: either outlasts any pool.
  */
 export function tenantRelease(tenant: Incarnation, namespace: string, part: 'tenant' | 'audit'): Release {
   const name = namespaceName.safeParse(tenant.name).data ?? 'unnamed';

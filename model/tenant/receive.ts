@@ -2,7 +2,7 @@ import { sameValue } from '../data/canonical.js';
 import { type Effect, isNewer } from '../controller/messages.js';
 import type { MessageName, TenantMessage } from './messages.js';
 import { readSpec } from './spec.js';
-import { enterPhase, type NameState, newTenant, otherCluster, type Tenant } from './state.js';
+import { enterPhase, homeOf, type NameState, newTenant, otherCluster, type Tenant } from './state.js';
 
 const MOST_SUCCESSORS = 5;
 const MOST_RETIRED = 50;
@@ -49,7 +49,8 @@ function refuseOtherCluster(tenant: Tenant, { cluster }: MessageContext): Tenant
 export const IN_GRACE =
   'the tenant is being deleted: restore it first, or force its deletion to start afresh';
 
-const apply: MessageRule<'apply'> = (state, { allowMove, ...message }, { now, cluster, holdsSpecs }) => {
+const apply: MessageRule<'apply'> = (state, given, { now, cluster, holdsSpecs }) => {
+  const { allowMove, ifGeneration: _, ...message } = given;
   if (state.retired.includes(message.uid)) return DELETED;
   const tenant = (state.tenant = currentTenant(state) ?? newTenant(state, message.uid, now));
   if (tenant.uid !== message.uid) {
@@ -146,7 +147,7 @@ const restore: MessageRule<'restore'> = (state, { uid, generation }, context) =>
   });
   if (held && held.generation > generation) apply(state, held, context);
   const cause = { reason: 'Restored', message: 'the tenant is returning to service' };
-  enterPhase(tenant, tenant.keyspace ? 'Creating' : 'Pending', cause, context.now);
+  enterPhase(tenant, homeOf(tenant) ? 'Creating' : 'Pending', cause, context.now);
   return { do: 'interrupt' };
 };
 
@@ -157,11 +158,16 @@ const reconcile: MessageRule<'reconcile'> = (state, message, context) => {
   const refusal = refuseOtherCluster(tenant, context);
   if (refusal) return refusal;
   tenant.mayMove ||= message.allowMove;
+  const { pool = '*', to } = message;
+  const earlier = tenant.request;
+  const pin = to && { pool, ...to };
   tenant.request = {
-    force: message.force === true || tenant.request?.force === true,
-    adopts: [...new Set([...(tenant.request?.adopts ?? []), message.pool ?? '*'])],
+    force: message.force === true || earlier?.force === true,
+    adopts: [...new Set([...(earlier?.adopts ?? []), ...(pin ? [] : [pool])])],
+    pin,
   };
-  return { do: 'requeue' };
+  // An undo must not wait for the upgrade that it takes back.
+  return { do: pin && earlier?.pin && !sameValue(pin, earlier.pin) ? 'interrupt' : 'requeue' };
 };
 
 const RULES: { [Name in MessageName]: MessageRule<Name> } = { apply, delete: remove, restore, reconcile };
@@ -173,5 +179,9 @@ export function receive<Name extends MessageName>(
   message: TenantMessage<Name>,
   context: MessageContext,
 ): TenantEffect {
+  const expected = 'ifGeneration' in message ? message.ifGeneration : undefined;
+  const generation = currentTenant(state)?.generation ?? 0;
+  if (expected !== undefined && expected !== generation)
+    return refuse(`the tenant is at generation ${generation}, not ${expected}`);
   return RULES[name](state, message, context);
 }

@@ -5,6 +5,9 @@ import { template } from '../project/source.js';
 import { type ControllerSettings, retrySettings } from '../controller/settings.js';
 
 const text = z.string().min(1);
+const values = z.record(z.string(), z.unknown()).default({});
+
+export const DEFAULT_RECORD_NAMESPACE = 'windlass-tenants';
 
 const pool = z.strictObject({
   name: namespaceName,
@@ -12,7 +15,14 @@ const pool = z.strictObject({
   version: text.max(200).describe('What a new tenant gets. "windlass tenant roll" takes it to the others.'),
   template,
   auditRotation: template.optional().describe('Renders the Job that rotates an audit log.'),
-  values: z.record(z.string(), z.unknown()).default({}).describe("Under each tenant's own."),
+  values: values.describe("Under each tenant's own."),
+  plans: z
+    .record(
+      namespaceName,
+      z.strictObject({ values: values.describe("Between the pool's and the tenant's.") }),
+    )
+    .optional()
+    .describe('What a spec may name as its "plan".'),
   minReplicas: z.int().min(1).default(1).describe('For tenants that set none.'),
 });
 export type Pool = z.infer<typeof pool>;
@@ -40,7 +50,14 @@ export const tenantSettings = z.strictObject({
     .describe('Where --watch looks for TenantCluster resources. Default: everywhere.'),
   keyspaces: z
     .strictObject({ plain: namespaceName, encrypted: namespaceName })
-    .refine(({ plain, encrypted }) => plain !== encrypted, 'expected two different namespaces'),
+    .refine(({ plain, encrypted }) => plain !== encrypted, 'expected two different namespaces')
+    .optional()
+    .describe('Where the free keyspaces are, if each new tenant is to claim one.'),
+  recordNamespace: namespaceName
+    .optional()
+    .describe(
+      `Where Windlass keeps its records. Default: keyspaces.plain, else ${DEFAULT_RECORD_NAMESPACE}.`,
+    ),
   pools: z
     .array(pool)
     .min(1)
@@ -71,6 +88,13 @@ export const tenantSettings = z.strictObject({
 });
 export type TenantSettings = z.infer<typeof tenantSettings>;
 
+export function recordNamespaceOf({
+  recordNamespace,
+  keyspaces,
+}: Pick<TenantSettings, 'recordNamespace' | 'keyspaces'>): string {
+  return recordNamespace ?? keyspaces?.plain ?? DEFAULT_RECORD_NAMESPACE;
+}
+
 export type PoolView = Pick<Pool, 'name' | 'namespace' | 'version' | 'minReplicas'> & { audits: boolean };
 
 /** What a workflow is told of the settings. It reaches history, so it has no values and no paths. */
@@ -79,4 +103,11 @@ export interface SettingsView
   pools: PoolView[];
   mirrors: boolean;
   searchAttributes: boolean;
+  /** Set where there are no keyspaces: the namespace of a new tenant's record. */
+  home?: string;
+  notifies?: boolean;
+  /** Each tenant that a roll follows takes an activity's place, and needs others for itself. */
+  largestBatch?: number;
+  /** The histories of 0.1.0 lack this, and have no status in their memo. */
+  memo?: true;
 }

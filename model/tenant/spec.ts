@@ -5,12 +5,15 @@ import { describeProblems, type StatusCause } from '../controller/status.js';
 import { auditLog } from './audit.js';
 
 const MOST_GROUPS = 50;
-const count = z.int().min(0).max(100_000);
+export const MOST_REPLICAS = 100_000;
+const count = z.int().min(0).max(MOST_REPLICAS);
 
 const size = {
   replicas: count.optional().describe('Default: the minimum.'),
   minReplicas: count.optional().describe("Default: the pool's."),
-  maxReplicas: count.optional().describe('Default: the key maxReplicas of the ConfigMap windlass-pool.'),
+  maxReplicas: count
+    .optional()
+    .describe('Default: the key maxReplicas of the ConfigMap windlass-pool, if there is one.'),
 };
 
 const resourceGroup = z.strictObject({
@@ -26,6 +29,12 @@ export const tenantSpec = z.strictObject({
     .optional()
     .describe("The name of a pool. Default: the one that it is in, or the worker's first."),
   allowMove: z.boolean().optional().describe('Let it change pools although its volume claims stay behind.'),
+  plan: z.string().min(1).max(63).optional().describe("One of the pool's plans."),
+  suspended: z.boolean().optional().describe('Run no replicas, and keep the data.'),
+  holdRevision: z
+    .boolean()
+    .optional()
+    .describe("Stay on the pool's revision that it runs, through any roll."),
   ...size,
   encryptKeyspace: z
     .boolean()

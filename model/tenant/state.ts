@@ -4,13 +4,13 @@ import type { Incarnation, ResourceName } from '../controller/kind.js';
 import type { ApplyMessage } from '../controller/messages.js';
 import type { AuditState } from './audit.js';
 import type { Candidate, Keyspace } from './keyspace.js';
-import type { Target } from './target.js';
+import type { PoolPin, Target } from './target.js';
 
 const MOST_TRANSITIONS = 20;
 
 export const PHASES = [
   ...(['Pending', 'Creating', 'Running', 'Scaling', 'Upgrading', 'Unavailable'] as const),
-  ...(['PendingDelete', 'Deleting', 'Deleted'] as const),
+  ...(['Suspended', 'PendingDelete', 'Deleting', 'Deleted'] as const),
 ] as const;
 export type TenantPhase = (typeof PHASES)[number];
 
@@ -30,7 +30,7 @@ export interface Tenant extends Incarnation, StatusCause {
   /** The latest request allows a move, and is still to be carried out. */
   mayMove?: boolean;
   /** An operator's reconcile that is still to be carried out. */
-  request?: { force: boolean; adopts: string[] };
+  request?: { force: boolean; adopts: string[]; pin?: PoolPin };
 
   /** A later version of Windlass may have left a phase that this one does not know. */
   phase: TenantPhase;
@@ -48,6 +48,8 @@ export interface Tenant extends Incarnation, StatusCause {
   admitted?: boolean;
   candidate?: Candidate;
   keyspace?: Keyspace;
+  /** The namespace of its record, if it has no keyspace. */
+  home?: string;
   /** The namespaces in which its name is reserved, those in which it may be, and all in which it ever may have been. */
   reserved: string[];
   maybeReserved: string[];
@@ -55,6 +57,8 @@ export interface Tenant extends Incarnation, StatusCause {
   /** The last target that became healthy, and whether anything else has been written since. */
   applied?: Target;
   dirty: boolean;
+  outputs?: Record<string, string>;
+  /** Its workloads have been scaled to zero. */
   suspended?: boolean;
   /** The back-off of one target, which no `observe` signal cuts short. */
   setback?: { target: Target; count: number; retryAt: number };
@@ -101,6 +105,35 @@ export function newTenant({ namespace, name }: ResourceName, uid: string, now: n
 
 export function incarnationOf({ namespace, name, uid }: Incarnation): Incarnation {
   return { namespace, name, uid };
+}
+
+/** What a tenant has been given once it has left Pending. */
+export interface Holdings {
+  tenant: Incarnation;
+  keyspace?: Keyspace;
+  home?: string;
+}
+
+export function holdingsOf(tenant: Tenant): Holdings {
+  return { tenant: incarnationOf(tenant), keyspace: tenant.keyspace, home: tenant.home };
+}
+
+/** The namespace of the tenant's release record. Undefined until it has been admitted. */
+export function homeOf({ keyspace, home }: Omit<Holdings, 'tenant'>): string | undefined {
+  return keyspace?.namespace ?? home;
+}
+
+/** The pool that a spec without `poolSelector` means, once the tenant has one. */
+export function pinnedPool({ applied, pool }: Pick<Tenant, 'applied' | 'pool'>): string | undefined {
+  return applied?.members[0].pool ?? pool;
+}
+
+/** All that decides what a new spec would do to a tenant. */
+export type DeployedTenant = Holdings & Pick<Tenant, 'applied' | 'pool' | 'encrypted' | 'request'>;
+
+export function deployedOf(tenant: Tenant): DeployedTenant {
+  const { applied, pool, encrypted, request } = tenant;
+  return { ...holdingsOf(tenant), applied, pool, encrypted, request };
 }
 
 export function enterPhase(tenant: Tenant, phase: TenantPhase, cause: StatusCause, now: number): void {

@@ -22,12 +22,14 @@ const member = z.object({
   readyReplicas: z.int(),
 });
 
-/** What a TenantCluster resource shows. The pool, version and replicas are those that last became healthy. */
+/** What a TenantCluster resource shows. The pool, version, plan and replicas are those that last became healthy. */
 export const resourceStatus = member.partial().extend({
   phase: z.enum(PHASES),
   reason: z.string(),
   message: z.string(),
   observedGeneration: z.int(),
+  plan: z.string().optional(),
+  outputs: z.record(z.string(), z.string()).optional().describe('What its templates declare.'),
   readyReplicas: z.int(),
   resourceGroups: z.record(z.string(), member),
   keyspace: z.string().optional().describe("The keyspace's id."),
@@ -51,13 +53,17 @@ export const tenantStatus = resourceStatus.extend({
   outdated: z
     .array(z.string())
     .describe('The pools that had a version or a revision which it does not run, at its last reconcile.'),
+  stale: z
+    .boolean()
+    .optional()
+    .describe('No worker has answered, so this is what the tenant last published.'),
   successors: z.array(z.string()).describe('The UIDs of later tenants that wait for this name.'),
   ignored: z.array(z.string()).describe('The latest signals that did not count, and why.'),
 });
 export type TenantStatus = z.infer<typeof tenantStatus>;
 
 export function resourceStatusOf(tenant: Tenant): ResourceStatus {
-  const { phase, reason, message, observedGeneration, conditions, transitions, audit } = tenant;
+  const { phase, observedGeneration, conditions, transitions, audit } = tenant;
   const ready = new Map(Object.entries(tenant.ready));
   const [own, ...groups] = (tenant.applied?.members ?? []).map(
     ({ group, pool, version, revision, assumed, replicas }) =>
@@ -67,7 +73,7 @@ export function resourceStatusOf(tenant: Tenant): ResourceStatus {
           pool,
           version,
           revision: assumed ? undefined : revision,
-          replicas,
+          replicas: tenant.suspended && phase === 'Suspended' ? 0 : replicas,
           readyReplicas: ready.get(group) ?? 0,
         },
       ] as const,
@@ -76,8 +82,11 @@ export function resourceStatusOf(tenant: Tenant): ResourceStatus {
     enabledAt: timestamp(audit.schedule.enabledAt),
     disabledAt: audit.disabledAt === undefined ? undefined : timestamp(audit.disabledAt),
   };
+  // One that runs on without its change is ready, but must not read as if all were well.
+  const { reason, message } = refusalShown(tenant) ?? tenant;
   return {
     ...{ phase, reason, message, observedGeneration, pool: tenant.pool, readyReplicas: 0, ...own?.[1] },
+    ...{ plan: tenant.applied?.plan, outputs: phase === 'Deleted' ? undefined : tenant.outputs },
     ...{ resourceGroups: Object.fromEntries(groups), keyspace: tenant.keyspace?.id },
     ...{ auditLog, conditions, transitions },
   };
@@ -110,6 +119,9 @@ const ROUTINE = [
   'Received',
   'Deploying',
   'Restored',
+  'ScalingDown',
+  'Suspended',
+  'Resumed',
   'DeleteRequested',
   'GracePeriod',
   'Removing',
@@ -134,9 +146,19 @@ export function troubleShown(status: ResourceStatus): StatusCause | undefined {
 }
 
 /** Why a tenant that runs does not run what it was asked to. */
-export function refusalShown({ phase, conditions }: ResourceStatus): StatusCause | undefined {
+export function refusalShown({
+  phase,
+  conditions,
+}: Pick<ResourceStatus, 'phase' | 'conditions'>): StatusCause | undefined {
   if (phase !== 'Running') return undefined;
   return conditions.find((each) => ['SpecAccepted', 'Applied'].includes(each.type) && isTrouble(each));
+}
+
+/** Whether the last change is what the cluster has. */
+export function isApplied({ conditions, generation, observedGeneration }: TenantStatus): boolean {
+  const holds = (type: string): boolean =>
+    conditions.some((each) => each.type === type && each.status === 'True');
+  return observedGeneration >= generation && holds('SpecAccepted') && holds('Applied');
 }
 
 /** The first of a tenant and its groups that runs in the pool. */
@@ -183,6 +205,7 @@ export function tenantCrd(): KubeObject {
       { name: 'Phase', type: 'string', jsonPath: '.status.phase' },
       { name: 'Pool', type: 'string', jsonPath: '.status.pool' },
       { name: 'Version', type: 'string', jsonPath: '.status.version' },
+      { name: 'Plan', type: 'string', jsonPath: '.status.plan' },
       { name: 'Replicas', type: 'integer', jsonPath: '.status.replicas' },
       { name: 'Ready', type: 'integer', jsonPath: '.status.readyReplicas' },
       { name: 'Reason', type: 'string', jsonPath: '.status.reason' },

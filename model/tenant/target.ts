@@ -4,6 +4,7 @@ import { ownValue } from '../data/keyed.js';
 import type { Fields } from '../kubernetes/object.js';
 import { listed } from '../text/words.js';
 import { POOL_CONFIG_MAP } from './kind.js';
+import type { Pin } from './messages.js';
 import type { PoolView } from './settings.js';
 import type { Size, TenantSpec } from './spec.js';
 
@@ -23,7 +24,14 @@ export interface TenantMember {
 /** All that decides what is deployed. */
 export interface Target {
   members: [TenantMember, ...TenantMember[]];
+  plan?: string;
   values: Fields;
+}
+
+/** The revision to which a roll takes a tenant. Only the stored revision knows the namespace. */
+export interface PoolPin extends Pin {
+  pool: string;
+  namespace?: string;
 }
 
 interface PoolPlacement {
@@ -58,6 +66,7 @@ export interface TargetContext {
   /** A tenant stays on the versions and revisions that it runs, except in the pools that `adopts` names, or all for `*`. */
   applied?: Target;
   adopts?: string[];
+  pin?: PoolPin;
 }
 
 export type Resolution =
@@ -65,8 +74,9 @@ export type Resolution =
 
 export function resolveTarget(
   spec: TenantSpec,
-  { pools, limits, revisions, applied, adopts = [] }: TargetContext,
+  { pools, limits, revisions, applied, ...asked }: TargetContext,
 ): Resolution {
+  const { adopts = [], pin } = spec.holdRevision && applied ? {} : asked;
   const placed = place(spec, pools);
   if (!Array.isArray(placed)) return { refusal: placed };
   const members: TenantMember[] = [];
@@ -79,9 +89,16 @@ export function resolveTarget(
     const current = { pool: name, namespace, version, revision: ownValue(revisions, name) };
     const pinned = adoptsPool(adopts, name) ? undefined : applied?.members.find((each) => each.pool === name);
     const own = { group, replicas: bounded.replicas };
-    members.push({ ...current, ...pinned, ...(!revisions && { namespace }), ...own });
+    const chosen = pin?.pool === name ? pin : pinned;
+    members.push({ ...current, ...chosen, ...(!revisions && { namespace }), ...own });
   }
-  return { target: { members: members as Target['members'], values: spec.values }, clamped };
+  const { plan, values } = spec;
+  return { target: { members: members as Target['members'], ...(plan && { plan }), values }, clamped };
+}
+
+/** The pools that a spec names. The empty name stands for that of a tenant which has none yet. */
+export function poolsAskedBy({ poolSelector, resourceGroups }: TenantSpec, pinned = ''): string[] {
+  return [poolSelector || pinned, ...Object.values(resourceGroups).flatMap(({ pool }) => pool || [])];
 }
 
 export function adoptsPool(adopts: string[] = [], pool: string): boolean {
@@ -99,11 +116,27 @@ export function withRevisions(target: Target, revisions: Record<string, string>)
 
 /** Whether two targets could come from one spec, whatever the pools have. */
 export function sameSpec(one: Target, other: Target): boolean {
-  const asked = ({ members, values }: Target) => [
+  const asked = ({ members, plan, values }: Target) => [
+    plan,
     values,
     members.map(({ group, pool, replicas }) => [group, pool, replicas]),
   ];
   return sameValue(asked(one), asked(other));
+}
+
+/** Whether a spec gives the templates what they have not had from it: values, a plan or a pool. */
+export function bringsNewInput(spec: TenantSpec, applied: Target | undefined): boolean {
+  if (!applied) return true;
+  const isNew = (name: string): boolean => !applied.members.some(({ pool }) => pool === name);
+  return (
+    poolsAskedBy(spec, applied.members[0].pool).some(isNew) ||
+    !sameValue([spec.plan, spec.values], [applied.plan, applied.values])
+  );
+}
+
+export function moveRefused(moves: string[], claims: string[]): StatusCause {
+  const message = `moving ${listed(moves)} would leave behind the data in ${listed(claims)}: go back, or allow it with allowMove`;
+  return { reason: 'MoveRefused', message };
 }
 
 /** In words, each member that would run somewhere else. */
@@ -119,13 +152,13 @@ export function movesBetween(from: Target, to: Target): string[] {
   });
 }
 
-/** An upgrade changes the version, the revision, the values or the pool of something that runs. Anything else is scaling. */
+/** An upgrade changes the version, the revision, the plan, the values or the pool of something that runs. Anything else is scaling. */
 export function changeBetween(from: Target, to: Target): 'upgrade' | 'scale' | undefined {
   const moved = to.members.some((member) => {
     const before = from.members.find(({ group }) => group === member.group);
     return before && !sameValue({ ...before, replicas: 0 }, { ...member, replicas: 0 });
   });
-  if (moved || !sameValue(from.values, to.values)) return 'upgrade';
+  if (moved || from.plan !== to.plan || !sameValue(from.values, to.values)) return 'upgrade';
   return sameValue(from, to) ? undefined : 'scale';
 }
 

@@ -38,9 +38,7 @@ async function shop(shell: DemoShell): Promise<void> {
 }
 
 async function tenant(shell: DemoShell): Promise<void> {
-  announce(
-    '5. A tenant is a workflow too. It claims a keyspace, is deployed, and can be restored once deleted.',
-  );
+  announce('5. A tenant is a workflow too. It gets an app and a database, and can be restored once deleted.');
   await shell.windlass(['deploy', '-f', 'platform.yaml', '--name', 'platform', '-n', 'platform']);
   await shell.windlass(['tenant', 'apply', '-f', 'acme.yaml']);
   await shell.windlass(['tenant', 'delete', 'acme', '-n', 'tenants']);

@@ -45,6 +45,9 @@ const SCHEMAS = [
   ['tenant-restore', "A tenant's restore signal and update", 'controller/messages', 'addressed'],
   ['tenant-reconcile', "A tenant's reconcile signal and update", 'tenant/messages', 'reconcileTenant'],
   ['tenant-status', 'The result and the status query of tenantCluster', 'tenant/status', 'tenantStatus'],
+  ['tenant-plan-request', 'The input of the planTenant workflow', 'tenant/messages', 'tenantPlanRequest'],
+  ['roll-request', 'The input of the rollPool workflow', 'roll/request', 'rollRequest'],
+  ['roll-status', 'The result and the status query of rollPool', 'roll/status', 'rollStatus'],
 
   // Scans
   ['scan-request', 'The input of the consistencyScan workflow', 'scan/scan', 'scanRequest'],

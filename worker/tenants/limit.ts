@@ -11,7 +11,7 @@ const HEARTBEAT_MS = 1000;
 
 /** What renders or applies. Waits for health and for hooks are not here, so a slow tenant takes no place. */
 const LIMITED: (keyof Activities)[] = [
-  ...(['renderTenant', 'renderRotation', 'tenantFromRecord'] as const),
+  ...(['renderTenant', 'renderTenantPlan', 'renderRotation', 'tenantFromRecord'] as const),
   ...(['makePlan', 'acquireLease', 'applyStep', 'pruneStep', 'commitRevision'] as const),
 ];
 

@@ -91,6 +91,7 @@ const keyOf = ({ metadata }: KubeObject): string | undefined => metadata.labels?
 
 /** A few watches signal the tenants that have reason to reconcile: no idle tenant polls. */
 async function watchPools(host: WatchHost, { pools, keyspaces }: TenantSettings): Promise<void> {
+  const withKeyspaces = Object.values(keyspaces ?? {});
   const namespaces = [...new Set(pools.map(({ namespace }) => namespace))];
   const queue = new KeyedQueue(host, host.gatherMs);
   const signalObserve = observeSignaller(host);
@@ -109,7 +110,7 @@ async function watchPools(host: WatchHost, { pools, keyspaces }: TenantSettings)
   };
   /** A tenant reserves its name before it picks a keyspace, so those that wait are the reservations without one. */
   const requeueWaiting = async (): Promise<void> => {
-    const claimed = await labelled(`${TENANT_LABELS.keyspace}=claimed`, Object.values(keyspaces));
+    const claimed = await labelled(`${TENANT_LABELS.keyspace}=claimed`, withKeyspaces);
     await requeueHolders(namespaces, new Set(claimed.map(keyOf)));
   };
   const watchKeyspaces = (namespace: string): Promise<void> =>
@@ -129,7 +130,7 @@ async function watchPools(host: WatchHost, { pools, keyspaces }: TenantSettings)
     ]);
   await Promise.all([
     watchChildren(host, { kinds: WORKLOAD_KINDS, namespaces, beyond: true, digest }),
-    ...Object.values(keyspaces).map(watchKeyspaces),
+    ...withKeyspaces.map(watchKeyspaces),
     ...namespaces.map(watchLimit),
   ]);
 }

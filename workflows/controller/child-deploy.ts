@@ -16,9 +16,13 @@ import type { RunStatus } from '../../model/run/status.js';
  * Runs the deploy pipeline as a child, on what `storeRendered` gave. If the calling scope is cancelled, the child
  * stops at a safe point, and only then does this throw.
  */
-export async function runPipeline(rendered: ArtifactRef, summary: string): Promise<RunStatus> {
+export async function runPipeline(
+  rendered: ArtifactRef,
+  summary: string,
+  options: Pick<DeployInput, 'planOnly'> = {},
+): Promise<RunStatus> {
   const { workflowId } = workflowInfo();
-  const request: DeployInput = { source: { rendered }, requestedBy: workflowId.slice(0, 200) };
+  const request: DeployInput = { source: { rendered }, requestedBy: workflowId.slice(0, 200), ...options };
   const status = await executeChild<(request: DeployInput) => Promise<RunStatus>>('deploy', {
     workflowId: `${workflowId}:${uuid4().slice(0, 8)}`,
     args: [request],

@@ -1,12 +1,12 @@
 import { patched } from '@temporalio/workflow';
 import { milliseconds } from '../../model/text/duration.js';
 import type { StatusCause } from '../../model/controller/status.js';
-import { incarnationOf, type Tenant } from '../../model/tenant/state.js';
+import { homeOf, incarnationOf, type Tenant } from '../../model/tenant/state.js';
 import { namespacesOf, type Target } from '../../model/tenant/target.js';
 import { activities } from '../profiles.js';
 import type { TenantContext } from './status.js';
 
-/** Pending: reserves the tenant's name in its pools, then a keyspace. Gives the delay until the next try, or 0. */
+/** Pending: reserves the tenant's name in its pools, then any keyspace. Gives the delay until the next try, or 0. */
 export async function admit(
   { controller, status }: TenantContext,
   tenant: Tenant,
@@ -16,7 +16,8 @@ export async function admit(
   if (refusal) return status.setStalled(tenant, refusal);
 
   await settleCandidate(tenant);
-  while (!tenant.keyspace) {
+  if (!tenant.keyspace) tenant.home = controller.settings.home;
+  while (!homeOf(tenant)) {
     const { pickKeyspace } = activities('read', 'Find a free keyspace', { quick: true });
     const picked = await pickKeyspace({
       tenant: incarnationOf(tenant),

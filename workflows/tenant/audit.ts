@@ -2,7 +2,7 @@ import { ApplicationFailure, isCancellation, uuid4 } from '@temporalio/workflow'
 import { sameValue } from '../../model/data/canonical.js';
 import { failureOfRun } from '../../model/controller/status.js';
 import { type AuditLog, type AuditSchedule, type AuditState, rotation } from '../../model/tenant/audit.js';
-import { incarnationOf, type Tenant } from '../../model/tenant/state.js';
+import { holdingsOf, incarnationOf, type Tenant } from '../../model/tenant/state.js';
 import { causeOf, validated } from '../boundary.js';
 import { activities } from '../profiles.js';
 import { runPipeline } from '../controller/child-deploy.js';
@@ -25,20 +25,20 @@ export async function syncAuditLog(
   tenant: Tenant,
   wanted: AuditLog | undefined,
 ): Promise<number> {
-  const { audit, keyspace, applied } = tenant;
+  const { audit, applied } = tenant;
   const open = audit?.closing ? undefined : audit;
   const settings = wanted ?? open?.schedule.rotation.settings;
   const show = (reason: string, message: string): void =>
     status.setCondition(tenant, 'AuditLog', reason === 'Scheduled', { reason, message });
   try {
-    if (settings?.enabled && keyspace && applied) {
+    if (settings?.enabled && applied) {
       const { pool, version, replicas } = applied.members[0];
       if (!controller.settings.pools.find(({ name }) => name === pool)?.audits) {
         const message = `pool ${pool} has no auditRotation template: add one to the worker's configuration`;
         show('NoRotationTemplate', message);
         return Infinity;
       }
-      const rotation = { tenant: incarnationOf(tenant), keyspace, pool, version, replicas, settings };
+      const rotation = { ...holdingsOf(tenant), pool, version, replicas, settings };
       const enabledAt = open?.schedule.enabledAt ?? Date.now();
       await putSchedule(tenant, { rotation, enabledAt, paused: false });
       show('Scheduled', 'the audit log is rotated');

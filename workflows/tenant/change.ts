@@ -3,10 +3,16 @@ import type { Prepared } from '../../activities/tenant/render.js';
 import { sameValue } from '../../model/data/canonical.js';
 import { retryDelay } from '../../model/controller/settings.js';
 import { failureOfRun, type StatusCause } from '../../model/controller/status.js';
+import type { ArtifactRef } from '../../model/run/artifact.js';
 import type { RunStatus } from '../../model/run/status.js';
-import type { Keyspace } from '../../model/tenant/keyspace.js';
 import type { TenantChange } from '../../model/tenant/actions.js';
-import { incarnationOf, type TenantPhase, type Tenant } from '../../model/tenant/state.js';
+import {
+  holdingsOf,
+  homeOf,
+  incarnationOf,
+  type TenantPhase,
+  type Tenant,
+} from '../../model/tenant/state.js';
 import { namespacesOf, type Target } from '../../model/tenant/target.js';
 import { causeOf } from '../boundary.js';
 import { activities } from '../profiles.js';
@@ -41,6 +47,7 @@ interface Attempt {
   failure?: StatusCause;
   /** Left out if nothing was written. */
   outcome?: RunStatus['outcome'];
+  outputs?: Tenant['outputs'];
 }
 
 /** Takes one target through the deploy pipeline. The next reconcile observes the result. */
@@ -53,11 +60,11 @@ export async function deployChange(
 ): Promise<number> {
   const { controller, status } = context;
   const wasDirty = tenant.dirty;
-  const { failure, outcome } = await attempt(context, tenant, change, target, generation);
+  const { failure, outcome, outputs } = await attempt(context, tenant, change, target, generation);
   controller.checkpoint();
   if (!failure) {
     if (!sameValue(target, tenant.applied)) tenant.failedUpgrade = undefined;
-    Object.assign(tenant, { applied: target, dirty: false, setback: undefined });
+    Object.assign(tenant, { applied: target, dirty: false, setback: undefined, outputs });
     // Whoever caused the drift may cause it again at once.
     if (change === 'repair') backOffTarget(context, tenant, target);
     if (!tenant.failedUpgrade)
@@ -93,6 +100,8 @@ async function attempt(
     ]);
     const prepared = refusal ? { refusal } : await prepare(tenant, change, target);
     if (prepared.refusal) return { failure: prepared.refusal };
+    const stopped = prepared.grows ? await growClaims(tenant, prepared.rendered) : undefined;
+    if (stopped) return { failure: stopped };
 
     controller.checkpoint();
     tenant.dirty ||= change !== 'repair';
@@ -105,7 +114,11 @@ async function attempt(
     }
     const run = await runPipeline(prepared.rendered, title);
     const wrote = run.clusters.some(({ revision }) => revision !== undefined);
-    return { failure: failureOfRun(run), outcome: wrote ? run.outcome : undefined };
+    return {
+      failure: failureOfRun(run),
+      outcome: wrote ? run.outcome : undefined,
+      outputs: prepared.outputs,
+    };
   } catch (error) {
     if (isCancellation(error)) throw error;
     const failure = causeOf(error);
@@ -114,11 +127,11 @@ async function attempt(
 }
 
 async function prepare(tenant: Tenant, change: TenantChange, target: Target): Promise<Prepared> {
-  const own = { tenant: incarnationOf(tenant), keyspace: tenant.keyspace as Keyspace };
+  const own = holdingsOf(tenant);
   if (change === 'repair') {
     const { tenantFromRecord } = activities('read', 'Read the record');
     const rendered = await tenantFromRecord({ ...own, operation: 'repair' });
-    if (rendered) return { rendered };
+    if (rendered) return { rendered, outputs: tenant.outputs };
   }
   const { renderTenant } = activities('read', 'Render');
   return renderTenant({
@@ -127,6 +140,14 @@ async function prepare(tenant: Tenant, change: TenantChange, target: Target): Pr
     upgrade: tenant.applied !== undefined,
     rollBack: change === 'upgrade',
   });
+}
+
+/** No claim shrinks again, so none grows for a deploy that would be blocked. Without one: to what is deployed. */
+export async function growClaims(tenant: Tenant, rendered?: ArtifactRef): Promise<StatusCause | undefined> {
+  const plan = rendered && (await runPipeline(rendered, 'Plan before the claims grow', { planOnly: true }));
+  if (plan && plan.outcome !== 'planned') return failureOfRun(plan);
+  const own = { tenant: incarnationOf(tenant), home: homeOf(tenant) as string };
+  return activities('write', 'Grow the claims').growClaims({ ...own, rendered });
 }
 
 function backOffTarget({ controller }: TenantContext, tenant: Tenant, target: Target): number {

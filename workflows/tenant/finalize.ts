@@ -1,47 +1,34 @@
-import { ApplicationFailure, isCancellation } from '@temporalio/workflow';
-import type { FromRecordInput } from '../../activities/tenant/render.js';
+import { isCancellation } from '@temporalio/workflow';
 import { milliseconds } from '../../model/text/duration.js';
-import { failureOfRun, timestamp } from '../../model/controller/status.js';
-import { incarnationOf, type Tenant } from '../../model/tenant/state.js';
+import { timestamp } from '../../model/controller/status.js';
+import { homeOf, incarnationOf, type Tenant } from '../../model/tenant/state.js';
 import { causeOf } from '../boundary.js';
 import { activities } from '../profiles.js';
-import { runPipeline } from '../controller/child-deploy.js';
-import { settleCandidate } from './admit.js';
-import { pauseAuditLog } from './audit.js';
 import type { TenantContext } from './status.js';
 import { observe } from './reconcile.js';
+import { findHoldings, fromRecord, scaleToZero } from './suspend.js';
 
 /** Reconciles a tenant that is being deleted. It works from the release record: never from the spec or the pool. */
 export async function finalize(context: TenantContext, tenant: Tenant): Promise<number> {
   if (!(await observe(context, tenant))) return 0;
-  await settleCandidate(tenant);
-  tenant.keyspace ??= await activities('read', 'Find its keyspace').findKeyspace(incarnationOf(tenant));
+  await findHoldings(context, tenant);
   context.controller.checkpoint();
   tenant.observedGeneration = tenant.generation;
 
   const endsAt = (tenant.deletion?.at ?? 0) + milliseconds(context.controller.settings.deleteGrace);
-  const nothingToKeep = !tenant.keyspace && (tenant.fromResource || !tenant.wanted);
+  const nothingToKeep = !homeOf(tenant) && (tenant.fromResource || !tenant.wanted);
   if (tenant.phase !== 'Deleting' && !tenant.deletion?.force && !nothingToKeep && Date.now() < endsAt) {
-    const retryIn = await suspend(context, tenant, endsAt);
+    const retryIn = await holdInGrace(context, tenant, endsAt);
     return Math.max(0, Math.min(retryIn, endsAt - Date.now()));
   }
   await remove(context, tenant);
   return 0;
 }
 
-async function suspend(
-  { controller, status }: TenantContext,
-  tenant: Tenant,
-  endsAt: number,
-): Promise<number> {
+async function holdInGrace(context: TenantContext, tenant: Tenant, endsAt: number): Promise<number> {
+  const { status } = context;
   try {
-    if (!tenant.suspended) {
-      tenant.dirty = true;
-      await pauseAuditLog(tenant);
-      await fromRecord(tenant, 'Scale to zero', { operation: 'suspend' });
-      controller.checkpoint();
-      Object.assign(tenant, { suspended: true, ready: {} });
-    }
+    if (!tenant.suspended) await scaleToZero(context, tenant);
   } catch (error) {
     if (isCancellation(error)) throw error;
     return status.setStalled(tenant, causeOf(error));
@@ -72,18 +59,4 @@ async function remove({ status }: TenantContext, tenant: Tenant): Promise<void> 
   });
   tenant.ready = {};
   status.setDeleted(tenant, 'the tenant is deleted');
-}
-
-/** A tenant that never had a keyspace, or was never deployed, has no record, and nothing is run. */
-async function fromRecord(
-  tenant: Tenant,
-  title: string,
-  input: Omit<FromRecordInput, 'tenant' | 'keyspace'>,
-): Promise<void> {
-  const { keyspace } = tenant;
-  if (!keyspace) return;
-  const { tenantFromRecord } = activities('read', 'Read the record');
-  const rendered = await tenantFromRecord({ tenant: incarnationOf(tenant), keyspace, ...input });
-  const failure = rendered && failureOfRun(await runPipeline(rendered, title));
-  if (failure) throw ApplicationFailure.nonRetryable(failure.message, failure.reason);
 }

@@ -2,10 +2,12 @@ import type { TenantObservation } from '../../activities/tenant/observation.js';
 import { sameValue } from '../../model/data/canonical.js';
 import { nextAction, type ReleaseObservation, observedPhase } from '../../model/tenant/actions.js';
 import { receive } from '../../model/tenant/receive.js';
-import { readSpec } from '../../model/tenant/spec.js';
-import { incarnationOf, type Tenant } from '../../model/tenant/state.js';
+import { readSpec, type TenantSpec } from '../../model/tenant/spec.js';
+import { deployedOf, homeOf, incarnationOf, pinnedPool, type Tenant } from '../../model/tenant/state.js';
 import {
   adoptsPool,
+  bringsNewInput,
+  poolsAskedBy,
   namespacesOf,
   type Resolution,
   sameSpec,
@@ -15,21 +17,17 @@ import { milliseconds } from '../../model/text/duration.js';
 import { activities } from '../profiles.js';
 import { admit, holdReservations } from './admit.js';
 import { syncAuditLog } from './audit.js';
-import { deployChange } from './change.js';
-import { pinnedPool, resolveSpec } from './placement.js';
+import { deployChange, growClaims } from './change.js';
+import { resolveSpec } from './placement.js';
 import type { TenantContext } from './status.js';
+import { resume, suspend } from './suspend.js';
 
 /** For a tenant that is not being deleted: observe, decide, and make at most one change. */
 export async function reconcile(context: TenantContext, tenant: Tenant): Promise<number> {
   const { generation, request } = tenant;
   const read = readSpec(tenant.name, tenant.wanted?.spec, tenant.encrypted);
   const { spec } = read;
-  const groups = Object.values(spec?.resourceGroups ?? {});
-  const pools = spec && [
-    spec.poolSelector || (pinnedPool(tenant) ?? ''),
-    ...groups.flatMap(({ pool }) => pool || []),
-  ];
-  const observed = await observe(context, tenant, pools);
+  const observed = await observe(context, tenant, spec);
   // A `reconcile` message that arrived meanwhile may ask for another target.
   if (!observed || tenant.request !== request) return 0;
 
@@ -39,6 +37,12 @@ export async function reconcile(context: TenantContext, tenant: Tenant): Promise
   const wanted = 'target' in resolution ? resolution.target : undefined;
   if (observed.revisions && isWithdrawn(tenant, wanted)) tenant.failedUpgrade = undefined;
   setSpecConditions(context, tenant, resolution);
+  if (spec ? spec.suspended : tenant.phase === 'Suspended') {
+    const delay = await suspend(context, tenant, observation);
+    tenant.observedGeneration = generation;
+    return delay;
+  }
+  if (tenant.phase === 'Suspended') resume(context, tenant);
   setObservedPhase(context, tenant, observation);
 
   const action = nextAction(tenant, wanted, observation?.drifted ?? false, Date.now());
@@ -46,7 +50,7 @@ export async function reconcile(context: TenantContext, tenant: Tenant): Promise
   let delay = milliseconds(settings.observeEvery) * (0.75 + Math.random() / 4);
   if (action.do === 'admit') {
     delay = await admit(context, tenant, action.target);
-    if (tenant.keyspace) delay = await deployChange(context, tenant, 'create', action.target, generation);
+    if (homeOf(tenant)) delay = await deployChange(context, tenant, 'create', action.target, generation);
   } else if (action.do === 'back-off') delay = action.until - Date.now();
   else if (action.do !== 'nothing')
     delay = await deployChange(context, tenant, action.do, action.target, generation);
@@ -55,6 +59,11 @@ export async function reconcile(context: TenantContext, tenant: Tenant): Promise
     delay = Math.min(delay, await syncAuditLog(context, tenant, wanted && spec?.auditLog));
   }
   if (action.do === 'nothing') explainInaction(context, tenant, resolution);
+  const ungrown = action.do === 'nothing' && observation?.smallClaims && (await growClaims(tenant));
+  if (ungrown) {
+    context.status.setCondition(tenant, 'Applied', false, ungrown);
+    delay = context.controller.backOff();
+  }
   if (action.do === 'nothing' && tenant.phase === 'Running' && wanted && tenant.generation === generation)
     tenant.mayMove = undefined;
   // The watch of a pool's limit signals only the tenants that are in it already.
@@ -113,17 +122,19 @@ function explainInaction({ status }: TenantContext, tenant: Tenant, { refusal, t
 export async function observe(
   { controller, state, status }: TenantContext,
   tenant: Tenant,
-  pools?: string[],
+  spec?: TenantSpec,
 ): Promise<TenantObservation | undefined> {
   const observed = await activities('read', 'Observe the tenant').observeTenant({
     tenant: incarnationOf(tenant),
     first: !tenant.admitted,
     fromResource: tenant.fromResource && !tenant.deletion,
-    pools,
+    pools: spec && poolsAskedBy(spec, pinnedPool(tenant)),
+    pin: tenant.request?.pin,
+    check: spec && bringsNewInput(spec, tenant.applied) ? { spec, deployed: deployedOf(tenant) } : undefined,
     pinned: tenant.applied?.members.flatMap(({ pool, revision }) =>
       revision && !adoptsPool(tenant.request?.adopts, pool) ? pool : [],
     ),
-    home: tenant.applied && !tenant.deletion ? tenant.keyspace?.namespace : undefined,
+    home: tenant.applied && !tenant.deletion ? homeOf(tenant) : undefined,
   });
   controller.checkpoint();
   controller.settings = observed.settings;

@@ -1,7 +1,9 @@
-import { setCurrentDetails } from '@temporalio/workflow';
+import { setCurrentDetails, upsertMemo } from '@temporalio/workflow';
 import type { Incarnation } from '../../model/controller/kind.js';
 import { shortened, type StatusCause, withCondition } from '../../model/controller/status.js';
 import { canonical } from '../../model/data/canonical.js';
+import { STATUS_MEMO } from '../../model/tenant/messages.js';
+import { type PhaseChange, phaseChange } from '../../model/tenant/notification.js';
 import { retire } from '../../model/tenant/receive.js';
 import type { SettingsView } from '../../model/tenant/settings.js';
 import {
@@ -18,11 +20,13 @@ import {
   type MirrorRecord,
   type ResourceStatus,
   resourceStatusOf,
+  statusOf,
 } from '../../model/tenant/status.js';
 import { setSearchAttributes } from '../boundary.js';
 import type { Controller } from '../controller/controller.js';
 import type { PendingWrites, WriteQueue } from '../controller/write-queue.js';
 import { activities } from '../profiles.js';
+import { announceOfTenants } from './announce.js';
 
 /** What the handlers and the steps of a tenant's workflow share. */
 export interface TenantContext {
@@ -37,15 +41,21 @@ export interface Unpublished {
   tombstones: PendingWrites<Incarnation>;
   shown?: { uid: string; status: ResourceStatus };
   mirrored?: MirrorRecord;
+  changes?: PendingWrites<PhaseChange>;
+  announced?: PhaseChange;
 }
 
-/** Sets a tenant's status, and publishes it to the Temporal UI, its resource and the mirror, in the background. */
+/** Sets a tenant's status, and publishes it to the Temporal UI, its memo, its resource, the webhook and the mirror. */
 export class StatusWriter {
   private readonly records: WriteQueue<MirrorRecord>;
   private readonly tombstones: WriteQueue<Incarnation>;
   private shown: Unpublished['shown'];
   private mirrored: Unpublished['mirrored'];
+  private readonly changes: WriteQueue<PhaseChange>;
+  private announced: Unpublished['announced'];
   private indexed = '';
+  private noted = '';
+  private notedSettled = false;
 
   constructor(
     private readonly controller: Controller<SettingsView>,
@@ -56,6 +66,9 @@ export class StatusWriter {
     const { writeTombstone } = activities('persistent', 'Record the deletion');
     this.records = controller.writeQueue({ write: mirrorTenant }, carried?.records);
     this.tombstones = controller.writeQueue({ write: writeTombstone }, carried?.tombstones);
+    this.changes = controller.writeQueue<PhaseChange>({ write: announceOfTenants }, carried?.changes);
+    // A state that 0.1.0 has carried is in a phase that is no news.
+    this.announced = carried?.announced ?? (state.tenant && phaseChange(state.tenant, undefined, Date.now()));
     this.shown = carried?.shown;
     this.mirrored = carried?.mirrored;
   }
@@ -64,6 +77,8 @@ export class StatusWriter {
     this.controller.checkpoint();
     enterPhase(tenant, phase, { reason, message: shortened(message) }, Date.now());
     this.publish(tenant);
+    // A tenant that is Running has come to the end of its reconcile, or is about to enter another phase.
+    if (phase !== 'Running') this.noteInMemo(false);
   }
 
   setCondition(tenant: Tenant, type: string, holds: boolean, { reason, message }: StatusCause): void {
@@ -85,18 +100,35 @@ export class StatusWriter {
   }
 
   publish(tenant: Tenant): void {
-    const { searchAttributes, cluster } = this.controller.settings;
+    const { searchAttributes, cluster, notifies } = this.controller.settings;
     const status = resourceStatusOf(tenant);
     const attributes = { WindlassPhase: status.phase, ...(status.pool && { WindlassPool: status.pool }) };
     if (searchAttributes && canonical(attributes) !== this.indexed) setSearchAttributes(attributes);
     this.indexed = canonical(attributes);
     setCurrentDetails(`**${status.phase}**\n\n    ${status.reason}: ${status.message.replace(/\s+/g, ' ')}`);
 
+    if (this.announced?.tenant.uid !== tenant.uid || this.announced.phase !== tenant.phase) {
+      this.announced = phaseChange(tenant, this.announced, Date.now());
+      if (notifies) this.changes.put(`${tenant.uid} ${this.announced.sequence}`, this.announced);
+    }
+
     const before = this.shown?.uid === tenant.uid ? this.shown.status : undefined;
     if (!tenant.fromResource || otherCluster(tenant.wanted?.labels, cluster)) return;
     if (canonical(status) === canonical(before)) return;
     this.shown = { uid: tenant.uid, status };
     this.controller.writeBack(tenant.uid, { status, events: eventsBetween(before, status, Date.now()) });
+  }
+
+  /** For `list`, and for `get` while no worker answers. */
+  noteInMemo(settled: boolean): void {
+    const { memo, pools } = this.controller.settings;
+    if (!memo) return;
+    const status = statusOf(this.state, pools, settled);
+    // A reconcile that finds nothing new adds nothing to history.
+    const text = canonical({ ...status, settled: undefined });
+    if (text === this.noted && (!settled || this.notedSettled)) return;
+    [this.noted, this.notedSettled] = [text, settled];
+    upsertMemo({ [STATUS_MEMO]: status });
   }
 
   /** For the resource of a tenant that waits for its namesake to be deleted. */
@@ -125,7 +157,8 @@ export class StatusWriter {
   }
 
   close(): Unpublished {
-    const { records, tombstones, shown, mirrored } = this;
-    return { records: records.close(), tombstones: tombstones.close(), shown, mirrored };
+    const { records, tombstones, changes, shown, mirrored, announced } = this;
+    const writes = { records: records.close(), tombstones: tombstones.close(), changes: changes.close() };
+    return { ...writes, shown, mirrored, announced };
   }
 }

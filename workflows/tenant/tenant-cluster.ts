@@ -1,9 +1,11 @@
-import { ApplicationFailure, patched } from '@temporalio/workflow';
+import { ApplicationFailure, defineQuery, patched, setHandler } from '@temporalio/workflow';
 import type { Effect } from '../../model/controller/messages.js';
+import { sameValue } from '../../model/data/canonical.js';
 import { TENANT } from '../../model/tenant/kind.js';
 import {
   CARRIED_FORMAT,
   type MessageName,
+  TENANT_MESSAGES,
   tenantInput,
   type TenantMessage,
   tenantMessages,
@@ -12,13 +14,14 @@ import { currentTenant, IN_GRACE, receive } from '../../model/tenant/receive.js'
 import { readSpec } from '../../model/tenant/spec.js';
 import {
   carriedState,
+  deployedOf,
   incarnationOf,
   type NameState,
   otherCluster,
   type Tenant,
 } from '../../model/tenant/state.js';
 import { statusOf, type TenantStatus } from '../../model/tenant/status.js';
-import { place } from '../../model/tenant/target.js';
+import { bringsNewInput, place } from '../../model/tenant/target.js';
 import { validated } from '../boundary.js';
 import { Controller, type ControllerState } from '../controller/controller.js';
 import { runController } from '../controller/loop.js';
@@ -48,12 +51,17 @@ export async function tenantCluster(input: unknown): Promise<TenantStatus | null
   const context = { controller, state, status };
 
   handleMessages(controller, messagesOf(context));
+  setHandler(defineQuery(TENANT_MESSAGES.deployed), () => {
+    const tenant = currentTenant(state);
+    return tenant ? { ...deployedOf(tenant), spec: tenant.wanted?.spec } : null;
+  });
   await runController(controller, {
     current: () => currentTenant(state),
     reconcile: (tenant) => reconcileAndPublish(context, tenant),
     showFailure(tenant, cause) {
       status.setPhase(tenant, tenant.phase, cause);
       status.mirror(tenant);
+      status.noteInMemo(true);
     },
     afterReconcile() {
       const successor = !currentTenant(state) && state.successors.shift();
@@ -79,11 +87,13 @@ async function reconcileAndPublish(context: TenantContext, tenant: Tenant): Prom
     tenant.observedGeneration = tenant.generation;
     const message = `the tenant is labelled for cluster "${other}", so cluster "${cluster}" leaves it alone`;
     status.setPhase(tenant, tenant.phase, { reason: 'OtherCluster', message });
+    status.noteInMemo(true);
     return Infinity;
   }
   const requeueAfter = await (tenant.deletion ? finalize : reconcile)(context, tenant);
   status.publish(tenant);
   if (requeueAfter > 0 || tenant.phase === 'Deleted') status.mirror(tenant);
+  if (requeueAfter > 0 || tenant.phase === 'Deleted') status.noteInMemo(!controller.isRequeued);
   return requeueAfter;
 }
 
@@ -137,14 +147,22 @@ async function admitApply(
   message: TenantMessage<'apply'>,
 ): Promise<void> {
   const { uid, labels } = message;
-  const { settings, buried } = await activities('read', 'Check the request', { quick: true }).observeTenant({
-    tenant: incarnationOf({ ...state, uid }),
-    first: state.tenant?.uid !== uid,
+  const own = state.tenant?.uid === uid ? state.tenant : undefined;
+  const deployed = own ? deployedOf(own) : { tenant: incarnationOf({ ...state, uid }) };
+  const { spec } = readSpec(state.name, message.spec, undefined);
+  // A suspension must not wait until what else is wrong with the spec has been mended.
+  const onlySuspends = sameValue(message.spec, { ...own?.wanted?.spec, suspended: true });
+  const checks = spec && bringsNewInput(spec, own?.applied) && !(own && onlySuspends);
+  const observed = await activities('read', 'Check the request', { quick: true }).observeTenant({
+    tenant: deployed.tenant,
+    first: !own,
+    check: checks && !otherCluster(labels, controller.settings.cluster) ? { spec, deployed } : undefined,
   });
+  const { settings, buried } = observed;
   controller.settings = settings;
   if (buried)
     throw refusal('this UID was deleted, and is never revived: a new tenant needs a new UID', 'Refused');
-  const { spec } = readSpec(state.name, message.spec, undefined);
+  if (observed.refusal) throw refusal(observed.refusal.message);
   const placed = spec && !otherCluster(labels, settings.cluster) ? place(spec, settings.pools) : [];
   if (!Array.isArray(placed)) throw refusal(placed.message);
   const current = currentTenant(state);
@@ -169,6 +187,8 @@ function receiveAndPublish(
   if (effect.do === 'defer' && fromResource) status.publishWaiting(uid);
   if (effect.do === 'tombstone') status.recordDeletion(uid, fromResource);
   if (state.tenant && state.tenant.phase !== phase) status.publish(state.tenant);
+  if (name !== 'reconcile' && ['requeue', 'interrupt'].includes(effect.do) && !controller.isRequeued)
+    status.noteInMemo(false);
   if (effect.do === 'defer') return { do: 'requeue' };
   return effect.do === 'tombstone' ? { do: 'nothing' } : effect;
 }

@@ -21,7 +21,7 @@ export interface Verification {
   /** Addresses are contacted from each worker that serves some of these. */
   clusters: ClusterRoute[];
   /** Whose test hooks `tests` runs. */
-  tested: (ClusterRoute & { release: Release; confinedTo?: string; caller?: Caller })[];
+  tested: (ClusterRoute & { release: Release; confinedTo?: string; caller?: Caller; origin?: 'tenant' })[];
 }
 
 interface Probe {
@@ -110,7 +110,7 @@ async function testRound(tested: Verification['tested'], { timeout }: Check, wai
 
 /** Tests are stopped by any other run that begins on the release, even by `windlass test`. That is no verdict. */
 async function runTests(
-  { release, cluster, taskQueue, confinedTo, caller }: Verification['tested'][number],
+  { release, cluster, taskQueue, confinedTo, caller, origin }: Verification['tested'][number],
   timeout?: string,
 ): Promise<ClusterTests> {
   const summary = `Run the tests of ${release.name} in ${cluster}`;
@@ -122,6 +122,7 @@ async function runTests(
         timeout,
         confinedTo,
         caller,
+        origin,
       });
     } catch (error) {
       if (attempt === FENCED.attempts || causeOf(error).reason !== 'Fenced') throw error;

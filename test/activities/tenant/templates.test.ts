@@ -84,7 +84,7 @@ test('a path in a git repository is a template', async () => {
 
 test("the example's chart binds its servers to the keyspace, with a metrics agent if asked", async () => {
   const { tenants } = await loadConfig(
-    fileURLToPath(new URL('../../../examples/tenants/worker.yaml', import.meta.url)),
+    fileURLToPath(new URL('../../../examples/tidb/worker.yaml', import.meta.url)),
   );
   const { template, values } = tenants!.pools[0]!;
   const plain = await render(tenants!.folder, template, values);

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { temporalLink } from '../../../model/run/links.js';
 import { notification } from '../../../model/run/notification.js';
 import type { RunStatus } from '../../../model/run/status.js';
 
@@ -9,6 +10,7 @@ test.each([
   ['https://windlass.example/', 'https://windlass.example/runs/ci%2F7%20a'],
   [undefined, temporalUrl],
 ])('with the page at %s, a notification links to %s', (pageUrl, url) => {
-  const told = notification('outcome', status, { pageUrl, uiUrl: 'https://ui.example', namespace: 'prod' });
+  const link = temporalLink({ uiUrl: 'https://ui.example', namespace: 'prod' }, status);
+  const told = notification('outcome', status, { pageUrl, temporalUrl: link });
   expect(told).toMatchObject({ url, temporalUrl });
 });

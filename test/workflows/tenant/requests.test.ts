@@ -58,13 +58,23 @@ describe.concurrent('a tenant', () => {
   test('is not changed by a call with an unknown option or without a spec, and may be deleted twice', async () => {
     const name = p.named('strict');
     await change('strict', light());
-    const calls = ['apply', 'delete', 'restore', 'reconcile'] as const;
+    const calls = [
+      'create',
+      'apply',
+      'patch',
+      'plan',
+      'suspend',
+      'resume',
+      'delete',
+      'restore',
+      'reconcile',
+    ] as const;
     for (const call of calls)
       await expect(p.tenants[call]({ ...name, dryRun: true } as any)).rejects.toThrow(
         'dryRun: unknown field',
       );
     await expect(p.tenants.roll({ pool: 'light', dryRun: true } as any)).rejects.toThrow('dryRun');
-    await expect(p.tenants.list({ plan: 'large' } as any)).rejects.toThrow('plan');
+    await expect(p.tenants.list({ tier: 'gold' } as any)).rejects.toThrow('tier');
     await expect(p.tenants.apply(name)).rejects.toThrow('spec: is missing');
     expect(await p.status('strict')).toMatchObject({ phase: 'Running', generation: 1 });
 
