@@ -45,3 +45,23 @@ podLabels: {}
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []
+
+# `windlass serve`: the API and the page, as the Service NAME-server. Put your ingress, with TLS, in front of it.
+# Its pods take `image`, `temporal`, `store` and the settings for security and placement from above, and no credentials.
+server:
+  enabled: false
+  replicas: 2
+  # Required. A Secret whose key `keys.json` holds what another `windlass keys create` wrote.
+  keysSecret: ''
+  # The `server` section of its configuration file, less `listen` and `keyFile`. `url` is required, and is also the
+  # workers' `pageUrl`.
+  config: {}
+  envSecrets: []
+  env: {}
+  fileSecrets: []
+  serviceAccount:
+    annotations: {}
+  podLabels: {}
+  resources:
+    requests: { cpu: 100m, memory: 256Mi }
+    limits: { memory: 1Gi }

@@ -25,33 +25,12 @@ spec:
       serviceAccountName: {{ .Release.Name | quote }}
       # Cancelled activities get 10 seconds after the grace.
       terminationGracePeriodSeconds: {{ add .Values.shutdownGraceSeconds 15 }}
-      # A Service named `temporal` or `windlass` would otherwise add variables that look like settings.
-      enableServiceLinks: false
-      securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
-      {{- with .Values.imagePullSecrets }}
-      imagePullSecrets: {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with .Values.nodeSelector }}
-      nodeSelector: {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with .Values.tolerations }}
-      tolerations: {{- toYaml . | nindent 8 }}
-      {{- end }}
+      {{- include "windlass.podSettings" . | nindent 6 }}
       containers:
         - name: worker
           image: {{ required "set image to one built from the Dockerfile" .Values.image | quote }}
           args: [worker, --config, /etc/windlass/config/worker.yaml{{ if .Values.watch }}, --watch{{ end }}]
-          env:
-            - name: TEMPORAL_ADDRESS
-              value: {{ required "set temporal.address to host:port" .Values.temporal.address | quote }}
-            - name: TEMPORAL_NAMESPACE
-              value: {{ quote .Values.temporal.namespace }}
-            - name: HOME
-              value: /var/lib/windlass
-            {{- range $name, $value := .Values.env }}
-            - name: {{ quote $name }}
-              value: {{ quote $value }}
-            {{- end }}
+          env: {{- include "windlass.env" .Values | nindent 12 }}
           {{- with .Values.envSecrets }}
           envFrom:
             {{- range . }}
