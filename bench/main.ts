@@ -10,6 +10,7 @@ import { followers } from './rows/followers.js';
 import { large } from './rows/large.js';
 import { embedded, help, lastPod } from './rows/latency.js';
 import { objects, untuned } from './rows/objects.js';
+import { clients, page } from './rows/page.js';
 import { releases } from './rows/releases.js';
 import { scan } from './rows/scan.js';
 import { stack } from './rows/stack.js';
@@ -31,6 +32,8 @@ const SCENARIOS: Record<string, Scenario> = {
   large,
   tenants,
   followers,
+  page,
+  clients,
   untuned,
   // Last, because it freezes the controllers.
   scan,

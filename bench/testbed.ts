@@ -39,6 +39,7 @@ export class Testbed {
   cluster!: Cluster;
   env: Record<string, string> = {};
   private worker?: ChildProcess;
+  private server?: ChildProcess;
   private made = 0;
   private readonly paused: number[] = [];
 
@@ -52,29 +53,28 @@ export class Testbed {
   /** Replaces the running worker, so that its peak memory starts anew. */
   async startWorker(config: object = {}, args: string[] = []): Promise<void> {
     await this.stopWorker();
-    const folder = this.folder({
-      'worker.yaml': JSON.stringify({ version: 1, shutdownGrace: '0s', scans: { clusters: [] }, ...config }),
+    const settings = { shutdownGrace: '0s', scans: { clusters: [] }, ...config };
+    [this.worker] = await this.launch('worker', ['worker', ...args], settings);
+  }
+
+  /** Replaces the running `windlass serve`, and resolves to its address. */
+  async startServer(settings: object): Promise<string> {
+    await this.stopServer();
+    const [server, log] = await this.launch('server', ['serve'], {
+      server: { listen: '127.0.0.1:0', ...settings },
     });
-    const profile = process.env.WINDLASS_BENCH_PROFILE;
-    const flags = profile ? ['--cpu-prof', `--cpu-prof-dir=${profile}`] : [];
-    const command = [...flags, CLI, 'worker', '--config', join(folder, 'worker.yaml'), ...args];
-    // The worker stops when the channel closes, so it cannot outlive the benchmark.
-    const options = { env: { ...process.env, ...this.env }, ipc: true };
-    this.worker = spawnRecorded(
-      { name: 'worker', folder, program: process.execPath, args: command },
-      options,
-    );
-    const log = logFile(folder, 'worker');
-    while (!readFileSync(log, 'utf8').includes('"worker started"')) {
-      if ((this.worker.exitCode ?? this.worker.signalCode) !== null)
-        throw new Error(`the worker did not start:\n${readFileSync(log, 'utf8')}`);
-      await sleep(25);
-    }
+    this.server = server;
+    return /"url":"(.+?)"/.exec(log)?.[1] ?? '';
+  }
+
+  async stopServer(): Promise<void> {
+    if (this.server?.kill()) await once(this.server, 'exit');
+    this.server = undefined;
   }
 
   async stop(): Promise<void> {
     for (const pid of this.paused.splice(0)) process.kill(pid, 'SIGKILL');
-    await this.stopWorker();
+    await Promise.all([this.stopWorker(), this.stopServer()]);
     await sandboxDown({ home: this.home });
     rmSync(this.home, { recursive: true, force: true });
   }
@@ -125,9 +125,12 @@ export class Testbed {
     return this.measure(() => this.run(command, options));
   }
 
-  workerMemory(): { label: string; value: number; unit: string; most: number } {
-    const kibibytes = Number(/VmHWM:\s*(\d+)/.exec(procFile(this.worker?.pid, 'status'))?.[1] ?? 0);
-    return { label: "The worker's peak memory", value: kibibytes / 1024, unit: 'MiB', most: 1024 };
+  workerMemory(): PeakMemory {
+    return peakMemory('worker', this.worker, 1024);
+  }
+
+  serverMemory(): PeakMemory {
+    return peakMemory('server', this.server, 300);
   }
 
   /** First lets the servers finish what earlier work left them, so that no tool pays for another. */
@@ -147,6 +150,23 @@ export class Testbed {
       Number((now - (before[name] ?? 0)).toFixed(2)),
     ]);
     return { seconds, cpu: Object.fromEntries(used) as Sample['cpu'] };
+  }
+
+  /** Resolves once the process has logged that it has started, with that log. */
+  private async launch(name: string, args: string[], config: object): Promise<[ChildProcess, string]> {
+    const folder = this.folder({ 'config.yaml': JSON.stringify({ version: 1, ...config }) });
+    const profile = process.env.WINDLASS_BENCH_PROFILE;
+    const flags = profile ? ['--cpu-prof', `--cpu-prof-dir=${profile}`] : [];
+    const command = [...flags, CLI, ...args, '--config', join(folder, 'config.yaml')];
+    // It stops when the channel closes, so it cannot outlive the benchmark.
+    const options = { env: { ...process.env, ...this.env }, ipc: true };
+    const child = spawnRecorded({ name, folder, program: process.execPath, args: command }, options);
+    for (; ; await sleep(25)) {
+      const log = readFileSync(logFile(folder, name), 'utf8');
+      if (log.includes(`"${name} started"`)) return [child, log];
+      if ((child.exitCode ?? child.signalCode) !== null)
+        throw new Error(`the ${name} did not start:\n${log}`);
+    }
   }
 
   private cpu(): Sample['cpu'] {
@@ -169,6 +189,18 @@ export class Testbed {
     if (this.worker?.kill()) await once(this.worker, 'exit');
     this.worker = undefined;
   }
+}
+
+interface PeakMemory {
+  label: string;
+  value: number;
+  unit: string;
+  most: number;
+}
+
+function peakMemory(name: string, child: ChildProcess | undefined, most: number): PeakMemory {
+  const kibibytes = Number(/VmHWM:\s*(\d+)/.exec(procFile(child?.pid, 'status'))?.[1] ?? 0);
+  return { label: `The ${name}'s peak memory`, value: kibibytes / 1024, unit: 'MiB', most };
 }
 
 const TICKS_PER_SECOND = 100;
