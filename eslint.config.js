@@ -13,6 +13,7 @@ const folders = [
   'worker',
   'client',
   'server',
+  'web',
   'cli',
   'embedded',
   'sandbox',
@@ -20,7 +21,10 @@ const folders = [
 ];
 
 /** The layering of docs/architecture.md: which other folders, and which packages, a folder may import. */
-function layer(folder, { imports, typesOf = [], packages, refuses = [], files = [`${folder}/**/*.ts`] }) {
+function layer(
+  folder,
+  { imports, typesOf = [], packages, refuses = [], files = [`${folder}/**/*.{ts,tsx}`] },
+) {
   const patterns = folders
     .filter((other) => other !== folder && !imports.includes(other))
     .map((other) => {
@@ -45,7 +49,7 @@ function restrict(files, patterns) {
   return { files, rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] } };
 }
 
-const pure = ['zod', '@noble/hashes', '@noble/curves', 'fastest-levenshtein', '@marcbachmann/cel-js'];
+const pure = ['zod', '@noble/hashes', '@noble/curves', 'fastest-levenshtein', 'diff', '@marcbachmann/cel-js'];
 const heavy = ['@temporalio/worker'];
 
 export default defineConfig(
@@ -60,7 +64,7 @@ export default defineConfig(
     },
   },
   {
-    files: folders.map((folder) => `${folder}/**/*.ts`),
+    files: folders.map((folder) => `${folder}/**/*.{ts,tsx}`),
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
       '@typescript-eslint/explicit-module-boundary-types': 'error',
@@ -124,5 +128,19 @@ export default defineConfig(
     refuses: heavy,
   }),
   layer('embedded', { imports: ['client', 'model', 'network'], typesOf: ['worker'], refuses: heavy }),
-  layer('sandbox', { imports: ['model', 'embedded', 'activities/kubernetes/'] }),
+  layer('sandbox', { imports: ['model', 'embedded', 'activities/kubernetes/', 'server/local.js'] }),
+  layer('web', { imports: ['model'], typesOf: ['client'] }),
+  {
+    files: ['web/**'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector:
+            ':matches(JSXIdentifier, Identifier)[name=/^(dangerouslySetInnerHTML|(inner|outer|insertAdjacent)HTML)$/]',
+          message: 'The page draws text only as text.',
+        },
+      ],
+    },
+  },
 );

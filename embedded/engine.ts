@@ -121,7 +121,7 @@ export async function startEmbedded(need: Need, terminal?: WorkerOptions['termin
 
 export type StartWorker = (
   options: Required<Pick<WorkerOptions, 'address' | 'taskQueue' | 'privateRuns'>> &
-    Pick<WorkerOptions, 'watch' | 'terminal'>,
+    Pick<WorkerOptions, 'watch' | 'terminal'> & { pageUrl?: string },
 ) => Promise<RunningWorker>;
 
 /** Loads the worker, which takes about as long as Temporal takes to start. Returns the step that starts it. */
@@ -136,5 +136,6 @@ export async function loadWorker(configFile?: string): Promise<StartWorker> {
     configFile === undefined
       ? { ...loaded, render: EMBEDDED_RENDER_SETTINGS, verify: EMBEDDED_VERIFY_SETTINGS }
       : loaded;
-  return (options) => startWorker({ ...options, config, findTool });
+  return ({ pageUrl = config.pageUrl, ...options }) =>
+    startWorker({ ...options, config: { ...config, pageUrl }, findTool });
 }

@@ -3,9 +3,15 @@ import { cp } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { buildCli } from './build/cli.js';
 import { buildDeclarations, buildModules } from './build/modules.js';
+import { buildWeb } from './build/web.js';
 import { buildWorkflowBundle } from './build/workflows.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 await buildModules();
-await Promise.all([buildCli(), buildWorkflowBundle(), cp('nickel', 'dist/nickel', { recursive: true })]);
+await Promise.all([
+  buildCli(),
+  buildWeb(),
+  buildWorkflowBundle(),
+  cp('nickel', 'dist/nickel', { recursive: true }),
+]);
 if (process.argv.includes('--declarations')) await buildDeclarations();

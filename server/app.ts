@@ -13,6 +13,7 @@ import { loginRoutes } from './auth/login.js';
 import { guard } from './guard.js';
 import { limitersOf } from './limits.js';
 import { describeApi } from './openapi.js';
+import { pageRoutes } from './page.js';
 import { sendProblem } from './problems.js';
 import { callerRoutes } from './routes/caller.js';
 import { followerRoutes } from './routes/followers.js';
@@ -65,6 +66,7 @@ export async function buildApp(services: ServerServices, log: boolean): Promise<
   const authenticator = new Authenticator(services);
   const runs = new RunReader(services);
   app.get('/healthz', { schema: { operationId: 'getHealth', security: [] } }, async () => ({ ok: true }));
+  await app.register(pageRoutes);
   await app.register(async (scope: Api) => loginRoutes(scope, services, authenticator, limiters));
   await app.register(async (scope: Api) => webhookRoutes(scope, services, limiters));
   await app.register(

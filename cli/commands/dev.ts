@@ -25,7 +25,10 @@ async function dev({ config, watch, open = false }: DevFlags): Promise<void> {
       throw invalidInput({ place: 'dev', cause: `it is already running for this kubeconfig, at ${uiUrl}` });
     }
     const { taskQueue } = backend;
-    const worker = await startWorker({ address, taskQueue, privateRuns, watch, terminal });
+    const { startLocalServer } = await import('../../server/local.js');
+    const page = await startLocalServer({ backend, user: backend.user, temporalUiUrl: uiUrl });
+    stops.push(page.close);
+    const worker = await startWorker({ address, taskQueue, privateRuns, watch, terminal, pageUrl: page.url });
     stops.push(worker.stop);
     // Callers that are given the address, in any language, expect the public queue.
     if (open) await worker.poll(DEFAULT_TASK_QUEUE);
@@ -42,9 +45,11 @@ async function dev({ config, watch, open = false }: DevFlags): Promise<void> {
     });
     server.marks.add({ pid: process.pid, address, taskQueue, dev: { open } });
 
+    print(`Page           ${page.loginLink()}`);
     print(`Temporal UI    ${uiUrl}\nTemporal       ${address}`);
     if (open) print(`Temporal HTTP  http://${httpAddress}`);
     print(`Codec server   ${codec.url}`);
+    note("The page's link logs you in, and works once.");
     note('To see inputs and results in the UI, give it the codec server. Keep that address to yourself.');
     if (open) note('Open: every user of this machine can deploy with your kubeconfig.');
     note('Ready. Other windlass commands now run here. Ctrl-C stops it.');

@@ -1,5 +1,5 @@
 import type { ReleaseStatus } from '../../client/reads.js';
-import { parseImage } from '../../model/images/reference.js';
+import { shortImage } from '../../model/images/reference.js';
 import type { ReleaseList, ReleaseSummary } from '../../model/release/reads.js';
 import type { ChartVersion, Revision } from '../../model/release/record.js';
 import { releaseKey } from '../../model/release/release.js';
@@ -16,13 +16,6 @@ const HEALTH: Record<ReleaseSummary['health'], Style> = {
 
 /** A table names this many images or charts in a cell. `status` and `--json` have all. */
 const IN_A_CELL = 2;
-
-/** `api:1.4`, or `api@3fa2b1c4d5e6` where there is no tag. */
-function shortImage(image: string): string {
-  const { name = image, tag, digest } = parseImage(image) ?? {};
-  const version = tag ? `:${tag}` : digest ? `@${digest.replace(/^\w+:/, '').slice(0, 12)}` : '';
-  return name.slice(name.lastIndexOf('/') + 1) + version;
-}
 
 const chartText = ({ name, version }: ChartVersion): string => `${name}-${version}`;
 

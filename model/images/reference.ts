@@ -50,3 +50,10 @@ export function canonicalRegistry(host: string): string {
   const lower = host.toLowerCase();
   return lower === 'index.docker.io' || lower === 'registry-1.docker.io' ? DOCKER_HUB : lower;
 }
+
+/** `api:1.4`, or `api@3fa2b1c4d5e6` where there is no tag. */
+export function shortImage(image: string): string {
+  const { name = image, tag, digest } = parseImage(image) ?? {};
+  const version = tag ? `:${tag}` : digest ? `@${digest.replace(/^\w+:/, '').slice(0, 12)}` : '';
+  return name.slice(name.lastIndexOf('/') + 1) + version;
+}

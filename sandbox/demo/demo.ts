@@ -1,11 +1,13 @@
 // `npm start`: a short tour of Windlass, on a sandbox of its own that leaves nothing behind.
-import { cp, mkdtemp, rm } from 'node:fs/promises';
+import { appendFile, cp, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { connect } from '../../activities/kubernetes/connect.js';
+import { freePort, LOOPBACK } from '../../embedded/process/ports.js';
 import { messageOf } from '../../model/failure.js';
 import { sandboxDown, sandboxUp } from '../sandbox.js';
+import { showPage } from './page.js';
 import { DemoShell, announce, interactive } from './shell.js';
 
 const examples = fileURLToPath(new URL('../../../examples', import.meta.url));
@@ -28,9 +30,12 @@ async function shop(shell: DemoShell): Promise<void> {
   await shell.windlass(['deploy', 'prod']);
 
   announce("3. Version 2.0 of the API crashes. The deploy fails in seconds, with the pod's log.");
-  await shell.edit('k8s/api.yaml', ['api:1.0', 'api:2.0'], ['labels: { app: api }', `$&${CRASHING}`]);
-  await shell.edit('windlass.yaml', [/approval: .*/, 'failureGrace: 3s']);
+  const edits = [
+    await shell.edit('k8s/api.yaml', ['api:1.0', 'api:2.0'], ['labels: { app: api }', `$&${CRASHING}`]),
+    await shell.edit('windlass.yaml', [/approval: .*/, 'failureGrace: 3s']),
+  ];
   await shell.windlass(['deploy', 'prod'], 1);
+  for (const undo of edits) await undo();
 
   announce('4. The cluster keeps the record of the release, from which the last good revision comes back.');
   await shell.windlass(['rollback', 'prod']);
@@ -50,6 +55,8 @@ async function play(home: string): Promise<void> {
     await cp(join(examples, name), join(home, name), { recursive: true });
   announce('Starting Temporal, a Kubernetes control plane and a worker. Only the node is simulated.');
   const worker = { config: join(home, 'tenants', 'worker.yaml') };
+  const port = await freePort();
+  await appendFile(worker.config, `pageUrl: http://${LOOPBACK}:${port}\n`);
   const { env, kubeconfig, uiUrl } = await sandboxUp({ home, clusters: 1, worker, attached: true });
   console.log(`Temporal UI: ${uiUrl}`);
   // Only in a namespace that exists can the API server try the first plan out.
@@ -57,6 +64,7 @@ async function play(home: string): Promise<void> {
   await cluster.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'shop' } });
   await shop(new DemoShell(join(home, 'shop'), env));
   await tenant(new DemoShell(join(home, 'tenants'), env));
+  await showPage(new DemoShell(join(home, 'shop'), env), { env, port, temporalUiUrl: uiUrl });
   if (!interactive) return;
 
   announce(`Every run is in the Temporal UI: ${uiUrl}`);

@@ -28,6 +28,8 @@ test(
       /acme +Running/,
       /acme +PendingDelete/,
       /acme +Running/,
+      /Waiting for you: 1 to create, 2 to update, 1 to delete/,
+      /http:\/\/127\.0\.0\.1:\d+\/auth\/link\?code=/,
     ];
     expect(stdout).toMatch(new RegExp(story.map(({ source }) => source).join('.*?'), 's'));
     expect(readdirSync(temporary).filter((name) => name.startsWith('windlass-demo'))).toEqual([]);

@@ -32,6 +32,7 @@ export function laptop(files: Record<string, object[]> = {}, home?: string) {
       const field = (label: string) => new RegExp(`^${label}  +(\\S+)$`, 'm').exec(printed)?.[1] as string;
       return {
         ...{ address: field('Temporal'), uiUrl: field('Temporal UI'), httpUrl: field('Temporal HTTP') },
+        pageLink: field('Page'),
         codecUrl: field('Codec server'),
         stop: () => (child.kill('SIGINT'), child),
       };

@@ -1,0 +1,19 @@
+import type { RunItem } from '../../model/api/runs.js';
+
+const VERBS: Record<string, string> = {
+  deploy: 'Deploy',
+  rollback: 'Roll back',
+  destroy: 'Destroy',
+  importHelm: 'Import',
+  forget: 'Forget',
+};
+
+/** `Deploy shop to prod`. */
+export function runTitle(
+  { type, release, id }: Pick<RunItem, 'type' | 'release' | 'id'>,
+  environment?: string,
+): string {
+  if (!release) return id;
+  const place = environment ?? release.namespace;
+  return `${VERBS[type] ?? type} ${release.name} ${type === 'deploy' ? 'to' : 'in'} ${place}`;
+}
