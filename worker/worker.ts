@@ -10,6 +10,7 @@ import { windlassHome } from '../store/home.js';
 import { dataConverterFor } from '../store/payloads.js';
 import { readSecretFile } from '../source/text.js';
 import { type TemporalSettings, temporalSettings } from '../source/temporal-settings.js';
+import { tenantEvents } from './events/service.js';
 import { artifactExpiry } from './expiry.js';
 import { followers } from './followers.js';
 import { codecEndpoint } from './http/codec.js';
@@ -28,7 +29,15 @@ import { tenants } from './tenants/service.js';
 const READY_DEADLINE_MS = 2000;
 
 /** Started in this order once the worker polls, and stopped in reverse before it drains. */
-const SERVICES: Service[] = [artifactExpiry, codecEndpoint, tenants, registries, followers, scanSchedules];
+const SERVICES: Service[] = [
+  artifactExpiry,
+  codecEndpoint,
+  tenants,
+  tenantEvents,
+  registries,
+  followers,
+  scanSchedules,
+];
 
 export interface WorkerOptions {
   config: WorkerConfig;

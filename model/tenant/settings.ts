@@ -3,6 +3,7 @@ import { duration } from '../text/duration.js';
 import { namespaceName } from '../release/release.js';
 import { template } from '../project/source.js';
 import { type ControllerSettings, retrySettings } from '../controller/settings.js';
+import { eventSources } from '../events/settings.js';
 
 const text = z.string().min(1);
 const values = z.record(z.string(), z.unknown()).default({});
@@ -85,6 +86,7 @@ export const tenantSettings = z.strictObject({
     .optional()
     .describe('Renders and applies at once. Default: MAX_CONCURRENT_CLUSTERS, else 20.'),
   mirror: mirror.optional(),
+  events: eventSources.optional(),
 });
 export type TenantSettings = z.infer<typeof tenantSettings>;
 
