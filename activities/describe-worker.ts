@@ -13,8 +13,14 @@ export function describeWorker({ searchAttributes, config }: Dependencies): Work
   return { searchAttributes, notifies: config.notifications !== undefined, pageUrl: config.pageUrl };
 }
 
-export function describeClusters({ clusters }: Dependencies): KnownCluster[] {
-  return clusters.list();
+export function describeClusters({
+  clusters,
+  config: { tenants, registries },
+}: Dependencies): KnownCluster[] {
+  return clusters.list().map((each) => {
+    const holds = (named?: string): boolean => (named ? named === each.name : each.default);
+    return { ...each, tenants: tenants && holds(tenants.cluster), registries: holds(registries?.cluster) };
+  });
 }
 
 /** Heals a store that was emptied, and writes to it as a deploy would. */

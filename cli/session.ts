@@ -1,29 +1,44 @@
 import { type Backend, configuredAddress, openBackend } from '../client/backend.js';
+import { type Connected, connectedTo } from '../client/connected.js';
+import { findServer, type ServerAccess } from '../client/remote/login.js';
 import type { Embedded, Need } from '../embedded/engine.js';
 import { interrupted } from './exit.js';
 import { terminal } from './terminal/lend.js';
 
 export interface Session {
-  backend: Backend;
-  /** Set when no Temporal address is configured. */
+  client: Connected;
+  /** Set unless the command goes through a server. */
+  backend?: Backend;
+  /** Set when neither a server nor a Temporal address is configured. */
   embedded?: Embedded;
   /** Replaces what is done after Ctrl-C, before the session closes. */
   onInterrupt(cleanUp: () => void | Promise<void>): void;
 }
 
-/** Runs a command's work against the configured Temporal, or else against an embedded one that lasts as long. */
+async function open(
+  access?: ServerAccess,
+  embedded?: Embedded,
+): Promise<Pick<Session, 'client' | 'backend'>> {
+  if (access) return { client: await (await import('../client/remote/client.js')).connectRemote(access) };
+  const backend = embedded?.backend ?? (await openBackend({}));
+  return { backend, client: connectedTo(backend) };
+}
+
+/** Runs a command's work against the configured server or Temporal, or else an embedded one that lasts as long. */
 export async function withSession(need: Need, work: (session: Session) => Promise<unknown>): Promise<void> {
   const interrupt = interrupted();
-  const embedded = (await configuredAddress())
-    ? undefined
-    : await (await import('../embedded/engine.js')).startEmbedded(need, terminal);
+  const access = await findServer();
+  const embedded =
+    (access ?? (await configuredAddress()))
+      ? undefined
+      : await (await import('../embedded/engine.js')).startEmbedded(need, terminal);
   let cleanUp: (() => void | Promise<void>) | undefined;
   let code: number | undefined;
   void interrupt.then((given) => (code = given));
   try {
-    const backend = embedded?.backend ?? (await openBackend({}));
+    const opened = await open(access, embedded);
     if (need.worker !== false) await embedded?.serve();
-    const session: Session = { backend, embedded, onInterrupt: (given) => (cleanUp = given) };
+    const session: Session = { ...opened, embedded, onInterrupt: (given) => (cleanUp = given) };
     if (code === undefined)
       await Promise.race([work(session), interrupt, ...(embedded ? [embedded.failed] : [])]);
     if (code !== undefined) {

@@ -49,6 +49,8 @@ const COMMANDS: [name: string, summary: string, load: Load][] = [
 
   // The server
   ['serve', 'Serve the HTTP API and its page', () => import('./commands/serve.js')],
+  ['login', 'Log in to a server, and send commands through it', () => import('./commands/login.js')],
+  ['logout', 'Forget the login, and run commands here again', () => import('./commands/login.js')],
 
   // The sandbox and its tools
   ['sandbox', 'Start or stop local clusters to try Windlass on', () => import('./commands/sandbox.js')],

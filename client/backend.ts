@@ -8,14 +8,17 @@ import {
   makeGrpcRetryInterceptor,
   type WorkflowExecutionDescription,
 } from '@temporalio/client';
+import type { Decision } from '../model/approval/rule.js';
 import { invalidInput, messageOf, parseInput, WindlassError } from '../model/failure.js';
 import { DEFAULT_TASK_QUEUE } from '../model/run/messages.js';
+import type { RunStatus } from '../model/run/status.js';
 import { duration, milliseconds } from '../model/text/duration.js';
 import { temporalSettings } from '../source/temporal-settings.js';
 import { type EnvVars, windlassHome } from '../store/home.js';
 import { dataConverterFor, keylessConverter } from '../store/payloads.js';
 import { type Uploads, openUploads } from '../store/uploads.js';
-import { translate } from './errors.js';
+import { isDroppedUpdate, translate } from './errors.js';
+import { findServer } from './remote/login.js';
 
 /** What a command adds to its backend for the embedded server, where other users can start workflows too. */
 export interface EmbeddedBackend {
@@ -32,6 +35,8 @@ export interface EmbeddedBackend {
 export interface Mediator {
   /** The request with the server's word on who asks, and the memo that says whose its workflow is. */
   attest(type: string, id: string, request: object): { request: object; memo: Record<string, unknown> };
+  /** The vote with the server's word on who casts it, for this run and no other. */
+  attestVote(run: Pick<RunStatus, 'id' | 'runId' | 'approval'>, cast: Decision): Decision;
   /** Throws unless the caller may know of the workflow that has an id, and take the id over. */
   admit(existing: WorkflowExecutionDescription): void;
 }
@@ -74,6 +79,11 @@ export async function configuredAddress(): Promise<string | undefined> {
   return (await temporalSettings()).connection.address;
 }
 
+/** True if neither a server nor Temporal is configured. */
+export async function runsEmbedded(): Promise<boolean> {
+  return !(await findServer()) && !(await configuredAddress());
+}
+
 /** The folder for state, and for the default artifact store. */
 export function homeFolder(): string {
   return windlassHome();
@@ -82,6 +92,10 @@ export function homeFolder(): string {
 export interface ConnectOptions {
   /** Where `TEMPORAL_*` and `WINDLASS_*` are read from. Default: `process.env`. */
   env?: EnvVars;
+  /** The URL of `windlass serve`, to go through it and not to Temporal. Default: `WINDLASS_SERVER`, or the login's. */
+  server?: string;
+  /** For the server. Default: `WINDLASS_TOKEN`, or that of `windlass login`. */
+  token?: string;
   /** Temporal's `host:port`, in place of the environment's. */
   address?: string;
   /** The Temporal namespace, in place of the environment's. */
@@ -120,7 +134,8 @@ async function openConnection(options: ConnectionOptions, timeoutMs: number): Pr
       makeGrpcRetryInterceptor({
         ...retries,
         retryableDecider: (attempt, status) =>
-          (reached || attempt < 3) && retries.retryableDecider(attempt, status),
+          (reached || attempt < 3) &&
+          (retries.retryableDecider(attempt, status) || (attempt < 5 && isDroppedUpdate(status))),
       }),
     ],
   });

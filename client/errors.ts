@@ -24,6 +24,16 @@ export function grpcCodeOf(error: unknown): number | undefined {
   return [...causesOf(error)].find(isGrpcServiceError)?.code;
 }
 
+/**
+ * Temporal fails a task that would continue as new while a message comes in, and with it the updates that the task
+ * held. They were not accepted, and are sent again under the same id.
+ */
+export function isDroppedUpdate({ code, details }: { code: number; details: string }): boolean {
+  return (
+    code === GRPC.failedPrecondition && details.includes('update due to unexpected workflow task failure')
+  );
+}
+
 function translateOne(error: Error): WindlassError | undefined {
   if (error instanceof WindlassError) return error;
   if (error instanceof ApplicationFailure && isFailureType(error.type)) {

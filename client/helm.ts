@@ -6,11 +6,10 @@ import { newRecipient, type SealedAnswer } from '../store/recipient.js';
 import type { Backend } from './backend.js';
 import { execute, newId } from './start.js';
 
+export type HelmQuery = Omit<z.input<typeof readHelmRequest>, 'version' | 'sealTo'>;
+
 /** Asks a worker for Helm's releases. The answer is sealed to a key that only this call holds. */
-export async function readHelm(
-  backend: Backend,
-  where: Omit<z.input<typeof readHelmRequest>, 'version' | 'sealTo'>,
-): Promise<HelmAnswer> {
+export async function readHelm(backend: Backend, where: HelmQuery): Promise<HelmAnswer> {
   const recipient = newRecipient();
   const input = parseInput(readHelmRequest, { ...where, sealTo: recipient.key });
   const { report } = await execute<{ report: ArtifactRef }>(

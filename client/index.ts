@@ -2,7 +2,8 @@
 export { type FailureType, type Problem, WindlassError } from '../model/failure.js';
 export type { Finding } from '../model/plan/finding.js';
 export type { Change, Failure, Outcome, RunStatus } from '../model/run/status.js';
-export { type Windlass, connect } from './client.js';
+export type { Windlass } from './api.js';
+export { connect } from './client.js';
 export type { DeployOptions, DeployRequest } from './deploy.js';
 export type {
   DestroyOptions,

@@ -33,18 +33,25 @@ const REQUESTS = {
   forget: forgetRequest,
 };
 
+export type RecordRunType = keyof typeof REQUESTS;
+export type RecordRunOptions = RollbackOptions | DestroyOptions | ImportOptions | ForgetOptions;
+
+export function idOfRecordRun(type: RecordRunType, name: string): string {
+  return newId(type.replace('Helm', ''), name);
+}
+
 /** Starts a run that works from a record in the cluster, and so needs no source. */
 export async function startFromRecord(
   backend: Backend,
-  type: keyof typeof REQUESTS,
-  { id, ...request }: RollbackOptions | DestroyOptions | ImportOptions | ForgetOptions,
+  type: RecordRunType,
+  { id, ...request }: RecordRunOptions,
   implied?: string[],
 ): Promise<Run> {
   const input = parseInput(REQUESTS[type], { ...request, requestedBy: request.requestedBy ?? backend.user });
   await requireWorker(backend);
   return runOf(
     backend,
-    await start(backend, type, input, { id: id ?? newId(type.replace('Helm', ''), input.name), implied }),
+    await start(backend, type, input, { id: id ?? idOfRecordRun(type, input.name), implied }),
   );
 }
 

@@ -53,6 +53,20 @@ export interface Rolls {
 
 const MOST_LISTED = 100;
 
+export function newRollId(pool: string): string {
+  return `roll-${pool}-${randomUUID().slice(0, 8)}`;
+}
+
+export async function* pollRoll(get: () => Promise<RollStatus>): AsyncGenerator<RollStatus> {
+  let last: RollStatus | undefined;
+  for (let pause = 50; ; pause = Math.min(pause * 1.5, 1000)) {
+    const status = await get();
+    if (!sameValue(status, last)) yield (last = status);
+    if (isRollOver(status)) return;
+    await sleep(pause);
+  }
+}
+
 export function rollsOf(backend: Backend): Rolls {
   const { workflow } = backend.temporal;
   const taskQueue = tenantTaskQueue(backend.taskQueue);
@@ -71,15 +85,7 @@ export function rollsOf(backend: Backend): Rolls {
     return name === 'TERMINATED' ? { ...status, outcome: 'cancelled', message: 'Terminated' } : status;
   }
 
-  async function* follow(id: string): AsyncGenerator<RollStatus> {
-    let last: RollStatus | undefined;
-    for (let pause = 50; ; pause = Math.min(pause * 1.5, 1000)) {
-      const status = await get(id);
-      if (!sameValue(status, last)) yield (last = status);
-      if (isRollOver(status)) return;
-      await sleep(pause);
-    }
-  }
+  const follow = (id: string): AsyncGenerator<RollStatus> => pollRoll(() => get(id));
 
   async function launch(workflowId: string, request: RollRequest, again = false): Promise<RollStatus> {
     await requireTenantWorker(backend);
@@ -118,8 +124,10 @@ export function rollsOf(backend: Backend): Rolls {
   const voting =
     (approve: boolean) =>
     async (id: string, { by = backend.user, ...vote }: RollVote) => {
-      const args: [unknown] = [parseInput(decision, { ...vote, by, approve })];
+      const cast = parseInput(decision, { ...vote, by, approve });
       const handle = await whileOpen(id);
+      const run = backend.mediator && { ...(await get(id)), runId: (await describe(id)).runId };
+      const args: [unknown] = [(run && backend.mediator?.attestVote(run, cast)) ?? cast];
       await call(backend, () => handle.executeUpdate(RUN_MESSAGES.decide, { args }));
     };
 
@@ -128,7 +136,7 @@ export function rollsOf(backend: Backend): Rolls {
     ...{ approve: voting(true), reject: voting(false) },
     async start(options) {
       const { id, requestedBy = backend.user, ...request } = parseInput(rollOptions, options);
-      return launch(id ?? `roll-${request.pool}-${randomUUID().slice(0, 8)}`, { ...request, requestedBy });
+      return launch(id ?? newRollId(request.pool), { ...request, requestedBy });
     },
     async undo(id, { requestedBy = backend.user } = {}) {
       const { pool, undoes } = await get(id);

@@ -28,7 +28,7 @@ import {
   type TenantPageOptions,
   type TenantSummary,
 } from './tenant-list.js';
-import { getTenant, settledTenant } from './tenants.js';
+import { findTenant, getTenant, settledTenant } from './tenants.js';
 
 export type FollowedRoll = RollOptions & { onTenant?(tenant: RolledTenant): void };
 
@@ -74,7 +74,8 @@ export function tenantsOf(backend: Backend): Tenants {
     delete: (options) => updateTenant(backend, 'delete', options),
     restore: (name) => updateTenant(backend, 'restore', name),
     reconcile: (options) => updateTenant(backend, 'reconcile', options),
-    settled: async (accepted) => unlessRefused(await settledTenant(backend, accepted)),
+    settled: async (accepted) =>
+      unlessRefused(await settledTenant(() => findTenant(backend, accepted), accepted)),
     get: (name) => getTenant(backend, name),
     list: (filter) => listTenants(backend, filter),
     page: (options) => pageOfTenants(backend, options),

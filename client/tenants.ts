@@ -62,7 +62,7 @@ export async function getTenant(backend: Backend, { namespace, name }: ResourceN
 
 /** Follows a tenant until it has acted on the message that gave `from`: with success, or with a cause on show. */
 export async function settledTenant(
-  backend: Backend,
+  find: () => Promise<TenantStatus | undefined>,
   from: TenantStatus,
   onChange?: (status: TenantStatus) => void,
 ): Promise<TenantStatus> {
@@ -70,7 +70,7 @@ export async function settledTenant(
   for (let pause = 50; ; pause = Math.min(pause * 1.5, 1000)) {
     if (last.settled || last.phase === 'Deleted') return last;
     await sleep(pause);
-    const status = await findTenant(backend, from);
+    const status = await find();
     if (!status) {
       const cause = `Temporal no longer has the tenant ${from.namespace}/${from.name}, which may have acted on the change`;
       throw new WindlassError('Unreadable', `${cause}\n  fix: apply it again`);

@@ -103,6 +103,8 @@ export async function startSandbox({ home, clusters, worker }: SandboxOptions): 
       TEMPORAL_NAMESPACE: 'default',
       WINDLASS_HOME: resolve(home),
       WINDLASS_OFFLINE: '1',
+      // It would go before the Temporal address, and send what is meant for the sandbox to real clusters.
+      WINDLASS_SERVER: '',
     };
     const state = { kubeconfig, contexts, temporalAddress, temporalHttpAddress, uiUrl, env };
     if (worker) await start(await sandboxWorker(folder, worker, state));

@@ -1,8 +1,8 @@
-import { areasOf, describePlace, firstUncovered } from '../model/access/coverage.js';
+import { areasOf, EVERYWHERE, describePlace, firstUncovered } from '../model/access/coverage.js';
 import type { Footprint, Permission } from '../model/access/grants.js';
 import type { Me } from '../model/api/resources.js';
 import { WindlassError } from '../model/failure.js';
-import type { Stage } from '../model/run/request.js';
+import { clustersNamedBy } from '../model/run/request.js';
 import type { ServerServices } from './services.js';
 
 const ANYWHERE: Footprint = { clusters: [], namespaces: [] };
@@ -25,27 +25,34 @@ export function requireGrant(identity: Me, any: readonly Permission[], where = A
   if (place) throw denied(identity, any, describePlace(place));
 }
 
-interface Destination {
-  cluster?: string;
-  stages?: Pick<Stage, 'clusters'>[];
-}
-
-export function namedClusters({ cluster, stages }: Destination): string[] {
-  return stages?.flatMap(({ clusters }) => clusters) ?? (cluster === undefined ? [] : [cluster]);
-}
-
 /** Requires the grant in the clusters that a request names, or else in the workers' default. Gives those places. */
 export async function requireGrantAt(
   services: ServerServices,
   identity: Me,
   any: readonly Permission[],
-  { namespaces, ...destination }: Destination & Pick<Footprint, 'namespaces'>,
+  { namespaces, ...destination }: Parameters<typeof clustersNamedBy>[0] & Pick<Footprint, 'namespaces'>,
 ): Promise<Footprint> {
-  const named = namedClusters(destination);
+  const named = clustersNamedBy(destination);
   // What can be refused without a worker is.
   requireGrant(identity, any, { clusters: named, namespaces });
   if (named.length > 0) return { clusters: named, namespaces };
   const clusters = (await services.clusters()).flatMap((each) => (each.default ? each.name : []));
+  requireGrant(identity, any, { clusters, namespaces });
+  return { clusters, namespaces };
+}
+
+/** The same in the cluster in which the workers keep tenants, or registries. */
+export async function requireGrantOn(
+  services: ServerServices,
+  identity: Me,
+  any: readonly Permission[],
+  kind: 'tenants' | 'registries',
+  namespaces: string[],
+): Promise<Footprint> {
+  requireGrant(identity, any, { clusters: [], namespaces });
+  // Tenants can be read while no worker runs, by those whose grants hold in any cluster.
+  if (areasFor(identity, any).every(({ clusters }) => !clusters)) return { clusters: [], namespaces };
+  const clusters = [(await services.clusters()).find((each) => each[kind])?.name ?? EVERYWHERE];
   requireGrant(identity, any, { clusters, namespaces });
   return { clusters, namespaces };
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import compress from '@fastify/compress';
 import cookie from '@fastify/cookie';
 import rateLimit from '@fastify/rate-limit';
-import Fastify from 'fastify';
+import Fastify, { LogController } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import pino from 'pino';
 import * as z from 'zod';
@@ -17,9 +17,12 @@ import { pageRoutes } from './page.js';
 import { sendProblem } from './problems.js';
 import { callerRoutes } from './routes/caller.js';
 import { followerRoutes } from './routes/followers.js';
+import { registryRoutes } from './routes/registries.js';
 import { releaseRoutes } from './routes/releases.js';
+import { rollRoutes } from './routes/rolls.js';
 import { runRoutes } from './routes/runs.js';
 import { startRoutes } from './routes/starts.js';
+import { tenantRoutes } from './routes/tenants.js';
 import { webhookRoutes } from './routes/webhooks.js';
 import { RunReader } from './runs/reader.js';
 import type { Api, ServerServices } from './services.js';
@@ -46,7 +49,7 @@ export async function buildApp(services: ServerServices, log: boolean): Promise<
       stream: pino.destination({ dest: 2, sync: true }),
     },
     // A URL may hold a login's code.
-    disableRequestLogging: true,
+    logController: new LogController({ disableRequestLogging: true }),
     genReqId: () => randomUUID(),
     bodyLimit: limits.requestBytes,
     requestTimeout: REQUEST_TIMEOUT_MS,
@@ -73,10 +76,13 @@ export async function buildApp(services: ServerServices, log: boolean): Promise<
     async (v1: Api) => {
       guard(v1, authenticator, limiters);
       callerRoutes(v1, services, authenticator);
-      await startRoutes(v1, services, runs);
+      await startRoutes(v1, services, runs, authenticator.sessions);
       runRoutes(v1, services, runs);
       releaseRoutes(v1, services);
       followerRoutes(v1, services);
+      tenantRoutes(v1, services);
+      rollRoutes(v1, services);
+      registryRoutes(v1, services);
       v1.all('/*', { config: { may: 'anyone' }, schema: { hide: true } }, notFound);
     },
     { prefix: '/v1' },

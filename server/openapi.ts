@@ -10,9 +10,11 @@ import { followerView } from '../model/follow/resource.js';
 import { finding } from '../model/plan/finding.js';
 import { releaseSummary } from '../model/release/reads.js';
 import { release } from '../model/release/release.js';
+import { rollStatus } from '../model/roll/status.js';
 import { artifactRef } from '../model/run/artifact.js';
 import { stage } from '../model/run/request.js';
 import { change, failure, outcome } from '../model/run/status.js';
+import { tenantStatus } from '../model/tenant/status.js';
 import type { Api } from './services.js';
 
 /** Generated clients name their types after these. */
@@ -33,7 +35,13 @@ const NAMED = {
     Finding: finding,
     Failure: failure,
   },
-  ...{ ReleaseName: release, Release: releaseSummary, Follower: followerView },
+  ...{
+    ReleaseName: release,
+    Release: releaseSummary,
+    Follower: followerView,
+    Tenant: tenantStatus,
+    Roll: rollStatus,
+  },
 };
 
 const PROBLEM = { description: 'A problem', content: { 'application/problem+json': { schema: apiProblem } } };

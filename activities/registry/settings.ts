@@ -11,8 +11,8 @@ export type SettledRegistrySettings = RegistrySettings & { cluster: string };
 export function readRegistrySettings({ config, clusters }: Dependencies): SettledRegistrySettings {
   const settings = config.registries ?? registrySettings.parse({});
   const { cluster, taskQueue } = clusters.route(settings.cluster);
-  const { approval, namespaces } = clusters.policy(cluster, 'request');
-  if (!config.registries && (approval ?? namespaces)) {
+  const { approval, namespaces, servers } = clusters.policy(cluster, 'request');
+  if (!config.registries && (approval ?? namespaces ?? servers)) {
     throw new WindlassError(
       'PolicyDenied',
       `cluster ${cluster} has a policy: add a "registries" section to serve registries there`,

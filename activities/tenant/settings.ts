@@ -35,5 +35,6 @@ export function readTenantSettings(deps: Dependencies): SettingsView {
     notifies: deps.config.notifications !== undefined,
     largestBatch: Math.ceil(deps.config.maxActivities / 4),
     memo: true,
+    servers: deps.clusters.policy(cluster, 'request').servers,
   };
 }

@@ -1,11 +1,28 @@
 import type { Command } from 'commander';
-import { findRun } from '../../client/run.js';
-import { describeRun } from '../../client/status.js';
+import type { Run } from '../../client/run.js';
+import { describeRun, NO_WORKER_MESSAGE } from '../../client/status.js';
 import { recentPolls } from '../../client/workers.js';
+import { isOver } from '../../model/run/status.js';
 import { runId } from '../flags/parsers.js';
 import { followRun, printStatus } from '../run/follow.js';
-import { withSession } from '../session.js';
+import { type Session, withSession } from '../session.js';
 import { note, printJson } from '../terminal/output.js';
+
+/** Whether a run has not ended, whether some worker serves it, and whether that is to be this command's own. */
+async function standingOf(
+  { backend, embedded }: Session,
+  run: Run,
+): Promise<{ open: boolean; served: boolean; ours?: boolean }> {
+  if (!backend) {
+    const status = await run.status();
+    return { open: !isOver(status), served: status.message !== NO_WORKER_MESSAGE };
+  }
+  const { status, taskQueue } = await describeRun(backend, run.id, run.runId);
+  const ours = embedded?.canResume(taskQueue);
+  const paused = backend.embedded?.isPaused({ id: run.id, taskQueue });
+  const served = ours || (!paused && (await recentPolls(backend, taskQueue)).length > 0);
+  return { open: status.name === 'RUNNING', served, ours };
+}
 
 export function define(command: Command): void {
   command
@@ -15,17 +32,11 @@ export function define(command: Command): void {
     .action((id: string, flags: { detach?: boolean; json?: boolean }) =>
       // An embedded worker starts only once the run knows that it is cancelled, or it might write more first.
       withSession({ worker: false }, async (session) => {
-        const { backend, embedded } = session;
-        const run = await findRun(backend, id);
-        const { status, taskQueue } = await describeRun(backend, id, run.runId);
+        const run = await session.client.run(id);
+        const { open, served, ours } = await standingOf(session, run);
         await run.cancel();
-
-        const open = status.name === 'RUNNING';
-        const ours = embedded?.canResume(taskQueue);
-        const paused = backend.embedded?.isPaused({ id, taskQueue });
-        const served = async () => ours || (!paused && (await recentPolls(backend, taskQueue)).length > 0);
-        if (open && !flags.detach && (await served())) {
-          if (ours) await embedded?.resume(id);
+        if (open && !flags.detach && served) {
+          if (ours) await session.embedded?.resume(id);
           const ended = await followRun(session, run, { quiet: flags.json });
           if (flags.json) printJson(ended);
           return;

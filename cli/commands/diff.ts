@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { diffRevisions } from '../../client/reads.js';
 import { invalidInput } from '../../model/failure.js';
 import type { RevisionDiff } from '../../model/release/reads.js';
 import { positiveInteger } from '../flags/parsers.js';
@@ -39,7 +38,7 @@ export function define(command: Command): void {
       throw invalidInput({ place: `--${idle.name()}`, cause: 'is for a plan, and cannot go with --from' });
     const { where } = await locate(environment, flags);
     await withSession({ readOnly: true }, async (session) => {
-      const found = await diffRevisions(session.backend, {
+      const found = await session.client.diff({
         ...where,
         ...pinnedCluster(session, where),
         from,

@@ -1,8 +1,12 @@
 import type { Command } from 'commander';
 import { configuredAddress, homeFolder, openBackend } from '../../client/backend.js';
+import { ServerHttp } from '../../client/remote/http.js';
+import { findServer, type ServerAccess } from '../../client/remote/login.js';
 import { checkOwnStore, checkStore } from '../../client/store.js';
 import { requireWorker } from '../../client/workers.js';
+import type { Me } from '../../model/api/resources.js';
 import { messageOf } from '../../model/failure.js';
+import { counted } from '../../model/text/words.js';
 import type { ToolStatus } from '../../embedded/tools/find.js';
 import { EXIT } from '../exit.js';
 import { dim, print, printJson, red, table } from '../terminal/output.js';
@@ -23,6 +27,11 @@ async function describeTemporal(address: string | undefined): Promise<string> {
   const backend = await openBackend({});
   await requireWorker(backend);
   return `${address}, where a worker has lately polled "${backend.taskQueue}"`;
+}
+
+async function describeServer(access: ServerAccess): Promise<string> {
+  const { name, grants } = await new ServerHttp(access).get<Me>('/v1/me');
+  return `through the server ${access.server}, as ${name}, with ${counted(grants.length, 'grant')}`;
 }
 
 async function describeCluster(embedded: boolean): Promise<string> {
@@ -49,12 +58,13 @@ function toolRow(tool: ToolStatus): string[] {
 
 async function doctor({ json }: { json?: boolean }): Promise<void> {
   const { describeTools } = await import('../../embedded/tools/find.js');
-  const address = await configuredAddress();
+  const access = await findServer();
+  const address = access?.server ?? (await configuredAddress());
   const [tools, temporal, cluster, store] = await Promise.all([
     describeTools(),
-    checked(describeTemporal(address)),
+    checked(access ? describeServer(access) : describeTemporal(address)),
     checked(describeCluster(!address)),
-    checked(describeStore(!address)),
+    checked(access ? Promise.resolve('the server reaches it') : describeStore(!address)),
   ]);
   const home = homeFolder();
   if (!temporal.ok || !cluster.ok || !store.ok) process.exitCode = EXIT.unreachable;

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type FullInspection, inspect } from '../../client/releases.js';
+import type { FullInspection } from '../../client/releases.js';
 import { invalidInput, isWindlassError } from '../../model/failure.js';
 import { counted } from '../../model/text/words.js';
 import { EXIT } from '../exit.js';
@@ -43,12 +43,12 @@ async function showDrift(session: Session, whole: ChosenRelease, json?: boolean)
   const inStack = whole.members !== undefined;
   const releases = await Promise.all(
     releasesIn(whole).map(({ where }) =>
-      inspect(session.backend, { ...where, ...pinnedCluster(session, where), drift: true }).catch(
-        (error: unknown): FullInspection => {
+      session.client
+        .inspect({ ...where, ...pinnedCluster(session, where), drift: true })
+        .catch((error: unknown): FullInspection => {
           if (!inStack || !isWindlassError(error) || error.type !== 'NotFound') throw error;
           return { release: { name: where.name, namespace: where.namespace }, clusters: [] };
-        },
-      ),
+        }),
     ),
   );
   const total = releases

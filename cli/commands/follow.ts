@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { configuredAddress } from '../../client/backend.js';
-import { type Followers, followersOf } from '../../client/followers.js';
+import { runsEmbedded } from '../../client/backend.js';
+import type { Followers } from '../../client/followers.js';
 import { invalidInput } from '../../model/failure.js';
 import type { FollowerView } from '../../model/follow/resource.js';
 import { shortCommit } from '../../model/follow/status.js';
@@ -69,7 +69,7 @@ export function define(command: Command): void {
 }
 
 async function withFollowers(work: (followers: Followers) => Promise<void>): Promise<void> {
-  if (!(await configuredAddress())) {
+  if (await runsEmbedded()) {
     const { EmbeddedServer } = await import('../../embedded/server.js');
     if (!new EmbeddedServer().findDev()?.dev?.open) {
       const fix = 'keep `windlass dev --open` running, or set TEMPORAL_ADDRESS and run `windlass worker`';
@@ -80,7 +80,7 @@ async function withFollowers(work: (followers: Followers) => Promise<void>): Pro
       });
     }
   }
-  await withSession({ worker: false }, ({ backend }) => work(followersOf(backend)));
+  await withSession({ worker: false }, ({ client }) => work(client.followers));
 }
 
 const lineOf = ({ namespace, name, phase, message }: FollowerView): string =>

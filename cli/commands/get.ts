@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { getRevision } from '../../client/reads.js';
 import { REVISION_PARTS, type RevisionContents, type RevisionRequest } from '../../model/release/reads.js';
 import { writeYaml } from '../../source/documents/bulk.js';
 import { positiveInteger } from '../flags/parsers.js';
@@ -35,7 +34,7 @@ async function get(part: Part, environment: string | undefined, flags: GetFlags)
   const { revision, showSecrets } = flags;
   await withSession({ readOnly: true }, async (session) => {
     const pinned = pinnedCluster(session, where);
-    const found = await getRevision(session.backend, { ...where, ...pinned, part, revision, showSecrets });
+    const found = await session.client.get({ ...where, ...pinned, part, revision, showSecrets });
     if (flags.json) return printJson(found);
     printPart(found);
     const remarks = [

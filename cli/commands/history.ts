@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { inspect } from '../../client/releases.js';
 import { type ReleaseFlags, addReleaseFlags, locate } from '../flags/release.js';
 import { pinnedCluster } from '../run/submit.js';
 import { withSession } from '../session.js';
@@ -12,7 +11,7 @@ export function define(command: Command): void {
     .action(async (environment: string | undefined, flags: ReleaseFlags & { json?: boolean }) => {
       const { where } = await locate(environment, flags);
       await withSession({ readOnly: true }, async (session) => {
-        const found = await inspect(session.backend, { ...where, ...pinnedCluster(session, where) });
+        const found = await session.client.inspect({ ...where, ...pinnedCluster(session, where) });
         if (flags.json) return printJson(found);
         for (const { cluster, revisions, underWay } of found.clusters) {
           if (found.clusters.length > 1) print(bold(`Cluster ${cluster}`));

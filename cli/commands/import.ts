@@ -1,5 +1,4 @@
 import { type Command, Option } from 'commander';
-import { readHelm } from '../../client/helm.js';
 import { invalidInput, isWindlassError } from '../../model/failure.js';
 import { EXIT_BY_OUTCOME, reportError } from '../exit.js';
 import { locateWhole } from '../flags/release.js';
@@ -58,7 +57,7 @@ async function importAll(
   target: { namespace: string; cluster?: string },
   flags: ImportFlags,
 ): Promise<Imported[]> {
-  const { releases } = await readHelm(session.backend, target);
+  const { releases } = await session.client.readHelm(target);
   if (releases.length === 0) note(`Helm has no release in namespace ${target.namespace}.`);
   const imports: Imported[] = [];
   let code = 0;

@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { listRuns } from '../../client/list.js';
 import { invalidInput } from '../../model/failure.js';
 import { releaseKey } from '../../model/release/release.js';
 import { positiveInteger } from '../flags/parsers.js';
@@ -28,8 +27,8 @@ export function define(command: Command): void {
         throw invalidInput({ place: '--namespace', cause: 'needs --name' });
       const where = name === undefined ? undefined : (await locate(undefined, { name, namespace })).where;
       const release = where && { name: where.name, namespace: where.namespace };
-      await withSession({ worker: false }, async ({ backend }) => {
-        const runs = await listRuns(backend, { release, open, limit });
+      await withSession({ worker: false }, async ({ client }) => {
+        const runs = await client.list({ release, open, limit });
         if (json) return printJson({ runs });
         if (runs.length === 0)
           return note(

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { environmentsNear } from '../../client/pack/locate.js';
-import { listReleases, type ReleasesOptions } from '../../client/reads.js';
+import type { ReleasesOptions } from '../../client/reads.js';
 import { parseInput, isWindlassError } from '../../model/failure.js';
 import { type ReleaseList, type ReleasesRequest, releasesRequest } from '../../model/release/reads.js';
 import { EXIT } from '../exit.js';
@@ -46,16 +46,16 @@ async function scopesOf(environment: string | undefined, flags: ReleasesFlags): 
 
 /** Side by side, an environment that cannot be reached does not hide the others. */
 async function read(session: Session, { environment, where }: Scope) {
-  const found = await listReleases(session.backend, { ...where, ...pinnedCluster(session, where) }).catch(
-    (error: unknown): ReleaseList => {
+  const found = await session.client
+    .releases({ ...where, ...pinnedCluster(session, where) })
+    .catch((error: unknown): ReleaseList => {
       if (environment === undefined || !isWindlassError(error) || error.type === 'NoWorker') throw error;
       const { name = '', namespace = '' } = where;
       return {
         releases: [],
         unreadable: [{ name, namespace, cluster: environment, message: error.message }],
       };
-    },
-  );
+    });
   return { ...found, releases: found.releases.map((each) => ({ ...each, environment })) };
 }
 

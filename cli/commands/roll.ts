@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type Rolls, rollsOf } from '../../client/rolls.js';
+import type { Rolls } from '../../client/rolls.js';
 import { describeCounts } from '../../model/roll/status.js';
 import { withSession } from '../session.js';
 import { type RollFlags, rollLine, rollText, sampleText, watchRoll } from '../tenant/roll.js';
@@ -12,7 +12,7 @@ interface RollVoteFlags extends RollFlags {
 }
 
 const withRolls = (work: (rolls: Rolls) => Promise<void>): Promise<void> =>
-  withSession({ worker: false }, ({ backend }) => work(rollsOf(backend)));
+  withSession({ worker: false }, ({ client }) => work(client.rolls));
 
 /** What can be done to a roll that `windlass tenant roll` has started. */
 export function define(command: Command): void {

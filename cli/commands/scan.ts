@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type FullScan, scan } from '../../client/scan.js';
+import type { FullScan } from '../../client/scan.js';
 import { parseInput } from '../../model/failure.js';
 import { CHECKS, scanRequest } from '../../model/scan/scan.js';
 import { counted } from '../../model/text/words.js';
@@ -46,7 +46,7 @@ export function define(command: Command): void {
         parseInput(scanRequest, { cluster: context, checks: check, namespace }),
       );
       await withSession({ readOnly: true }, async (session) => {
-        const result = await scan(session.backend, { ...request, ...pinnedCluster(session, request) });
+        const result = await session.client.scan({ ...request, ...pinnedCluster(session, request) });
         if (json) printJson(result);
         else print(scanText(result));
         if (result.count > 0) process.exitCode = EXIT.blocked;

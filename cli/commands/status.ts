@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { environmentsNear } from '../../client/pack/locate.js';
-import { releaseStatus } from '../../client/reads.js';
-import { findRun, type Run } from '../../client/run.js';
+import type { ReleaseStatus } from '../../client/reads.js';
+import type { Run } from '../../client/run.js';
 import { NO_WORKER_MESSAGE, describeRun } from '../../client/status.js';
 import { WindlassError, isWindlassError } from '../../model/failure.js';
 import { releaseKey } from '../../model/release/release.js';
@@ -29,7 +29,7 @@ async function showRun({ backend }: Session, run: Run, json?: boolean): Promise<
   const status = await run.details(await run.status());
   const paused =
     status.message === NO_WORKER_MESSAGE &&
-    backend.embedded?.isPaused({ id, taskQueue: (await describeRun(backend, id)).taskQueue });
+    backend?.embedded?.isPaused({ id, taskQueue: (await describeRun(backend, id)).taskQueue });
   if (!paused) printStatus(status, json);
   else if (json) printJson({ ...status, paused });
   else
@@ -39,9 +39,9 @@ async function showRun({ backend }: Session, run: Run, json?: boolean): Promise<
 }
 
 /** That of a stack is that of the releases which it has deployed, with the runs of the stack itself. */
-async function statusOf(session: Session, whole: ChosenRelease): ReturnType<typeof releaseStatus> {
+async function statusOf(session: Session, whole: ChosenRelease): Promise<ReleaseStatus> {
   const ask = ({ where }: ChosenRelease) =>
-    releaseStatus(session.backend, { ...where, ...pinnedCluster(session, where) });
+    session.client.status({ ...where, ...pinnedCluster(session, where) });
   if (!whole.members) return ask(whole);
   const asked = new Map([...releasesIn(whole), whole].map((each) => [releaseKey(each.where), each]));
   const answers = await Promise.allSettled([...asked.values()].map(ask));
@@ -68,7 +68,7 @@ async function showEither(word: string, flags: StatusFlags): Promise<void> {
   // A run can be shown whatever is wrong with the project file.
   const isEnvironment = (await environmentsNear().catch((): string[] => [])).includes(word);
   await withSession(isEnvironment ? { readOnly: true } : { worker: false }, async (session) => {
-    const run = await findRun(session.backend, word).catch((error: unknown) => {
+    const run = await session.client.run(word).catch((error: unknown) => {
       if (!isWindlassError(error) || error.type !== 'NotFound') throw error;
     });
     if (run) return showRun(session, run, flags.json);

@@ -1,9 +1,8 @@
 import { type Command, Option } from 'commander';
-import { type Rolls, rollsOf } from '../../client/rolls.js';
-import { type Tenants, tenantsOf } from '../../client/tenant-api.js';
+import type { Rolls } from '../../client/rolls.js';
+import type { Tenants } from '../../client/tenant-api.js';
 import { readPatch, readStrategy, readTenants } from '../../client/tenant-files.js';
 import type { TenantPageOptions } from '../../client/tenant-list.js';
-import { settledTenant } from '../../client/tenants.js';
 import { invalidInput, isWindlassError, WindlassError } from '../../model/failure.js';
 import { PHASES } from '../../model/tenant/state.js';
 import type { TenantStatus } from '../../model/tenant/status.js';
@@ -50,12 +49,8 @@ const IF_GENERATION = [
 
 /** Tenants outlive any command, so none starts a worker of its own. */
 const linked = (work: (fleet: Fleet) => Promise<void>): Promise<void> =>
-  withSession({ worker: false }, ({ backend }) =>
-    work({
-      tenants: tenantsOf(backend),
-      rolls: rollsOf(backend),
-      settle: (from, onChange) => settledTenant(backend, from, onChange),
-    }),
+  withSession({ worker: false }, ({ client: { tenants, rolls, settleTenant } }) =>
+    work({ tenants, rolls, settle: settleTenant }),
   );
 
 export function define(command: Command): void {

@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { testRelease } from '../../client/test-release.js';
 import type { ClusterTests, TestOutcome } from '../../model/release/tests.js';
 import { counted } from '../../model/text/words.js';
 import { EXIT } from '../exit.js';
@@ -43,7 +42,7 @@ export function define(command: Command): void {
           targets: flags.target,
           timeout: flags.timeout ?? options.timeout,
         };
-        const result = await inFlagTerms(() => testRelease(session.backend, request));
+        const result = await inFlagTerms(() => session.client.test(request));
         if (!result.passed) process.exitCode = EXIT.failed;
         if (flags.json) return printJson(result);
         const lines = result.clusters.flatMap((each) => [

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
-import { type Run, findRun, votesOf } from '../../client/run.js';
+import { type Run, votesOf } from '../../client/run.js';
 import { NO_WORKER_MESSAGE } from '../../client/status.js';
+import { personOf } from '../../model/access/attestation.js';
 import { WindlassError, invalidInput } from '../../model/failure.js';
 import type { RunStatus } from '../../model/run/status.js';
 import { EXIT } from '../exit.js';
@@ -35,7 +36,7 @@ async function votingStatus(
   }
   if (outcome === 'awaiting-approval' && planDigest) return { ...status, planDigest };
   const earlier = votesOf(status).findLast(
-    ({ by, approve }) => by === voter.by.trim() && approve === voter.approve,
+    ({ by, approve }) => personOf(by) === personOf(voter.by.trim()) && approve === voter.approve,
   );
   if (earlier) return { ...status, planDigest: earlier.planDigest };
   throw invalidInput({ place: run.id, cause: `the run is not waiting for approval; it is ${outcome}` });
@@ -50,7 +51,7 @@ export function define(command: Command): void {
       '--digest <digest>',
       `the plan that you have read (${verb === 'approve' ? 'needed without a terminal' : 'default: the current one'})`,
     )
-    .option('--by <name>', 'who decides (default: WINDLASS_USER, or your user name)')
+    .option('--by <name>', 'who decides (default: WINDLASS_USER, or your user name; a server knows)')
     .option('--comment <text>', 'kept with the decision')
     .option('--key <file>', 'sign with this SSH Ed25519 key, private or public (default: those in ssh-agent)')
     .option('--json', 'print one JSON object')
@@ -64,8 +65,8 @@ export function define(command: Command): void {
         });
       }
       await withSession({ worker: false }, async (session) => {
-        const run = await findRun(session.backend, id);
-        const by = flags.by ?? session.backend.user;
+        const run = await session.client.run(id);
+        const by = flags.by ?? session.client.user;
         const status = await votingStatus(session, run, { by, approve: verb === 'approve' });
         if (verb === 'approve' && flags.digest === undefined && status.outcome === 'awaiting-approval') {
           note(planText(await run.details(status)).join('\n'));

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { z } from 'zod';
-import { configuredAddress } from '../../client/backend.js';
+import { runsEmbedded } from '../../client/backend.js';
 import { invalidInput, parseInput } from '../../model/failure.js';
 import { selectReleases } from '../../model/project/needs.js';
 import {
@@ -106,7 +106,7 @@ export async function locateWhole(
 
 /** For a command that names no release. */
 export async function defaultNamespace(context?: string): Promise<string> {
-  if (await configuredAddress()) return 'default';
+  if (!(await runsEmbedded())) return 'default';
   const { contextNamespace } = await import('../../activities/render/context-namespace.js');
   return (await contextNamespace(context ? [context] : [])) ?? 'default';
 }
@@ -124,7 +124,7 @@ async function embeddedNamespace(
   { name, cluster, stages }: ChosenRelease['where'],
   offline: boolean,
 ): Promise<string | undefined> {
-  if (await configuredAddress()) return undefined;
+  if (!(await runsEmbedded())) return undefined;
   const { checkNotInDefault, contextNamespace } =
     await import('../../activities/render/context-namespace.js');
   const contexts = stages?.flatMap(({ clusters }) => clusters) ?? (cluster ? [cluster] : []);

@@ -1,8 +1,6 @@
 // One import: write the project, see that it renders, take the release over, and plan the next deploy.
-import { prepareDeploy, startDeploy } from '../../client/deploy.js';
-import { readHelm } from '../../client/helm.js';
+import { prepareDeploy } from '../../client/deploy.js';
 import { type ImportedFiles, writeImported } from '../../client/pack/imported.js';
-import { startFromRecord } from '../../client/releases.js';
 import type { FullStatus } from '../../client/report.js';
 import { type FailureType, messageOf } from '../../model/failure.js';
 import { type ChartOrigin, missesInteger } from '../../model/helm/project.js';
@@ -66,7 +64,7 @@ export async function importRelease(
 
   const started = await launch(
     session,
-    inFlagTerms(() => startFromRecord(session.backend, 'importHelm', request)),
+    inFlagTerms(() => session.client.startFromRecord('importHelm', request)),
   );
   const run = flags.detach
     ? await started.details(await started.status())
@@ -92,7 +90,7 @@ async function writeProject(
   flags: ImportFlags,
 ): Promise<ImportedFiles | undefined> {
   const { name, namespace } = target;
-  const { cluster, releases } = await inFlagTerms(() => readHelm(session.backend, target));
+  const { cluster, releases } = await inFlagTerms(() => session.client.readHelm(target));
   const [found] = releases;
   if (!found) return undefined;
   const source =
@@ -122,13 +120,12 @@ async function writeProject(
 }
 
 async function plan(
-  { backend }: Session,
+  { client }: Session,
   { cluster }: Target,
   { projectFile }: ImportedFiles,
   more = {},
 ): Promise<FullStatus> {
-  const run = await startDeploy(
-    backend,
+  const run = await client.startDeploy(
     await prepareDeploy({ project: projectFile, cluster, planOnly: true, ...more }),
   );
   return run.details(await run.result());

@@ -1,10 +1,5 @@
-import { type DeployOptions, type PreparedDeploy, prepareDeploy, startDeploy } from '../../client/deploy.js';
-import {
-  type DestroyOptions,
-  type ForgetOptions,
-  type RollbackOptions,
-  startFromRecord,
-} from '../../client/releases.js';
+import { type DeployOptions, type PreparedDeploy, prepareDeploy } from '../../client/deploy.js';
+import type { DestroyOptions, ForgetOptions, RollbackOptions } from '../../client/releases.js';
 import type { FullStatus } from '../../client/report.js';
 import type { Run } from '../../client/run.js';
 import { shellWord } from '../../model/text/shell.js';
@@ -62,10 +57,7 @@ export async function readDeploy(
     const pinned = release ? pinnedCluster(session, release.where) : {};
     const contextNamespace = (session.embedded && !release && flags.namespace === undefined) || undefined;
     const request = { ...prepared.request, ...pinned, contextNamespace };
-    return launch(
-      session,
-      startDeploy(session.backend, { ...prepared, request }, impliedBy(pinned, release)),
-    );
+    return launch(session, session.client.startDeploy({ ...prepared, request }, impliedBy(pinned, release)));
   };
 }
 
@@ -88,7 +80,7 @@ export function runFromRecord(
       message,
     };
     const starting = inFlagTerms(() =>
-      startFromRecord(session.backend, type, whole, impliedBy(pinned, release)),
+      session.client.startFromRecord(type, whole, impliedBy(pinned, release)),
     );
     await finishRun(session, await launch(session, starting), { detach, json });
   });

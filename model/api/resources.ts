@@ -6,6 +6,7 @@ import { releaseList, releaseSummary, revisionResult } from '../release/reads.js
 import { testResult } from '../release/tests.js';
 import { change } from '../run/status.js';
 import { scanResult } from '../scan/scan.js';
+import { tenantStatus } from '../tenant/status.js';
 import { pageOf } from './paging.js';
 import { runItem } from './runs.js';
 
@@ -17,7 +18,12 @@ export const me = z.object({
 });
 export type Me = z.infer<typeof me>;
 
-export const knownCluster = z.object({ name: z.string(), default: z.boolean() });
+export const knownCluster = z.object({
+  name: z.string(),
+  default: z.boolean(),
+  tenants: z.boolean().optional().describe('Whether tenants live in it.'),
+  registries: z.boolean().optional(),
+});
 export type KnownCluster = z.infer<typeof knownCluster>;
 
 export const deviceLogin = z.object({
@@ -70,3 +76,17 @@ export const helmView = z.object({
     z.object({ name: z.string(), revisions: z.int(), uid: z.string(), source: z.unknown().optional() }),
   ),
 });
+
+export const tenantItem = tenantStatus
+  .pick({
+    pool: true,
+    version: true,
+    revision: true,
+    plan: true,
+    labels: true,
+    reason: true,
+    message: true,
+    generation: true,
+  })
+  .partial()
+  .extend({ namespace: z.string(), name: z.string(), phase: z.string(), applied: z.boolean().optional() });

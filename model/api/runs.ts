@@ -68,6 +68,10 @@ export const runView = runStatus.extend({
   ...times,
   temporalUrl: z.string().optional(),
   existed: z.boolean().optional().describe('In the answer to a start: the id had this run already.'),
+  readToken: z
+    .string()
+    .optional()
+    .describe("In the answer to a CI job's start: reads this run, after the job's own token has expired."),
   incomplete: z.string().optional().describe('Why some lists are the cut ones.'),
   notes: z.array(z.object({ cluster: z.string(), chart: z.string(), text: z.string() })).optional(),
   error: z

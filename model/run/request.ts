@@ -89,6 +89,16 @@ const where = {
   stages: z.array(stage).min(1).optional().describe('Several clusters, in place of "cluster".'),
 };
 
+export function clustersNamedBy({
+  cluster,
+  stages,
+}: {
+  cluster?: string;
+  stages?: Pick<Stage, 'clusters'>[];
+}): string[] {
+  return stages?.flatMap(({ clusters }) => clusters) ?? (cluster === undefined ? [] : [cluster]);
+}
+
 const releases = z.array(releaseName).min(1).optional().describe('Only these releases of a stack.');
 
 const follower = mandate.optional().describe('Set by a follower, on its own runs.');

@@ -112,4 +112,6 @@ export interface SettingsView
   largestBatch?: number;
   /** The histories of 0.1.0 lack this, and have no status in their memo. */
   memo?: true;
+  /** The keys of the servers, one of which must attest each vote on a roll. */
+  servers?: string[];
 }

@@ -10,6 +10,11 @@ import { checkSameOrigin, Sessions, type Subject } from './sessions.js';
 
 export type Identity = Me & Subject;
 
+const readsRun = ({ method, routeOptions, params }: FastifyRequest, id: string): boolean =>
+  method === 'GET' &&
+  routeOptions.url?.startsWith('/v1/runs/:id') === true &&
+  (params as { id?: string }).id === id;
+
 /** Says who a request is from, and what the configuration grants them. */
 export class Authenticator {
   readonly providers: Providers;
@@ -22,6 +27,8 @@ export class Authenticator {
 
   async identify(request: FastifyRequest): Promise<Identity> {
     const subject = await this.subjectOf(request);
+    if (subject.onlyRun !== undefined && !readsRun(request, subject.onlyRun))
+      throw unauthenticated(`the token only reads the run ${subject.onlyRun}`);
     const names = [subject.name, ...subject.groups.map((group) => `group:${group}`)];
     const granted = this.services.settings.grants.flatMap(({ to, ...grant }) =>
       to.some((pattern) => names.some((name) => matchesGlob(pattern, name))) ? grant : [],
@@ -71,7 +78,10 @@ export class Authenticator {
     const [kind, what = ''] = subject.via.split(' ');
     const token = kind === 'token' ? this.fromToken(what) : undefined;
     if (token) return { ...token, expiresAt: subject.expiresAt };
-    const stands = kind === 'link' ? local !== undefined : kind === 'oidc' && what === settings.oidc?.issuer;
+    const stands =
+      (kind === 'link' && local !== undefined) ||
+      (kind === 'oidc' && what === settings.oidc?.issuer) ||
+      (kind === 'ci' && settings.ci.some(({ name }) => subject.name === `ci:${name}`));
     return stands ? subject : undefined;
   }
 }

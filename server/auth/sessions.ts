@@ -15,17 +15,25 @@ export interface Subject {
   expiresAt?: string;
   /** By what: `token HASH`, `oidc ISSUER`, `ci`, or the `link` of `windlass dev`. */
   via: string;
+  /** It may only read the run of this id. */
+  onlyRun?: string;
 }
 
 /** A session is its subject, sealed. A browser keeps it as a cookie, and the CLI as a bearer token. */
 export class Sessions {
   constructor(private readonly services: ServerServices) {}
 
-  async seal({ name, groups, via, expiresAt }: Subject): Promise<{ token: string; expiresAt: string }> {
+  async seal({
+    name,
+    groups,
+    via,
+    onlyRun,
+    expiresAt,
+  }: Subject): Promise<{ token: string; expiresAt: string }> {
     const { keys, settings } = this.services;
     const longest = Date.now() + milliseconds(settings.sessionLifetime);
     const end = new Date(expiresAt ? Math.min(longest, Date.parse(expiresAt)) : longest);
-    const subject: Subject = { name, groups: this.kept(groups), via, expiresAt: end.toISOString() };
+    const subject: Subject = { name, groups: this.kept(groups), via, onlyRun, expiresAt: end.toISOString() };
     return { token: await keys.seal('session', subject, end), expiresAt: end.toISOString() };
   }
 

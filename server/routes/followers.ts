@@ -13,7 +13,8 @@ import {
   type FollowerView,
   followerView,
 } from '../../model/follow/resource.js';
-import { denied, holdsGrant, namedClusters, requireGrant } from '../access.js';
+import { clustersNamedBy } from '../../model/run/request.js';
+import { denied, holdsGrant, requireGrant } from '../access.js';
 import { actingFor } from '../runs/mediator.js';
 import type { Api, ServerServices } from '../services.js';
 
@@ -82,7 +83,7 @@ export function followerRoutes(v1: Api, services: ServerServices): void {
     },
     ({ identity, body }) => {
       requireGrant(identity, ['deploy'], {
-        clusters: namedClusters(body),
+        clusters: clustersNamedBy(body),
         namespaces: body.namespace ? [body.namespace] : [],
       });
       return followersOf(actingFor(services, identity, 'deploy'), async ({ cluster, namespace }, id) => {

@@ -54,7 +54,7 @@ export function releaseRoutes(v1: Api, services: ServerServices): void {
     querystring: Query,
     answer: Answer,
   ) => ({
-    ...{ operationId, summary, querystring, tags: ['releases'], params: release },
+    ...{ operationId, summary, querystring, tags: ['releases'], params: z.object(release.shape) },
     response: { 200: answer },
   });
   type Asked = { identity: api.Me; params: z.infer<typeof release>; query: z.infer<typeof where> };

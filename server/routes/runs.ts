@@ -3,7 +3,6 @@ import * as z from 'zod';
 import { withReports } from '../../client/report.js';
 import { decide, runOf, votesOf } from '../../client/run.js';
 import { NO_WORKER_MESSAGE } from '../../client/status.js';
-import { voteText } from '../../model/access/attestation.js';
 import { flag, runPage, runQuery, runView, voteBody } from '../../model/api/runs.js';
 import { invalidInput, WindlassError } from '../../model/failure.js';
 import type { RunType } from '../../model/run/messages.js';
@@ -11,15 +10,17 @@ import type { RunStatus } from '../../model/run/status.js';
 import { denied } from '../access.js';
 import { RunStreams } from '../runs/events.js';
 import { pageOfRuns } from '../runs/list.js';
+import { actingFor } from '../runs/mediator.js';
 import { mayOnRun, PERMISSION_TO_RUN } from '../runs/ownership.js';
 import type { RunReader } from '../runs/reader.js';
-import { groupsThatCount, viewOf } from '../runs/view.js';
+import { viewOf } from '../runs/view.js';
 import type { Api, ServerServices } from '../services.js';
 
+const pinned = z.strictObject({ runId: z.guid().optional().describe('Default: the latest run of the id.') });
 const ofRun = { tags: ['runs'], params: z.object({ id: z.string().min(1) }) };
 
 export function runRoutes(v1: Api, services: ServerServices, runs: RunReader): void {
-  const { backend, keys } = services;
+  const { backend } = services;
   const streams = new RunStreams(services, runs);
 
   v1.get(
@@ -37,7 +38,7 @@ export function runRoutes(v1: Api, services: ServerServices, runs: RunReader): v
     ({ identity, query }) => pageOfRuns(services, runs, identity, query),
   );
 
-  const querystring = z.strictObject({
+  const querystring = pinned.extend({
     details: flag.describe('False: with cut lists, and without diffs and logs.'),
   });
   v1.get(
@@ -53,7 +54,7 @@ export function runRoutes(v1: Api, services: ServerServices, runs: RunReader): v
       },
     },
     async ({ identity, params, query }) => {
-      const view = viewOf(services, identity, await runs.readFor(identity, 'view', params.id));
+      const view = viewOf(services, identity, await runs.readFor(identity, 'view', params.id, query.runId));
       return query.details === false ? view : { ...view, ...(await withReports(backend, view)) };
     },
   );
@@ -71,13 +72,14 @@ export function runRoutes(v1: Api, services: ServerServices, runs: RunReader): v
         ...ofRun,
         operationId: 'followRun',
         summary: 'Follow a run, as server-sent events',
+        querystring: pinned,
         response: { 200: events },
       },
     },
-    async ({ identity, params, headers }, reply) => {
+    async ({ identity, params, query, headers }, reply) => {
       const left = new AbortController();
       reply.raw.once('close', () => left.abort());
-      const run = await runs.readFor(identity, 'view', params.id);
+      const run = await runs.readFor(identity, 'view', params.id, query.runId);
       const stream = Readable.from(streams.stream(identity, run, headers['last-event-id'], left.signal), {
         objectMode: false,
         highWaterMark: 0,
@@ -109,10 +111,8 @@ export function runRoutes(v1: Api, services: ServerServices, runs: RunReader): v
         const { status } = await runs.readFor(identity, 'approve', params.id);
         // The grant has been checked against the plans of this status, and against no later ones.
         checkIsKnown(status, body.planDigest);
-        const cast = { ...body, by: identity.name, approve };
-        const groups = groupsThatCount(identity, status);
-        const signature = keys.sign(voteText(status, { ...cast, groups }));
-        await decide(backend, status, { ...cast, attestation: { groups, signature } });
+        const { mediator } = actingFor(services, identity, 'approve');
+        await decide(backend, status, mediator.attestVote(status, { ...body, by: identity.name, approve }));
         return viewOf(services, identity, await runs.read(status.id, status.runId));
       },
     );

@@ -13,7 +13,10 @@ import * as api from '../../model/api/runs.js';
 import { invalidInput, messageOf } from '../../model/failure.js';
 import { artifactRef } from '../../model/run/artifact.js';
 import { decodePack } from '../../source/pack/format.js';
-import { namedClusters, requireGrant, requireGrantAt } from '../access.js';
+import { clustersNamedBy } from '../../model/run/request.js';
+import { requireGrant, requireGrantAt } from '../access.js';
+import type { Identity } from '../auth/authenticator.js';
+import type { Sessions } from '../auth/sessions.js';
 import { actingFor } from '../runs/mediator.js';
 import { PERMISSION_TO_RUN } from '../runs/ownership.js';
 import type { RunReader } from '../runs/reader.js';
@@ -34,18 +37,28 @@ const FROM_RECORD = [
   ['/forgets', 'forget', 'Drop a release, and leave its objects running', api.forgetBody],
 ] as const;
 
-export async function startRoutes(v1: Api, services: ServerServices, runs: RunReader): Promise<void> {
+export async function startRoutes(
+  v1: Api,
+  services: ServerServices,
+  runs: RunReader,
+  sessions: Sessions,
+): Promise<void> {
   const schemaOf = <Body>(operationId: string, summary: string, body: Body) => ({
     ...{ operationId, summary, body, tags: ['runs'] },
     response: { 202: api.runView },
   });
   const accepted = async (
     reply: FastifyReply,
-    identity: Me,
+    identity: Identity,
     { id, runId, existed }: StartedRun,
   ): Promise<api.RunView> => {
     reply.status(202).header('location', `/v1/runs/${encodeURIComponent(id)}`);
-    return { ...viewOf(services, identity, await runs.read(id, runId)), existed };
+    // A CI job's token lives for minutes, and its run may wait for hours.
+    const reading =
+      identity.via === 'ci'
+        ? await sessions.seal({ ...identity, onlyRun: id, expiresAt: undefined })
+        : undefined;
+    return { ...viewOf(services, identity, await runs.read(id, runId)), existed, readToken: reading?.token };
   };
 
   for (const [path, operation, summary, body, implied] of DEPLOYS)
@@ -114,7 +127,7 @@ async function intentOf(services: ServerServices, identity: Me, body: api.Deploy
   const isInline = body.source.manifests !== undefined;
   const namespaces = body.namespace ? [body.namespace] : isInline ? ['default'] : [];
   if (isInline) return requireGrantAt(services, identity, ['deploy'], { ...body, namespaces });
-  const clusters = namedClusters(body);
+  const clusters = clustersNamedBy(body);
   requireGrant(identity, ['deploy'], { clusters, namespaces });
   const granted = areasOf(identity.grants, 'deploy').flatMap((area) => area.namespaces);
   return { clusters, namespaces: namespaces.length > 0 ? namespaces : [...new Set(granted)] };

@@ -1,5 +1,5 @@
 import type { Backend, Mediator } from '../../client/backend.js';
-import { type Caller, hashOfRequest, requestText } from '../../model/access/attestation.js';
+import { type Caller, hashOfRequest, requestText, voteText } from '../../model/access/attestation.js';
 import { areasOf } from '../../model/access/coverage.js';
 import type { Footprint, Permission } from '../../model/access/grants.js';
 import type { Me } from '../../model/api/resources.js';
@@ -7,6 +7,7 @@ import { invalidInput, WindlassError } from '../../model/failure.js';
 import { isRunType } from '../../model/run/messages.js';
 import type { ServerServices } from '../services.js';
 import { isServed, mayOnRun, PERMISSION_TO_RUN } from './ownership.js';
+import { groupsThatCount } from './view.js';
 
 export function callerFor({ name, grants }: Me, permission: Permission): Caller {
   return { name, scope: areasOf(grants, permission) };
@@ -21,7 +22,7 @@ export function actingFor(
   identity: Me,
   permission: Permission,
   intent?: Footprint,
-): Backend {
+): Backend & { mediator: Mediator } {
   const { backend, keys } = services;
   const mediator: Mediator = {
     attest(type, id, request) {
@@ -32,6 +33,10 @@ export function actingFor(
         request: { ...request, caller: { ...caller, proof: { ...proof, signature } } },
         memo: { requestedBy: identity.name, ...(intent && { intent }) },
       };
+    },
+    attestVote(run, cast) {
+      const groups = groupsThatCount(identity, run);
+      return { ...cast, attestation: { groups, signature: keys.sign(voteText(run, { ...cast, groups })) } };
     },
     admit(execution) {
       const { type, workflowId } = execution;

@@ -29,8 +29,8 @@ export class RunReader {
   constructor(private readonly services: ServerServices) {}
 
   /** The run, if the caller holds the permission throughout it. The refusal says nothing of where that is. */
-  async readFor(identity: Me, wanted: Permission, id: string): Promise<ObservedRun> {
-    const run = await this.read(id);
+  async readFor(identity: Me, wanted: Permission, id: string, runId?: string): Promise<ObservedRun> {
+    const run = await this.read(id, runId);
     if (mayOnRun(identity, wanted, run)) return run;
     throw denied(identity, [wanted], `all that the run ${id} reaches`);
   }

@@ -11,7 +11,7 @@ import { mayOnRun, PERMISSION_TO_RUN } from './ownership.js';
 import type { ObservedRun } from './reader.js';
 
 /** Only these go into a vote, and so into history and the release's record. */
-export function groupsThatCount({ groups }: Me, { approval }: RunStatus): string[] {
+export function groupsThatCount({ groups }: Me, { approval }: Pick<RunStatus, 'approval'>): string[] {
   return groups.filter((group) =>
     approval?.rules?.some(({ approvers }) => approvers?.includes(GROUP + group)),
   );

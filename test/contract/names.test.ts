@@ -40,6 +40,8 @@ const COMMANDS = {
   scan: '--context',
   crds: '--mcp-registry',
   worker: '--config --watch',
+  serve: '--config',
+  login: '--json',
   sandbox: 'up down',
 };
 

@@ -26,7 +26,8 @@ export function cliEnvironment({ worker = sharedWorker(), env }: CliOptions = {}
   string,
   string | undefined
 > {
-  return { ...PATIENT, NO_COLOR: '1', FORCE_COLOR: undefined, ...worker.env, ...env };
+  const ofDeveloper = { FORCE_COLOR: undefined, WINDLASS_SERVER: undefined, WINDLASS_TOKEN: undefined };
+  return { ...PATIENT, NO_COLOR: '1', ...ofDeveloper, ...worker.env, ...env };
 }
 
 /** Runs the built CLI. Await it for `{exitCode, stdout, stderr}`; until then it is a child process, with `kill`. */

@@ -19,10 +19,17 @@ export async function approveStep(roll: Roll, { approval: rule }: RollStep): Pro
   if (!rule || state.approved) return;
   const { workflowId: id, runId } = workflowInfo();
   const terms = [request.pool, state.to, request.steps, state.step, state.entries.map(({ uid }) => uid)];
+  const { servers } = roll.settings;
   const timeout = milliseconds(rule.timeout);
   roll.expiresAt = new Date(Date.now() + timeout).toISOString();
   const digest = `sha256:${sha256Hex(canonical(terms))}`;
-  votes.open({ run: { id, runId }, digest, rules: [rule], requestedBy: request.requestedBy });
+  votes.open({
+    run: { id, runId },
+    digest,
+    rules: [rule],
+    requestedBy: request.requestedBy,
+    servers: servers && [servers],
+  });
   try {
     roll.say(`Step ${state.step + 1} waits for approval`, 'awaiting-approval');
     await roll.announce('roll-awaiting-approval');

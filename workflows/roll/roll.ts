@@ -144,7 +144,19 @@ export class Roll {
       ...{ ...this.summary(), sample, checks, ignored, tenants: entries.map(shownEntry) },
       ...(question && {
         planDigest: question.digest,
-        approval: { missing, approvals, expiresAt, signed: false, moved: [] },
+        approval: {
+          missing,
+          approvals,
+          expiresAt,
+          signed: false,
+          moved: [],
+          rules: question.rules.map(({ required, approvers, allowSelf }) => ({
+            required,
+            approvers,
+            allowSelf,
+          })),
+          requester: question.requestedBy,
+        },
       }),
     };
   }

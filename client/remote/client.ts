@@ -1,0 +1,140 @@
+// The client over `windlass serve`. It reads the caller's files itself, and needs no Temporal and no store.
+import type { Me, ReleasePage } from '../../model/api/resources.js';
+import type { RunView } from '../../model/api/runs.js';
+import type { ResourceName } from '../../model/controller/kind.js';
+import { parseInput } from '../../model/failure.js';
+import type { FollowerView } from '../../model/follow/resource.js';
+import {
+  diffRequest,
+  type ReleaseList,
+  releasesRequest,
+  revisionRequest,
+} from '../../model/release/reads.js';
+import { clustersNamedBy, inspectRequest, testRequest } from '../../model/run/request.js';
+import type { Connected } from '../connected.js';
+import { idOfDeploy, type PreparedDeploy } from '../deploy.js';
+import { ifFound } from '../errors.js';
+import { type Followers, untilSettled } from '../followers.js';
+import type { Registries } from '../registries.js';
+import { idOfRecordRun } from '../releases.js';
+import type { Run } from '../run.js';
+import { path, ServerHttp } from './http.js';
+import type { ServerAccess } from './login.js';
+import { remoteRun } from './run.js';
+import { remoteFleet } from './tenants.js';
+
+const FROM_RECORD = { rollback: 'rollbacks', destroy: 'destroys', importHelm: 'imports', forget: 'forgets' };
+
+/** The id is made here, so that a start whose answer was lost can be sent again. */
+const sendable = (id: string): string => id.replace(/[^\w.-]/g, '-').replace(/^(.{180}).+(.{20})$/, '$1$2');
+
+function ofRelease<Request extends ResourceName & Parameters<typeof clustersNamedBy>[0] & { version?: 1 }>(
+  request: Request,
+) {
+  const { name, namespace, cluster, stages, version: _, ...rest } = request;
+  return {
+    target: path`/v1/releases/${namespace}/${name}`,
+    where: { cluster: clustersNamedBy({ cluster, stages }) },
+    rest,
+  };
+}
+
+export async function connectRemote(access: ServerAccess): Promise<Connected> {
+  const http = new ServerHttp(access);
+  const { name: user } = await http.get<Me>('/v1/me');
+  const started = async (target: string, body: object): Promise<Run> =>
+    remoteRun(http, user, await http.post<RunView>(target, body));
+  const upload = (bytes: Uint8Array): Promise<unknown> => http.post('/v1/uploads', bytes);
+
+  async function startDeploy({ id, request, source }: PreparedDeploy): Promise<Run> {
+    const sent =
+      'pack' in source
+        ? { source: { upload: await upload(source.pack) } }
+        : { source: { git: source.git }, sealedValues: source.values && (await upload(source.values)) };
+    return started('/v1/deploys', { ...request, ...sent, id: id ?? sendable(idOfDeploy(request)) });
+  }
+
+  return {
+    ...remoteFleet(http, user),
+    user,
+    startDeploy,
+    startFromRecord: (type, { id, ...request }) =>
+      started(`/v1/${FROM_RECORD[type]}`, {
+        ...request,
+        id: id ?? sendable(idOfRecordRun(type, request.name)),
+      }),
+    run: async (id) => remoteRun(http, user, await http.get(path`/v1/runs/${id}`, { details: false })),
+    list: ({ release, open, limit = 20 } = {}) => http.all('/v1/runs', { ...release, open }, limit),
+    async inspect(options) {
+      const { target, where, rest } = ofRelease(parseInput(inspectRequest, options));
+      return http.get(`${target}/${rest.drift ? 'drift' : 'revisions'}`, where);
+    },
+    async releases(options = {}) {
+      const { name, namespace, ...where } = parseInput(releasesRequest, options);
+      const list: ReleaseList = { releases: [], unreadable: [] };
+      for await (const page of http.pages<ReleasePage>('/v1/releases', {
+        name,
+        namespace,
+        cluster: clustersNamedBy(where),
+      })) {
+        list.releases.push(...page.items);
+        list.unreadable.push(...page.unreadable);
+      }
+      return list;
+    },
+    async status(options) {
+      const { target, where } = ofRelease(parseInput(inspectRequest, options));
+      return http.get(target, where);
+    },
+    async get({ showSecrets, ...options }) {
+      const { target, where, rest } = ofRelease(parseInput(revisionRequest, options));
+      return http.get(`${target}/contents`, {
+        ...where,
+        part: rest.part,
+        revision: rest.revision,
+        showSecrets,
+      });
+    },
+    async diff(options) {
+      const { target, where, rest } = ofRelease(parseInput(diffRequest, options));
+      return http.get(`${target}/diff`, { ...where, ...rest });
+    },
+    async test(options) {
+      const { target, where, rest } = ofRelease(parseInput(testRequest, options));
+      return http.json('POST', `${target}/tests`, { query: where, body: rest, once: true });
+    },
+    scan: (options = {}) => http.post('/v1/scans', options),
+    readHelm: ({ name, namespace, cluster }) => http.get('/v1/helm-releases', { name, namespace, cluster }),
+    followers: remoteFollowers(http),
+    registries: remoteRegistries(http),
+    close: async () => undefined,
+  };
+}
+
+function remoteFollowers(http: ServerHttp): Followers {
+  const get = (id: string): Promise<FollowerView> => http.get(path`/v1/followers/${id}`);
+  const sending = (verb: string) => (id: string, body?: object) =>
+    http.post<FollowerView>(path`/v1/followers/${id}/${verb}`, body);
+  return {
+    ...{
+      get,
+      sync: sending('sync'),
+      pause: sending('pause'),
+      resume: sending('resume'),
+      stop: sending('stop'),
+    },
+    start: (options) => http.post('/v1/followers', options),
+    list: () => http.all('/v1/followers'),
+    settled: (id, onChange) => untilSettled(() => get(id), onChange),
+  };
+}
+
+function remoteRegistries(http: ServerHttp): Registries {
+  const targetOf = ({ namespace, name }: ResourceName): string => path`/v1/registries/${namespace}/${name}`;
+  return {
+    apply: async ({ spec, ...registry }) =>
+      void (await http.json('PUT', targetOf(registry), { body: { spec } })),
+    get: (registry) => ifFound(http.get(targetOf(registry))),
+    delete: async (registry) => void (await http.json('DELETE', targetOf(registry), {})),
+  };
+}

@@ -1,0 +1,310 @@
+// Every path of the API against everyone who must be refused. A path without a row fails the first test.
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import * as z from 'zod';
+import { permission, type Permission } from '../../model/access/grants.js';
+import { encodePack, inlinePack } from '../../source/pack/format.js';
+import { eventually } from '../support/eventually.js';
+import { commitAll, serveGit } from '../support/git.js';
+import { configMap } from '../support/objects.js';
+import { CLIENT_ID, startProvider, type TestProvider } from '../support/oidc.js';
+import { startPool, type TestPool } from '../support/pool.js';
+import { sandbox, scratchFolder, uniqueName } from '../support/sandbox.js';
+import { sha256Of, startTestServer, type TestServer } from '../support/server.js';
+
+const ours = uniqueName('ours');
+const theirs = uniqueName('theirs');
+const app = { name: 'app', namespace: ours };
+const manifests = [configMap('settings')];
+const [cluster] = sandbox().contexts;
+
+/** What the rows are about, by the name that stands for it in their paths. */
+const it = { run: uniqueName('run'), digest: '', follower: '', git: '', roll: uniqueName('roll'), step: '' };
+
+interface Row {
+  /** Any one of these lets a caller in. None: any identity. */
+  may: Permission[];
+  /** What the owner is answered. */
+  status?: number;
+  id?: () => string;
+  name?: string;
+  query?: string;
+  body?: () => unknown;
+  /** Another team is answered, with nothing of ours. */
+  shared?: true;
+  /** It takes the grant on all namespaces, so ours is not enough either. */
+  everywhere?: true;
+}
+
+const run = { id: () => it.run };
+const follower = { id: () => it.follower };
+const tenant = { may: ['tenants'], name: 'acme' } satisfies Row;
+const roll = { id: () => it.roll, everywhere: true } as const;
+const deploy = { ...app, source: { manifests }, planOnly: true };
+const READ_FLEET: Permission[] = ['view', 'tenants'];
+
+// In the order in which the owner can do them all.
+// prettier-ignore
+const ROWS: Record<string, Row> = {
+  'GET /v1/me': { may: [], shared: true },
+  'POST /v1/session': { may: [], shared: true },
+  'GET /v1/clusters': { may: permission.options, shared: true },
+  'POST /v1/uploads': { may: ['deploy'], shared: true, status: 201, body: () => encodePack(inlinePack(manifests)) },
+  'POST /v1/deploys': { may: ['deploy'], status: 202, body: () => deploy },
+  'POST /v1/plans': { may: ['deploy'], status: 202, body: () => ({ ...app, source: { manifests } }) },
+  'POST /v1/promotions': { may: ['deploy'], status: 202, body: () => ({ source: { run: it.run }, environment: 'prod', promote: { from: 'test' } }) },
+  'POST /v1/rollbacks': { may: ['deploy'], status: 202, body: () => ({ ...app, planOnly: true }) },
+  'POST /v1/imports': { may: ['deploy'], status: 202, body: () => ({ ...app, planOnly: true }) },
+  'POST /v1/destroys': { may: ['destroy'], status: 202, body: () => ({ ...app, planOnly: true }) },
+  'POST /v1/forgets': { may: ['destroy'], status: 202, body: () => ({ ...app, planOnly: true }) },
+  'GET /v1/runs': { may: ['view'], shared: true },
+  'GET /v1/runs/{id}': { may: ['view'], ...run },
+  'POST /v1/runs/{id}/approve': { may: ['approve'], ...run, body: () => ({ planDigest: it.digest }) },
+  'POST /v1/runs/{id}/reject': { may: ['approve'], ...run, body: () => ({ planDigest: it.digest }) },
+  'POST /v1/runs/{id}/cancel': { may: ['deploy'], ...run, status: 202 },
+  'GET /v1/runs/{id}/events': { may: ['view'], ...run },
+
+  'GET /v1/releases': { may: ['view'], shared: true, query: 'name=app' },
+  'GET /v1/releases/{namespace}/{name}': { may: ['view'] },
+  'GET /v1/releases/{namespace}/{name}/revisions': { may: ['view'] },
+  'GET /v1/releases/{namespace}/{name}/drift': { may: ['view'] },
+  'GET /v1/releases/{namespace}/{name}/diff': { may: ['view'], query: 'from=1' },
+  'GET /v1/releases/{namespace}/{name}/contents': { may: ['view'], query: 'part=manifest' },
+  'POST /v1/releases/{namespace}/{name}/tests': { may: ['deploy'] },
+  'GET /v1/helm-releases': { may: ['deploy'], query: `namespace=${ours}` },
+  'POST /v1/scans': { may: ['view'], everywhere: true, body: () => ({ checks: ['Drift'], namespace: ours }) },
+
+  'GET /v1/followers': { may: ['view'], shared: true },
+  'POST /v1/followers': { may: ['deploy'], body: () => ({ git: { url: it.git }, every: '1h' }) },
+  'GET /v1/followers/{id}': { may: ['view'], ...follower },
+  'POST /v1/followers/{id}/sync': { may: ['deploy'], ...follower },
+  'POST /v1/followers/{id}/pause': { may: ['deploy'], ...follower },
+  'POST /v1/followers/{id}/resume': { may: ['deploy'], ...follower },
+  'POST /v1/followers/{id}/stop': { may: ['deploy'], ...follower },
+
+  'GET /v1/rolls': { may: READ_FLEET, everywhere: true },
+  'POST /v1/rolls': { may: ['tenants'], everywhere: true, status: 202, body: () => ({ pool: 'standard', planOnly: true, sample: 0 }) },
+  'GET /v1/rolls/{id}': { may: READ_FLEET, ...roll },
+  'GET /v1/rolls/{id}/sample': { may: READ_FLEET, ...roll },
+  'POST /v1/rolls/{id}/approve': { may: ['approve'], ...roll, body: () => ({ planDigest: it.step }) },
+  'POST /v1/rolls/{id}/pause': { may: ['tenants'], ...roll },
+  'POST /v1/rolls/{id}/resume': { may: ['tenants'], ...roll },
+  'POST /v1/rolls/{id}/reject': { may: ['approve'], ...roll, body: () => ({ planDigest: it.step }) },
+  'POST /v1/rolls/{id}/cancel': { may: ['tenants'], ...roll },
+  'POST /v1/rolls/{id}/undo': { may: ['tenants'], ...roll },
+
+  'GET /v1/tenants': { may: READ_FLEET, shared: true },
+  'POST /v1/tenants': { ...tenant, body: () => ({ namespace: ours, name: 'second' }) },
+  'GET /v1/tenants/{namespace}/{name}': { ...tenant, may: READ_FLEET },
+  'POST /v1/tenants/{namespace}/{name}/plan': { ...tenant, body: () => ({ spec: {} }) },
+  'PUT /v1/tenants/{namespace}/{name}': { ...tenant, body: () => ({ spec: {} }) },
+  'PATCH /v1/tenants/{namespace}/{name}': { ...tenant, body: () => ({ labels: { tier: 'gold' } }) },
+  'POST /v1/tenants/{namespace}/{name}/suspend': tenant,
+  'POST /v1/tenants/{namespace}/{name}/resume': tenant,
+  'POST /v1/tenants/{namespace}/{name}/reconcile': tenant,
+  'DELETE /v1/tenants/{namespace}/{name}': tenant,
+  'POST /v1/tenants/{namespace}/{name}/restore': tenant,
+
+  'GET /v1/registries/{namespace}/{name}': { may: ['view'], status: 404 },
+  'PUT /v1/registries/{namespace}/{name}': { may: ['deploy'], status: 202, body: () => ({ spec: { configYAML: 'sources: []' } }) },
+  'DELETE /v1/registries/{namespace}/{name}': { may: ['destroy'], status: 202 },
+};
+
+/** These take no identity. The webhook takes its signature, and login.test.ts and attestation.test.ts try them. */
+const OPEN = [
+  'GET /openapi.json',
+  'GET /healthz',
+  'GET /auth/methods',
+  'POST /auth/device',
+  'POST /auth/device/token',
+  'POST /v1/webhooks/{name}',
+];
+
+const lacking = (may: Permission[]) => `lacks-${may.join('-')}`;
+let pool: TestPool, provider: TestProvider, stranger: TestProvider, server: TestServer, remote: Disposable;
+let document: any;
+
+beforeAll(async () => {
+  const template =
+    "{ apiVersion: v1, kind: ConfigMap, metadata: { name: '{{ .Values.tenant.name }}' }, data: { v: '{{ .Values.tenant.version }}' } }";
+  [pool, provider, stranger] = await Promise.all([
+    startPool({ 'templates/all.yaml': template }, {}, { render: { gitRemotes: ['git://127.0.0.1:*/*'] } }),
+    startProvider(),
+    startProvider(),
+  ]);
+  const all = permission.options;
+  const partial = Object.values(ROWS).filter(({ may }) => may.length > 0 && may.length < all.length);
+  server = await startTestServer({
+    worker: pool.worker(),
+    tokens: {
+      owner: [{ may: all, clusters: [cluster], namespaces: [ours] }],
+      admin: [{ may: all, namespaces: ['*'] }],
+      neighbour: [{ may: all, namespaces: [theirs] }],
+      elsewhere: [{ may: all, clusters: ['elsewhere'], namespaces: ['*'] }],
+      ungranted: [],
+      ...Object.fromEntries(
+        partial.map(({ may }) => [
+          lacking(may),
+          [{ may: all.filter((each) => !may.includes(each)), namespaces: ['*'] }],
+        ]),
+      ),
+    },
+    server: {
+      oidc: { issuer: provider.issuer, clientId: CLIENT_ID },
+      tokens: [{ name: 'old', sha256: sha256Of('old'), expiresAt: '2020-01-01T00:00:00Z' }],
+      grants: [{ to: ['token:old', 'user:*'], may: all, namespaces: ['*'] }],
+      limits: { anonymousPerMinute: 10_000 },
+    },
+  });
+  provider.open();
+  const [owner, admin] = [server.as('owner'), server.as('admin')];
+  document = (await server.as().get('/openapi.json')).body;
+
+  const folder = scratchFolder({
+    'windlass.yaml': JSON.stringify({
+      version: 1,
+      name: 'followed',
+      namespace: ours,
+      sources: [{ manifests: ['app.yaml'] }],
+    }),
+    'app.yaml': JSON.stringify(configMap('followed')),
+  });
+  commitAll(folder);
+  it.git = (remote = await serveGit(folder)).url;
+
+  await owner.until((await owner.post('/v1/deploys', { ...deploy, planOnly: false })).body.id);
+  await owner.post('/v1/deploys', {
+    ...app,
+    id: it.run,
+    name: 'waiting',
+    source: { manifests: [configMap('waiting')] },
+    approval: { required: 2 },
+  });
+  it.digest = (await owner.until(it.run)).planDigest;
+  await pool.tenants.settled(await pool.tenants.create({ namespace: ours, name: 'acme' }));
+  await pool.restart({ version: 'v2' });
+  it.follower = (await owner.post('/v1/followers', { git: { url: it.git }, every: '1h' })).body.id;
+  for (const list of ['runs', 'followers', 'tenants'])
+    await eventually(async () => expect((await owner.get(`/v1/${list}`)).body.items).not.toEqual([]));
+  await admin.post('/v1/rolls', {
+    id: it.roll,
+    pool: 'standard',
+    sample: 1,
+    steps: [{ approval: { required: 2 } }],
+  });
+  it.step = await eventually(async () =>
+    z.string().parse((await admin.get(`/v1/rolls/${it.roll}`)).body.planDigest),
+  );
+});
+
+afterAll(async () => {
+  await Promise.all([server?.stop(), pool?.stop()]);
+  remote?.[Symbol.dispose]();
+  for (const each of [provider, stranger]) each?.close();
+});
+
+function send(as: string | undefined, operation: string) {
+  const { id, name = app.name, query, body } = ROWS[operation]!;
+  const [method = '', template = ''] = operation.split(' ');
+  const values: Record<string, string> = { id: id?.() ?? '', name, namespace: ours };
+  const path = template.replace(/\{(\w+)\}/g, (_, key) => encodeURIComponent(values[key]!));
+  return server.as(as).send(method, query ? `${path}?${query}` : path, body?.());
+}
+
+test('each path of the document has a row, and no other path under /v1 answers', async () => {
+  const operations = Object.entries<object>(document.paths).flatMap(([path, methods]) =>
+    Object.keys(methods).map((method) => `${method.toUpperCase()} ${path}`),
+  );
+  expect(document.openapi).toBe('3.1.0');
+  expect(operations.sort()).toEqual([...Object.keys(ROWS), ...OPEN].sort());
+  expect((await server.as().get('/healthz')).status).toBe(200);
+  expect((await server.as().get('/v1/anything')).status).toBe(401);
+  expect((await server.as().post('/v1/webhooks/any', {})).status).toBe(401);
+  expect((await server.as('admin').get('/v1/anything')).body).toMatchObject({
+    type: 'NotFound',
+    status: 404,
+  });
+});
+
+describe.for(Object.entries(ROWS))('%s', ([operation, { may, shared, everywhere }]) => {
+  test('refuses no identity, and an expired or foreign token', async () => {
+    const claims = { aud: CLIENT_ID, sub: 'ana' };
+    const tokens = [
+      undefined,
+      'old',
+      'unknown',
+      await provider.sign({ ...claims, exp: 1 }),
+      await stranger.sign(claims),
+    ];
+    for (const token of tokens) {
+      const { body, headers } = await send(token, operation);
+      expect(body).toMatchObject({ type: 'Unauthenticated', status: 401 });
+      expect(headers.get('www-authenticate')).toBe('Bearer');
+      expect(headers.get('content-security-policy')).toContain("default-src 'none'");
+    }
+  });
+
+  test.runIf(may.length > 0)('refuses the wrong grant', async () => {
+    const callers = ['ungranted', lacking(may), ...(everywhere ? ['owner'] : [])].filter(
+      (name) => name in server.tokens,
+    );
+    for (const name of callers)
+      expect((await send(name, operation)).body, name).toMatchObject({ type: 'PolicyDenied', status: 403 });
+  });
+
+  test('is closed to another team', async () => {
+    for (const name of ['neighbour', 'elsewhere']) {
+      const { status, body } = await send(name, operation);
+      if (!shared) expect(body, name).toMatchObject({ type: 'PolicyDenied', status: 403 });
+      else expect(JSON.stringify(body), name).not.toContain(ours);
+      if (shared && name === 'neighbour') expect(status).toBeLessThan(300);
+      if (body.items && !operation.endsWith('clusters')) expect(body.items).toEqual([]);
+    }
+  });
+});
+
+test("an id of another team's is taken, and says no more", async () => {
+  for (const id of [it.run, it.roll]) {
+    const { body } = await server.as('neighbour').post('/v1/deploys', { ...deploy, namespace: theirs, id });
+    expect(body).toMatchObject({ status: 409, problems: [{ cause: `"${id}" is taken` }] });
+  }
+});
+
+test.for([
+  [{ id: 'follow:shop:app' }, 'id'],
+  [{ source: { rendered: { id: 'artifact-1', bytes: 1 } } }, 'source.rendered'],
+  [{ caller: { name: 'token:admin', scope: [{ namespaces: ['*'] }] } }, 'caller'],
+  [{ follower: { id: 'follow:any', since: 0, cluster } }, 'follower'],
+  [{ source: { manifests: 'a: [' } }, 'source.manifests:1'],
+  [{ name: undefined }, 'name'],
+  [{ values: JSON.parse(`${'{"a":'.repeat(300)}1${'}'.repeat(300)}`) }, 'body'],
+] as const)('a deploy is refused for its $1', async ([fields, place]) => {
+  const { body } = await server.as('owner').post('/v1/deploys', { ...deploy, ...fields });
+  expect(body).toMatchObject({ type: 'InvalidInput', status: 400 });
+  expect(body.problems[0].place).toBe(place);
+});
+
+// Without this, a row could be refused for being wrong.
+test('each row is taken from its owner, answered as the document says, and logged if it writes', async () => {
+  const $defs = document.components.schemas;
+  const schemaOf = (schema: object) =>
+    z.fromJSONSchema(
+      JSON.parse(JSON.stringify({ ...schema, $defs }).replaceAll('#/components/schemas/', '#/$defs/')),
+    );
+  for (const [operation, { status = 200, everywhere, may }] of Object.entries(ROWS)) {
+    const name = everywhere ? 'admin' : 'owner';
+    const before = server.logs().length;
+    const answer = await send(name, operation);
+    expect(answer.status, `${operation}: ${JSON.stringify(answer.body)}`).toBe(status);
+    if (answer.body.items && may.length > 0) expect(answer.body.items, operation).not.toEqual([]);
+
+    const [method = '', path = ''] = operation.split(' ');
+    const { responses } = document.paths[path][method.toLowerCase()];
+    const [type = ''] = answer.headers.get('content-type')!.split(';');
+    const { schema } = (responses[status] ?? responses.default).content[type];
+    expect(schemaOf(schema).safeParse(answer.body).error, operation).toBeUndefined();
+    if (method !== 'GET')
+      expect(server.logs().slice(before), operation).toContain(
+        `"identity":"token:${name}","method":"${method}"`,
+      );
+  }
+});
