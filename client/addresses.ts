@@ -91,15 +91,18 @@ export async function sendTo<T>(
   }
 }
 
-/** Signal-with-start would signal whichever workflow has the id. A new workflow waits a moment for its first message. */
+/**
+ * Gives the run that took the signal. Signal-with-start would signal whichever workflow has the id. A new workflow waits
+ * a moment for its first message.
+ */
 export function signalOrStart(
   temporal: Client,
   address: Address,
   signal: [name: string, payload: unknown],
   memo?: Record<string, unknown>,
-): Promise<void> {
+): Promise<WorkflowHandle> {
   const { workflow } = temporal;
-  const send = (run: WorkflowHandle): Promise<void> => run.signal(...signal);
+  const send = (run: WorkflowHandle): Promise<WorkflowHandle> => run.signal(...signal).then(() => run);
   return sendTo(temporal, address, send, async (options) => {
     const { firstExecutionRunId } = await workflow.start(address.kind.workflowType, { ...options, memo });
     return send(workflow.getHandle(options.workflowId, firstExecutionRunId));

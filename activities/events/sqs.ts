@@ -13,6 +13,7 @@ import {
 /** The most that SQS allows of each. */
 const WAIT_SECONDS = 20;
 const BATCH = 10;
+const GATHER_MS = 500;
 
 const seconds = (ms: number): number => Math.ceil(ms / 1000);
 const asText = (StringValue: string) => ({ DataType: 'String', StringValue });
@@ -31,9 +32,11 @@ export function openSqs(settings: SqsSettings, { leaseMs }: MessageSourceContext
     },
   });
 
+  const remove = batchedDeletes(sqs, QueueUrl);
+
   function delivery({ MessageId = '', ReceiptHandle, Body = '', Attributes }: Message): Delivery {
     const body = Buffer.from(Body);
-    const acknowledge = () => sqs.deleteMessage({ QueueUrl, ReceiptHandle });
+    const acknowledge = () => remove(ReceiptHandle);
     const fifo = { MessageGroupId: MessageId, MessageDeduplicationId: MessageId };
     return {
       ...{ id: MessageId, body, sentAt: Number(Attributes?.SentTimestamp ?? Date.now()), acknowledge },
@@ -69,4 +72,28 @@ export function openSqs(settings: SqsSettings, { leaseMs }: MessageSourceContext
     },
     close: async () => sqs.destroy(),
   };
+}
+
+/** SQS charges by the request, so the deletions of a burst travel together. */
+function batchedDeletes(sqs: SQS, QueueUrl: string): (receipt: string | undefined) => Promise<void> {
+  let gathered: { receipt?: string; resolve(): void; reject(error: unknown): void }[] = [];
+  let timer: NodeJS.Timeout | undefined;
+  async function flush(): Promise<void> {
+    const batch = gathered;
+    clearTimeout(timer);
+    [gathered, timer] = [[], undefined];
+    try {
+      const Entries = batch.map(({ receipt }, index) => ({ Id: String(index), ReceiptHandle: receipt }));
+      const { Failed = [] } = await sqs.deleteMessageBatch({ QueueUrl, Entries });
+      for (const { Id, Code } of Failed) batch[Number(Id)]?.reject(new Error(`SQS answered ${Code}`));
+      for (const { resolve } of batch) resolve();
+    } catch (error) {
+      for (const { reject } of batch) reject(error);
+    }
+  }
+  return (receipt) =>
+    new Promise((resolve, reject) => {
+      if (gathered.push({ receipt, resolve, reject }) === BATCH) void flush();
+      else timer ??= setTimeout(() => void flush(), GATHER_MS);
+    });
 }

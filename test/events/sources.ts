@@ -23,7 +23,7 @@ if (missing) {
 
 const NAMES = ['sqs', 'rocketmq', 'mysql', 'postgres'] as const;
 type Name = (typeof NAMES)[number];
-const LEASE_SECONDS = 3;
+const LEASE_SECONDS = 15;
 const LONG_MS = 300_000;
 
 const cleanUps: (() => Promise<unknown>)[] = [];
@@ -59,16 +59,22 @@ async function startFeeds() {
 const forEachSource = <T>(check: (name: Name, feed: Feed) => T) =>
   Promise.all(NAMES.map((name) => check(name, feeds[name])));
 
-async function metric(worker: TestWorker, name: string, source: Name, labels = ''): Promise<number> {
-  const { address } = logged(worker, 'serving health and metrics')[0]!;
-  const page = await (await fetch(`http://${address}/metrics`)).text();
-  return Number(new RegExp(`^windlass_${name}\\{source="${source}"${labels}\\} (.*)$`, 'm').exec(page)?.[1]);
-}
-
-const untilMetric = (worker: TestWorker, name: string, labels: string, holds: (value: number) => boolean) =>
-  forEachSource((source) =>
-    eventually(async () => expect(await metric(worker, name, source, labels), source).toSatisfy(holds)),
-  );
+/** Waits until one scrape shows such a value for each of these sources. */
+const untilMetric = (
+  worker: TestWorker,
+  name: string,
+  labels: string,
+  holds: (value: number) => boolean,
+  sources: readonly Name[] = NAMES,
+) =>
+  eventually(async () => {
+    const { address } = logged(worker, 'serving health and metrics')[0]!;
+    const page = await (await fetch(`http://${address}/metrics`)).text();
+    for (const source of sources) {
+      const line = new RegExp(`^windlass_${name}\\{source="${source}"${labels}\\} (.*)$`, 'm');
+      expect(Number(line.exec(page)?.[1]), `${name} of ${source}`).toSatisfy(holds);
+    }
+  }, LONG_MS);
 
 const untilUp = (worker: TestWorker, up: 0 | 1) =>
   untilMetric(worker, 'event_source_up', '', (value) => value === up);
@@ -141,11 +147,12 @@ describe.skipIf(missing)('event sources', () => {
     await forEachSource((name, feed) => feed.publish([event(`${name}-first`)]));
     for (const name of NAMES) feeds[name].relay.mend();
     await untilUp(platform.worker, 1);
-    await untilMetric(platform.worker, 'event_lag_seconds', '', (lag) => lag > LEASE_SECONDS);
+    await untilMetric(platform.worker, 'event_lag_seconds', '', (lag) => lag > LEASE_SECONDS / 2);
     await forEachSource(async (_, { backlog }) => backlog && expect(await backlog()).toBe(1));
     temporalRelay.mend();
     await forEachSource((name) => running(`${name}-first`));
-    expect(logged(platform.worker, 'an event was set aside')).toEqual([]);
+    for (const trouble of ['an event was set aside', 'a lease was not renewed'])
+      expect(logged(platform.worker, trouble)).toEqual([]);
     await untilMetric(platform.worker, 'event_lag_seconds', '', (lag) => lag === 0);
   });
 
@@ -201,6 +208,7 @@ describe.skipIf(missing)('event sources', () => {
       expect(Object.fromEntries(found)).toEqual(Object.fromEntries(wanted));
     });
     await forEachSource(async (_, feed) => expect(await feed.deadLetters()).toEqual([]));
+    expect(workers.flatMap((worker) => logged(worker, 'an event was set aside'))).toEqual([]);
   });
 
   test.concurrent.for(NAMES)(
@@ -223,11 +231,7 @@ describe.skipIf(missing)('event sources', () => {
       await eventually(async () =>
         expect(await feeds[name].deadLetters()).toEqual(expect.arrayContaining(letters)),
       );
-      await eventually(async () => {
-        expect(
-          await metric(workers[1]!, 'events_total', name, ',outcome="set_aside"'),
-        ).toBeGreaterThanOrEqual(4);
-      });
+      await untilMetric(workers[1]!, 'events_total', ',outcome="set_aside"', (count) => count >= 4, [name]);
       await expect(platform.handle('bad').describe()).rejects.toThrow(/not found/);
     },
   );

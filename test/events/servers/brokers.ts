@@ -44,6 +44,8 @@ export async function startBrokers(jars: string) {
       // The defaults allocate gigabytes.
       ...{ mappedFileSizeCommitLog: 2 ** 26, mappedFileSizeTimerLog: 2 ** 24, maxHashSlotNum: 1000 },
       ...{ maxIndexNum: 100_000, reviveQueueNum: 1 },
+      // Each of these flushes reads 40 MB.
+      timerFlushIntervalMs: 600_000,
       authenticationMetadataProvider: `${auth}.LocalAuthenticationMetadataProvider`,
       initAuthenticationUser: JSON.stringify({ username: KEYS.accessKey, password: KEYS.accessSecret }),
     }),
@@ -61,6 +63,9 @@ export async function startBrokers(jars: string) {
   const stop = await startServer(
     [
       ...(['java', '-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx1g'] as const),
+      // Threads that wake each other cost more than the work that they share.
+      ...['-XX:ActiveProcessorCount=1', '-Dpekko.actor.default-dispatcher.fork-join-executor.parallelism-max=1'],
+      ...['-Dpekko.actor.internal-dispatcher.fork-join-executor.parallelism-max=1', '-XX:MaxJavaStackTraceDepth=16'],
       ...[`-Duser.home=${folder}`, `-Drocketmq.home.dir=${folder}`, `-Djava.io.tmpdir=${folder}`],
       ...['--class-path', join(jars, '*'), fileURLToPath(new URL('Servers.java', import.meta.url)), `${sqs}`],
     ],
