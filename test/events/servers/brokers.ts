@@ -64,8 +64,14 @@ export async function startBrokers(jars: string) {
     [
       ...(['java', '-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx1g'] as const),
       // Threads that wake each other cost more than the work that they share.
-      ...['-XX:ActiveProcessorCount=1', '-Dpekko.actor.default-dispatcher.fork-join-executor.parallelism-max=1'],
-      ...['-Dpekko.actor.internal-dispatcher.fork-join-executor.parallelism-max=1', '-XX:MaxJavaStackTraceDepth=16'],
+      ...[
+        '-XX:ActiveProcessorCount=1',
+        '-Dpekko.actor.default-dispatcher.fork-join-executor.parallelism-max=1',
+      ],
+      ...[
+        '-Dpekko.actor.internal-dispatcher.fork-join-executor.parallelism-max=1',
+        '-XX:MaxJavaStackTraceDepth=16',
+      ],
       ...[`-Duser.home=${folder}`, `-Drocketmq.home.dir=${folder}`, `-Djava.io.tmpdir=${folder}`],
       ...['--class-path', join(jars, '*'), fileURLToPath(new URL('Servers.java', import.meta.url)), `${sqs}`],
     ],
