@@ -78,7 +78,7 @@ export async function buildApp(services: ServerServices, log: boolean): Promise<
       callerRoutes(v1, services, authenticator);
       await startRoutes(v1, services, runs, authenticator.sessions);
       runRoutes(v1, services, runs);
-      releaseRoutes(v1, services);
+      releaseRoutes(v1, services, runs);
       followerRoutes(v1, services);
       tenantRoutes(v1, services);
       rollRoutes(v1, services);

@@ -33,6 +33,14 @@ function problemOf(error: unknown, request: FastifyRequest): Omit<ApiProblem, 't
   const { statusCode = 500 } = error as FastifyError;
   if (statusCode === HTTP_STATUS.TooLarge)
     return of('TooLarge', `the request is larger than the limit of ${request.routeOptions.bodyLimit} bytes`);
+  if (statusCode === 415)
+    return {
+      ...of(
+        'InvalidInput',
+        'send "Content-Type: application/json", or for an upload application/octet-stream',
+      ),
+      status: statusCode,
+    };
   if (statusCode < 500) return { ...of('InvalidInput', messageOf(error)), status: statusCode };
   // Only these fields: others could hold a request's body.
   request.log.error(

@@ -48,8 +48,11 @@ async function findAttester(
   const given = callerOf(request);
   const run = await temporal.workflow.getHandle(id, runId).describe();
   if (run.taskQueue !== (given ? given.proof?.taskQueue : ownQueue)) return undefined;
+  // A reset, a retry and a cron run take their input from an earlier run.
+  if ((run.raw.workflowExecutionInfo?.firstRunId || runId) !== runId) return undefined;
   if (!follower) {
-    const isFresh = Math.abs(+run.startTime - (given?.proof?.at ?? 0)) < PROOF_LIFETIME_MS;
+    const isFresh =
+      Math.abs(+(run.executionTime ?? run.startTime) - (given?.proof?.at ?? 0)) < PROOF_LIFETIME_MS;
     return given && isFresh ? signerOf(servers, { id, type: run.type }, given) : undefined;
   }
   const { workflowId: parentId, runId: parentRunId } = run.parentExecution ?? {};

@@ -67,7 +67,8 @@ export function voteText(
 
 /** `user:ana`, `token:ana` and `ana` are one person to a rule, who can neither vote twice nor for themselves. */
 export function personOf(name: string): string {
-  return name.replace(/^(user|token):/, '');
+  // A provider may let someone call themselves "group:sre".
+  return name.replace(/^(user|token):(?!(user|token|group|ci):)/, '');
 }
 
 /** A follower's run counts as asked for by whoever started the follower through the server. */

@@ -4,6 +4,7 @@ import { readHelm } from '../../client/helm.js';
 import { diffRevisions, getRevision, listReleases, releaseStatus } from '../../client/reads.js';
 import { inspect } from '../../client/releases.js';
 import { scan } from '../../client/scan.js';
+import type { RunIds } from '../../client/status.js';
 import { testRelease } from '../../client/test-release.js';
 import { allows, EVERYWHERE } from '../../model/access/coverage.js';
 import type { Permission } from '../../model/access/grants.js';
@@ -19,6 +20,8 @@ import { testRequest } from '../../model/run/request.js';
 import { scanRequest } from '../../model/scan/scan.js';
 import { denied, requireGrant, requireGrantAt } from '../access.js';
 import { callerFor } from '../runs/mediator.js';
+import { mayOnRun } from '../runs/ownership.js';
+import type { RunReader } from '../runs/reader.js';
 import type { Api, ServerServices } from '../services.js';
 
 const clusterNames = z.array(z.string().min(1).max(253));
@@ -45,7 +48,7 @@ function checkShown(identity: api.Me, cluster: string, objects: readonly string[
     throw denied(identity, ['view'], 'all the namespaces in which the release has objects');
 }
 
-export function releaseRoutes(v1: Api, services: ServerServices): void {
+export function releaseRoutes(v1: Api, services: ServerServices, runs: RunReader): void {
   const { backend } = services;
   const viewing = { may: ['view' as const] };
   const about = <Query, Answer>(
@@ -78,7 +81,17 @@ export function releaseRoutes(v1: Api, services: ServerServices): void {
   v1.get(
     path,
     { config: viewing, schema: about('getRelease', 'Say how a release stands', where, api.releaseView) },
-    async (request) => releaseStatus(backend, await granted(request)),
+    async (request) => {
+      const status = await releaseStatus(backend, await granted(request));
+      // Any stack may give itself this name.
+      const isShown = ({ id, runId }: RunIds): Promise<boolean> =>
+        runs.read(id, runId).then(
+          (run) => mayOnRun(request.identity, 'view', run),
+          () => false,
+        );
+      const shown = await Promise.all(status.runs.map(isShown));
+      return { ...status, runs: status.runs.filter((_, index) => shown[index]) };
+    },
   );
 
   v1.get(

@@ -80,6 +80,7 @@ export function runRoutes(v1: Api, services: ServerServices, runs: RunReader): v
       const left = new AbortController();
       reply.raw.once('close', () => left.abort());
       const run = await runs.readFor(identity, 'view', params.id, query.runId);
+      if (left.signal.aborted) return reply.send('');
       const stream = Readable.from(streams.stream(identity, run, headers['last-event-id'], left.signal), {
         objectMode: false,
         highWaterMark: 0,

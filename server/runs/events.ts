@@ -38,7 +38,6 @@ export class RunStreams {
 
   /** Server-sent events, until the run or the identity ends, or `left` aborts. */
   stream(identity: Me, run: ObservedRun, lastEventId: unknown, left: AbortSignal): AsyncGenerator<string> {
-    left.throwIfAborted();
     const { name } = identity;
     const { streams: most } = this.services.settings.limits;
     const count = (change: number): void => {

@@ -3,16 +3,14 @@ import { createHmac } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { rootMessageOf } from '../../client/errors.js';
 import { requestOf } from '../../client/start.js';
 import { hashOfRequest } from '../../model/access/attestation.js';
-import { serverConfig } from '../../model/settings/server.js';
-import { openServerKeys } from '../../server/keys.js';
-import { createKeyFile } from '../../store/key-file.js';
 import { eventually } from '../support/eventually.js';
 import { commitAll, serveGit } from '../support/git.js';
 import { configMap } from '../support/objects.js';
 import { scratchFolder, uniqueName } from '../support/sandbox.js';
-import { startTestServer, type TestServer } from '../support/server.js';
+import { newServerKey, startTestServer, type TestServer } from '../support/server.js';
 import { clientFor, linkFor, startDeploy } from '../support/windlass.js';
 import { startTestWorker, type TestWorker } from '../support/worker.js';
 
@@ -21,14 +19,9 @@ const SECRET = 'the secret of the webhooks';
 let worker: TestWorker, server: TestServer;
 
 beforeAll(async () => {
-  const keyFile = join(scratchFolder(), 'keys.json');
-  await createKeyFile(keyFile);
-  const { publicKeys } = await openServerKeys(
-    serverConfig.parse({ version: 1, server: { keyFile } }).server,
-    {},
-  );
+  const { keyFile, publicKey } = await newServerKey();
   worker = await startTestWorker({
-    config: { policy: { servers: [publicKeys.current] }, render: { gitRemotes: ['git://127.0.0.1:*/*'] } },
+    config: { policy: { servers: [publicKey] }, render: { gitRemotes: ['git://127.0.0.1:*/*'] } },
   });
   const all = [{ may: ['view', 'deploy', 'approve'], namespaces: [`${team}-*`] }];
   const webhooks = ['github', 'gitlab'].map((name) => ({ name, provider: name, secretFile: 'secret' }));
@@ -63,10 +56,9 @@ describe.concurrent('a caller of Temporal', () => {
     const { workflow } = backend.temporal;
     await workflow.getHandle(first.id).terminate();
     const refusal = (workflowId: string, input: object) =>
-      workflow.execute('deploy', { workflowId, taskQueue: worker.taskQueue, args: [input] }).then(
-        () => 'it ran',
-        (error) => error.cause.cause?.message ?? error.cause.message,
-      );
+      workflow
+        .execute('deploy', { workflowId, taskQueue: worker.taskQueue, args: [input] })
+        .then(() => 'it ran', rootMessageOf);
     const { caller } = request;
     const unguarded = { ...request, approval: undefined };
     const rehashed = { ...caller, proof: { ...caller.proof, requestHash: hashOfRequest(unguarded) } };
@@ -79,6 +71,22 @@ describe.concurrent('a caller of Temporal', () => {
       await refusal(first.id, { ...request, caller: { ...caller, scope: [{ namespaces: ['*'] }] } }),
     ).toMatch(NOT_ATTESTED);
     expect(await refusal(uniqueName('copy'), request)).toMatch(NOT_ATTESTED);
+  });
+
+  test('cannot run an attested request again by a reset', async () => {
+    const { id, runId } = await waiting();
+    const { workflow, workflowService, options } = (await linkFor(worker)).temporal;
+    const reset = await workflowService.resetWorkflowExecution({
+      namespace: options.namespace,
+      workflowExecution: { workflowId: id, runId },
+      workflowTaskFinishEventId: 3 as never,
+      requestId: uniqueName('reset'),
+    });
+    const error = await workflow
+      .getHandle(id, reset.runId)
+      .result()
+      .catch((thrown) => thrown);
+    expect(rootMessageOf(error)).toMatch(NOT_ATTESTED);
   });
 
   test('casts no vote, not even one that the server has attested for the same plan in another run', async () => {

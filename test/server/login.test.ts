@@ -1,7 +1,7 @@
+import { startServer } from '#built/server/server.js';
 import { UnsecuredJWT } from 'jose';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { serverConfig } from '../../model/settings/server.js';
-import { startServer } from '../../server/server.js';
 import { eventually } from '../support/eventually.js';
 import { configMap } from '../support/objects.js';
 import { CLIENT_ID, FormBrowser, startProvider, type TestProvider } from '../support/oidc.js';
@@ -170,6 +170,27 @@ describe('a server of its own', () => {
 
   test('does not start without a way to authenticate', async () => {
     await expect(start({})).rejects.toThrow('has no way to authenticate anyone');
+  });
+
+  test('bounds the streams of one identity, and frees one that has closed', async () => {
+    const grants = [{ to: ['token:bot'], may: ['view', 'deploy'], namespaces: [namespace] }];
+    await using small = await start({ tokens: [token], grants, limits: { streams: 1 } });
+    const bot = callerAt(small.url, 'bot');
+    const { id } = (
+      await bot.post('/v1/deploys', {
+        name: 'streamed',
+        namespace,
+        approval: {},
+        source: { manifests: [configMap('streamed')] },
+      })
+    ).body;
+    const open = () =>
+      fetch(`${small.url}/v1/runs/${id}/events`, { headers: { authorization: 'Bearer bot' } });
+    const first = await open();
+    expect((await bot.get(`/v1/runs/${id}/events`)).body).toMatchObject({ type: 'RateLimited' });
+    await first.body!.cancel();
+    await eventually(async () => expect((await open()).status).toBe(200));
+    await bot.post(`/v1/runs/${id}/cancel`);
   });
 
   test('lets its local user in by a link that works once', async () => {

@@ -1,6 +1,8 @@
 // Every path of the API against everyone who must be refused. A path without a row fails the first test.
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import * as z from 'zod';
+import { connect } from '../../client/index.js';
+import { followRoll } from '../../client/tenant-api.js';
 import { permission, type Permission } from '../../model/access/grants.js';
 import { encodePack, inlinePack } from '../../source/pack/format.js';
 import { eventually } from '../support/eventually.js';
@@ -9,11 +11,11 @@ import { configMap } from '../support/objects.js';
 import { CLIENT_ID, startProvider, type TestProvider } from '../support/oidc.js';
 import { startPool, type TestPool } from '../support/pool.js';
 import { sandbox, scratchFolder, uniqueName } from '../support/sandbox.js';
-import { sha256Of, startTestServer, type TestServer } from '../support/server.js';
+import { newServerKey, sha256Of, startTestServer, type TestServer } from '../support/server.js';
 
 const ours = uniqueName('ours');
 const theirs = uniqueName('theirs');
-const app = { name: 'app', namespace: ours };
+const app = { name: uniqueName('app'), namespace: ours };
 const manifests = [configMap('settings')];
 const [cluster] = sandbox().contexts;
 
@@ -63,7 +65,7 @@ const ROWS: Record<string, Row> = {
   'POST /v1/runs/{id}/cancel': { may: ['deploy'], ...run, status: 202 },
   'GET /v1/runs/{id}/events': { may: ['view'], ...run },
 
-  'GET /v1/releases': { may: ['view'], shared: true, query: 'name=app' },
+  'GET /v1/releases': { may: ['view'], shared: true, query: `name=${app.name}` },
   'GET /v1/releases/{namespace}/{name}': { may: ['view'] },
   'GET /v1/releases/{namespace}/{name}/revisions': { may: ['view'] },
   'GET /v1/releases/{namespace}/{name}/drift': { may: ['view'] },
@@ -126,8 +128,14 @@ let document: any;
 beforeAll(async () => {
   const template =
     "{ apiVersion: v1, kind: ConfigMap, metadata: { name: '{{ .Values.tenant.name }}' }, data: { v: '{{ .Values.tenant.version }}' } }";
+  const { keyFile, publicKey } = await newServerKey();
+  const config = {
+    policy: { servers: [publicKey] },
+    registries: {},
+    render: { gitRemotes: ['git://127.0.0.1:*/*'] },
+  };
   [pool, provider, stranger] = await Promise.all([
-    startPool({ 'templates/all.yaml': template }, {}, { render: { gitRemotes: ['git://127.0.0.1:*/*'] } }),
+    startPool({ 'templates/all.yaml': template }, {}, config),
     startProvider(),
     startProvider(),
   ]);
@@ -149,6 +157,7 @@ beforeAll(async () => {
       ),
     },
     server: {
+      keyFile,
       oidc: { issuer: provider.issuer, clientId: CLIENT_ID },
       tokens: [{ name: 'old', sha256: sha256Of('old'), expiresAt: '2020-01-01T00:00:00Z' }],
       grants: [{ to: ['token:old', 'user:*'], may: all, namespaces: ['*'] }],
@@ -283,6 +292,12 @@ test.for([
   expect(body.problems[0].place).toBe(place);
 });
 
+test('a roll counts no vote that the server has not attested', async () => {
+  await expect(pool.rolls.approve(it.roll, { planDigest: it.step, by: 'ana' })).rejects.toThrow(
+    'its server has attested',
+  );
+});
+
 // Without this, a row could be refused for being wrong.
 test('each row is taken from its owner, answered as the document says, and logged if it writes', async () => {
   const $defs = document.components.schemas;
@@ -295,6 +310,8 @@ test('each row is taken from its owner, answered as the document says, and logge
     const before = server.logs().length;
     const answer = await send(name, operation);
     expect(answer.status, `${operation}: ${JSON.stringify(answer.body)}`).toBe(status);
+    if (status === 202 && answer.body.runId)
+      expect((await server.as(name).until(answer.body.id)).error?.type, operation).not.toBe('PolicyDenied');
     if (answer.body.items && may.length > 0) expect(answer.body.items, operation).not.toEqual([]);
 
     const [method = '', path = ''] = operation.split(' ');
@@ -307,4 +324,37 @@ test('each row is taken from its owner, answered as the document says, and logge
         `"identity":"token:${name}","method":"${method}"`,
       );
   }
+});
+
+test('the client drives tenants and rolls through the server, where a group may approve a step', async () => {
+  const as = async (token: string) => connect({ env: {}, server: server.url, token });
+  const [{ tenants, rolls }, ana] = await Promise.all([
+    as(server.tokens.admin!),
+    provider.sign({ aud: CLIENT_ID, sub: 'ana', groups: ['sre'] }).then(as),
+  ]);
+  const name = { namespace: ours, name: 'third' };
+  const { generation } = await tenants.settled(await tenants.create({ ...name, labels: { pick: 'me' } }));
+  await expect(tenants.delete({ ...name, ifGeneration: generation + 1 })).rejects.toMatchObject({
+    type: 'Conflict',
+  });
+  await eventually(async () =>
+    expect(await tenants.page({ limit: 2 })).toMatchObject({ next: `${ours}/second` }),
+  );
+  await pool.restart({ version: 'v3' });
+
+  const approval = { approvers: ['group:sre', 'admin'], allowSelf: false };
+  const { id } = await rolls.start({
+    pool: 'standard',
+    sample: 0,
+    requestedBy: 'bo',
+    steps: [{ selector: 'pick=me', approval }],
+  });
+  const planDigest = await eventually(async () => z.string().parse((await rolls.get(id)).planDigest));
+  await expect(rolls.approve(id, { planDigest })).rejects.toThrow('token:admin asked for this run');
+  await ana.rolls.approve(id, { planDigest });
+  expect(await followRoll(rolls, await rolls.get(id))).toMatchObject({
+    outcome: 'succeeded',
+    requestedBy: 'token:admin',
+  });
+  expect((await tenants.get(name)).version).toBe('v3');
 });

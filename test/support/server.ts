@@ -3,6 +3,9 @@ import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { serverConfig } from '../../model/settings/server.js';
+import { openServerKeys } from '../../server/keys.js';
+import { createKeyFile } from '../../store/key-file.js';
 import { eventually } from './eventually.js';
 import { scratchFolder } from './sandbox.js';
 import { CLI, cliEnvironment } from './windlass.js';
@@ -51,6 +54,17 @@ const SALT = randomBytes(8).toString('hex');
 /** The same for all servers of a test file. */
 export const bearerOf = (name: string): string => `${name}-${SALT}`;
 export const sha256Of = (text: string): string => createHash('sha256').update(text).digest('hex');
+
+/** A key file for servers, and the key that a worker's `policy.servers` names for it. */
+export async function newServerKey(): Promise<{ keyFile: string; publicKey: string }> {
+  const keyFile = join(scratchFolder(), 'keys.json');
+  await createKeyFile(keyFile);
+  const { publicKeys } = await openServerKeys(
+    serverConfig.parse({ version: 1, server: { keyFile } }).server,
+    {},
+  );
+  return { keyFile, publicKey: publicKeys.current };
+}
 
 export function callerAt(url: string, bearer?: string): TestCaller {
   const send: TestCaller['send'] = async (method, path, body, more = {}) => {
