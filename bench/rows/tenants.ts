@@ -45,7 +45,7 @@ export const tenants: Scenario = {
   crowds: true,
   async run(testbed, { scaled }) {
     const { cluster } = testbed;
-    const names = Array.from({ length: scaled(500) }, (_, index) => `tenant-${index}`);
+    const names = Array.from({ length: scaled(2000) }, (_, index) => `tenant-${index}`);
     const [home, pool] = [await testbed.namespace(), await testbed.namespace()];
     const [plain, encrypted] = [await testbed.namespace(), await testbed.namespace()];
     const crds = objectsIn(await testbed.run(['windlass', 'crds']));
