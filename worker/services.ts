@@ -17,7 +17,7 @@ export interface Host {
   /** There when the worker serves metrics. */
   registry?: Registry;
   /** Polls a further task queue, with the same workflows and activities, until the worker stops. */
-  poll(taskQueue: string, options?: { activities?: Activities }): Promise<void>;
+  poll(taskQueue: string, options?: { activities?: Activities; maxCachedWorkflows?: number }): Promise<void>;
 }
 
 export type Stop = () => Promise<void>;

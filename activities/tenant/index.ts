@@ -11,4 +11,4 @@ export { endRoll, findReleases, findUnhealthy, rollTenant, surveyPool } from './
 export { renderRotation, renderTenant, tenantFromRecord } from './render.js';
 export { reserveName } from './reservations.js';
 export { readTenantSettings } from './settings.js';
-export { observeTenant } from './observation.js';
+export { observeTenant, observeTenantQuickly } from './observation.js';

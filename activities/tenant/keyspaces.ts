@@ -17,7 +17,9 @@ const CONFIG_MAPS = { apiVersion: 'v1', kind: 'ConfigMap' };
 /** A keyspace that ever had a tenant keeps that label, so even one that is marked free again is not handed out. */
 export const FREE_KEYSPACES = { ...CONFIG_MAPS, labelSelector: `${STATE}=free,!${KEY}` };
 
-/** Only a hint, which keeps the tenants of one worker from all reaching for the same few. */
+/** Free keyspaces that this worker has seen and not yet offered, by namespace. Only a hint: a claim checks its version. */
+const spare = new LRUCache<string, Candidate[]>({ max: 10, ttl: 30_000 });
+/** Keeps the tenants of one worker from all reaching for the same few. */
 const offered = new LRUCache<string, true>({ max: 10_000 });
 
 const refOfKeyspace = ({ namespace, name }: Keyspace): ObjectRef => refTo('v1', 'ConfigMap', name, namespace);
@@ -49,24 +51,28 @@ export async function pickKeyspace(
   const held = await findKeyspace(deps, tenant);
   if (held) return { namespace, held };
 
+  const choice = spare.get(namespace)?.length ? spare.get(namespace) : await freeKeyspaces(deps, namespace);
+  const [candidate] = choice?.splice(randomInt(choice.length || 1), 1) ?? [];
+  if (candidate) offered.set(offerOf(candidate), true);
+  return { namespace, candidate };
+}
+
+const offerOf = ({ namespace, name, resourceVersion }: Candidate): string =>
+  `${namespace}/${name}@${resourceVersion}`;
+
+/** A page of those that have not been offered yet, or else all that are free. */
+async function freeKeyspaces(deps: Dependencies, namespace: string): Promise<Candidate[]> {
   const cluster = await openTenantCluster(deps);
-  const offerOf = ({ metadata }: KubeObject): string => `${metadata.uid}@${metadata.resourceVersion}`;
-  let choice: KubeObject[] = [];
+  const all: Candidate[] = [];
   for await (const page of cluster.pages({ ...FREE_KEYSPACES, namespace }, { signal: abortSignal() })) {
-    const usable = page.filter(
-      (map) => at(map, 'data', 'id') && at(map, 'data', 'token') && !map.metadata.deletionTimestamp,
-    );
-    const fresh = usable.filter((map) => !offered.has(offerOf(map)));
-    choice = fresh.length > 0 ? fresh : [...choice, ...usable];
-    if (fresh.length > 0) break;
+    const usable = page
+      .filter((map) => at(map, 'data', 'id') && at(map, 'data', 'token') && !map.metadata.deletionTimestamp)
+      .map((map) => ({ ...keyspaceIn(map), resourceVersion: map.metadata.resourceVersion ?? '' }));
+    const fresh = usable.filter((candidate) => !offered.has(offerOf(candidate)));
+    if (fresh.length > 0) return spare.set(namespace, fresh).get(namespace) ?? fresh;
+    all.push(...usable);
   }
-  const map = choice[randomInt(choice.length || 1)];
-  if (!map) return { namespace };
-  offered.set(offerOf(map), true);
-  return {
-    namespace,
-    candidate: { ...keyspaceIn(map), resourceVersion: map.metadata.resourceVersion ?? '' },
-  };
+  return all;
 }
 
 /** Compare-and-swap. True if the keyspace is the tenant's, whether by this attempt or by an earlier one. */

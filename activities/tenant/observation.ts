@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Incarnation } from '../../model/controller/kind.js';
 import type { StatusCause } from '../../model/controller/status.js';
 import { WindlassError } from '../../model/failure.js';
@@ -20,7 +21,13 @@ import { checkSpec } from './check.js';
 import { hasSmallClaims } from './claim-growth.js';
 import { hasTombstone } from './deletion.js';
 import { poolWithReservation } from './reservations.js';
-import { lastRevisionId, loadRevision, readRevisionId, storeRevision } from './revisions.js';
+import {
+  lastRevisionId,
+  loadRevision,
+  readRevisionId,
+  storedRevisionId,
+  storeRevision,
+} from './revisions.js';
 import { openTenantCluster, readTenantSettings, settingsOf } from './settings.js';
 
 export interface ObserveInput {
@@ -59,13 +66,32 @@ export interface TenantObservation extends PoolFacts {
   refusal?: StatusCause;
 }
 
+/** A local activity holds up its workflow's messages and queries. */
+const QUICK_MS = 2000;
+
 /** All that one reconcile of a tenant reads. It writes only the revisions that the tenant is about to take. */
-export async function observeTenant(deps: Dependencies, input: ObserveInput): Promise<TenantObservation> {
+export function observeTenant(deps: Dependencies, input: ObserveInput): Promise<TenantObservation> {
+  return observeWith(deps, input, storeRevision);
+}
+
+/** The same as a local activity, at a fraction of the cost. Undefined if that would take long, fail or write. */
+export function observeTenantQuickly(
+  deps: Dependencies,
+  input: ObserveInput,
+): Promise<TenantObservation | undefined> {
+  const observed = observeWith(deps, input, storedRevisionId).catch(() => undefined);
+  return Promise.race([observed, sleep(QUICK_MS, undefined, { ref: false })]);
+}
+
+async function observeWith(
+  deps: Dependencies,
+  input: ObserveInput,
+  takeRevision: typeof storeRevision,
+): Promise<TenantObservation> {
   const { tenant, first, fromResource = false, pinned = [], home, check } = input;
   const settings = readTenantSettings(deps);
   const cluster = await openTenantCluster(deps);
-  const revisionOf = (pool: Pool) =>
-    (pinned.includes(pool.name) ? lastRevisionId : storeRevision)(deps, pool);
+  const revisionOf = (pool: Pool) => (pinned.includes(pool.name) ? lastRevisionId : takeRevision)(deps, pool);
   const [buried, resourceGone, facts, observation] = await Promise.all([
     first && hasTombstone(deps, tenant),
     fromResource && liveResource(cluster, TENANT, tenant).then((live) => !live),

@@ -69,14 +69,27 @@ function secretOf(pool: Pool, suffix: string, namespace: string): ObjectRef {
   return refTo('v1', 'Secret', `windlass-pool.${pool.name}.${suffix}`, namespace);
 }
 
+/** The id of the pool's current revision. Rejects unless that is in the cluster already. */
+export async function storedRevisionId(deps: Dependencies, pool: Pool): Promise<string> {
+  const id = await readRevisionId(deps, pool);
+  if (await isStored(deps, pool, id)) return id;
+  throw new Error(`revision ${id} is still to be stored`);
+}
+
+async function isStored(deps: Dependencies, pool: Pool, id: string): Promise<boolean> {
+  const cluster = await openTenantCluster(deps);
+  return (
+    (await cluster.get(secretOf(pool, id, recordNamespace(deps)), { signal: abortSignal() })) !== undefined
+  );
+}
+
 /** Reads the pool's files, and keeps them in the cluster, where they outlast the worker's. Gives the revision's id. */
 export async function storeRevision(deps: Dependencies, pool: Pool): Promise<string> {
   const [id, revision] = await readFiles(deps, pool);
-  const [cluster, namespace] = [await openTenantCluster(deps), recordNamespace(deps)];
-  if (await cluster.get(secretOf(pool, id, namespace), { signal: abortSignal() })) return id;
+  if (await isStored(deps, pool, id)) return id;
 
   const create = (suffix: string, data: Buffer): Promise<void> => {
-    const { metadata, ...type } = secretOf(pool, suffix, namespace);
+    const { metadata, ...type } = secretOf(pool, suffix, recordNamespace(deps));
     const labels = { [TENANT_LABELS.poolRevision]: id };
     return createRecord(deps, {
       ...type,

@@ -36,5 +36,6 @@ export function readTenantSettings(deps: Dependencies): SettingsView {
     largestBatch: Math.ceil(deps.config.maxActivities / 4),
     memo: true,
     servers: deps.clusters.policy(cluster, 'request').servers,
+    observesLocally: true,
   };
 }

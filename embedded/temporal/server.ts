@@ -70,7 +70,8 @@ export async function temporalServer(
       ...repeated('--dynamic-config-value', DYNAMIC_CONFIG),
     ],
     // The server must find a name for its user, and a container's uid often has none.
-    env: { USER: 'windlass' },
+    // Its heap is small, so at Go's default it would spend much of its time collecting garbage.
+    env: { USER: 'windlass', GOGC: '400' },
     ready: () => hasDefaultNamespace(address),
   });
   return { daemon, addresses: { address, httpAddress, uiUrl } };

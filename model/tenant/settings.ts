@@ -110,8 +110,9 @@ export interface SettingsView
   notifies?: boolean;
   /** Each tenant that a roll follows takes an activity's place, and needs others for itself. */
   largestBatch?: number;
-  /** The histories of 0.1.0 lack this, and have no status in their memo. */
+  /** The histories of 0.1.0 lack these. They publish every status, but none in the memo, and observe by activities. */
   memo?: true;
+  observesLocally?: true;
   /** The keys of the servers, one of which must attest each vote on a roll. */
   servers?: string[];
 }

@@ -6,7 +6,9 @@ import { openWorkflows, OWNER } from '../../model/controller/kind.js';
 import { canonical } from '../../model/data/canonical.js';
 import { invalidInput, messageOf } from '../../model/failure.js';
 import { healthOf } from '../../model/health/health.js';
+import { ANNOTATIONS } from '../../model/kubernetes/names.js';
 import { at, type KubeObject } from '../../model/kubernetes/object.js';
+import { isOurs } from '../../model/plan/managed-fields.js';
 import { quoted } from '../../model/run/messages.js';
 import { POOL_CONFIG_MAP, TENANT, TENANT_LABELS, tenantTaskQueue } from '../../model/tenant/kind.js';
 import { WORKLOAD_KINDS } from '../../model/tenant/objects.js';
@@ -18,6 +20,9 @@ import { observeSignaller, watchChildren } from '../watch/children.js';
 import { keepWatching, KeyedQueue, startWatches, type WatchHost } from '../watch/host.js';
 import { watchResources } from '../watch/resources.js';
 import { limitedActivities } from './limit.js';
+
+/** Each takes about a mebibyte. An idle tenant that has left the cache is replayed at its next reconcile. */
+const CACHED_TENANTS = 300;
 
 /** Polls the tenants' own task queue, so that they never starve a deploy, and watches on their behalf. */
 export async function tenants(host: Host): Promise<Stop | undefined> {
@@ -39,7 +44,10 @@ export async function tenants(host: Host): Promise<Stop | undefined> {
   // Where memory is plentiful, V8 lets a heap grow to four times what is live. Hundreds of cached tenants are live.
   setFlagsFromString('--heap-growing-percent=50');
   const taskQueue = tenantTaskQueue(host.taskQueue);
-  await host.poll(taskQueue, { activities: await limitedActivities(host, settings) });
+  await host.poll(taskQueue, {
+    activities: await limitedActivities(host, settings),
+    maxCachedWorkflows: CACHED_TENANTS,
+  });
   await countByPhase(host, taskQueue);
 
   const accepts = ({ metadata }: KubeObject): boolean => !otherCluster(metadata.labels, cluster);
@@ -85,6 +93,9 @@ async function countByPhase({ deps, registry, log }: Host, taskQueue: string): P
   });
 }
 
+/** For this long, a new workload is taken to be awaited by the deploy that made it. */
+const AWAITED_MS = 30_000;
+
 const CONFIG_MAPS = { apiVersion: 'v1', kind: 'ConfigMap' };
 
 const keyOf = ({ metadata }: KubeObject): string | undefined => metadata.labels?.[TENANT_LABELS.key];
@@ -128,8 +139,13 @@ async function watchPools(host: WatchHost, { pools, keyspaces }: TenantSettings)
       healthOf(workload).state,
       at(workload, 'status', 'readyReplicas'),
     ]);
+  const isAwaited = ({ metadata }: KubeObject): boolean =>
+    metadata.generation === 1 &&
+    metadata.managedFields?.some(isOurs) === true &&
+    !metadata.annotations?.[ANNOTATIONS.wait] &&
+    Date.now() - Date.parse(metadata.creationTimestamp ?? '') < AWAITED_MS;
   await Promise.all([
-    watchChildren(host, { kinds: WORKLOAD_KINDS, namespaces, beyond: true, digest }),
+    watchChildren(host, { kinds: WORKLOAD_KINDS, namespaces, beyond: true, digest, isAwaited }),
     ...withKeyspaces.map(watchKeyspaces),
     ...namespaces.map(watchLimit),
   ]);

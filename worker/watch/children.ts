@@ -1,5 +1,8 @@
+import { LRUCache } from 'lru-cache';
+import type { ListQuery } from '../../activities/kubernetes/requests.js';
 import type { WatchEvent } from '../../activities/kubernetes/watch.js';
 import { signalIfRunning } from '../../client/addresses.js';
+import { healthOf } from '../../model/health/health.js';
 import { identity, type KubeObject } from '../../model/kubernetes/object.js';
 import { nameInWorkflowId, OWNER } from '../../model/controller/kind.js';
 import { RESOURCE_MESSAGES } from '../../model/controller/messages.js';
@@ -13,6 +16,8 @@ export interface Children {
   beyond?: boolean;
   /** What of an object matters to its owner. A change that leaves this alone sends nothing. */
   digest(object: KubeObject): string;
+  /** Whether its owner follows it anyway, so that it has nothing to learn until the object has first been healthy. */
+  isAwaited?(object: KubeObject): boolean;
 }
 
 /** A function that asks a workflow to reconcile. Calls for one workflow are gathered into one signal. */
@@ -30,26 +35,33 @@ export async function watchChildren(host: WatchHost, children: Children): Promis
   const { kinds, namespaces = [undefined], beyond } = children;
   const owner = host.kind;
   const signalObserve = observeSignaller(host);
-  const seen = new Map<string, { id: string; digest: string }>();
+  const seen = new Map<string, { id: string; digest: string; starting: boolean }>();
+  /** What comes back after a deletion may have been put back by anyone. */
+  const missed = new LRUCache<string, true>({ max: 10_000 });
   const labelSelector = `${OWNER.type}=${owner.workflowType}`;
 
-  const onChange = ({ type, object }: WatchEvent): void => {
+  const onChange = ({ type, object }: WatchEvent, isLive: boolean): void => {
     const before = seen.get(identity(object));
     const id = before?.id ?? object.metadata.annotations?.[OWNER.id];
     if (!id?.startsWith(`${owner.idPrefix}:`)) return;
-    const digest = type === 'deleted' ? undefined : children.digest(object);
-    if (digest === undefined) seen.delete(identity(object));
-    else seen.set(identity(object), { id, digest });
-    if (digest !== before?.digest) signalObserve(id);
+    if (type === 'deleted') {
+      seen.delete(identity(object));
+      missed.set(identity(object), true);
+      return before && signalObserve(id);
+    }
+    const isNew = before?.starting ?? (isLive && !missed.has(identity(object)));
+    const [digest, quiet] = [children.digest(object), isNew && children.isAwaited?.(object) === true];
+    seen.set(identity(object), { id, digest, starting: quiet && healthOf(object).state !== 'healthy' });
+    if (digest !== before?.digest && !quiet) signalObserve(id);
   };
   const fieldSelector = namespaces.map((namespace) => `metadata.namespace!=${namespace}`).join();
   const scopes = [...namespaces.map((namespace) => ({ namespace })), ...(beyond ? [{ fieldSelector }] : [])];
-  const watches = kinds.flatMap((kind) =>
-    scopes.map((scope) =>
-      keepWatching(host, { ...kind, ...scope, labelSelector }, onChange, {
-        optional: 'fieldSelector' in scope,
-      }),
-    ),
+  const watchIn = (query: ListQuery): Promise<void> => {
+    let isLive = false;
+    const options = { onSynced: () => (isLive = true), optional: 'fieldSelector' in query };
+    return keepWatching(host, query, (change) => onChange(change, isLive), options);
+  };
+  await Promise.all(
+    kinds.flatMap((kind) => scopes.map((scope) => watchIn({ ...kind, ...scope, labelSelector }))),
   );
-  await Promise.all(watches);
 }

@@ -1,3 +1,4 @@
+import { EventEmitter, once } from 'node:events';
 import { guardedWrite } from '../../activities/controller/guarded-write.js';
 import type { WatchEvent } from '../../activities/kubernetes/watch.js';
 import { signalIfRunning, signalOrStart } from '../../client/addresses.js';
@@ -26,6 +27,8 @@ export interface Binding {
   accepts?(resource: KubeObject): boolean;
 }
 
+const TAKEN_UP_WITHIN_MS = 5000;
+
 const nameOf = ({ metadata }: KubeObject, { cluster }: Binding): ResourceName => ({
   namespace: metadata.namespace ?? '',
   name: metadata.name,
@@ -48,15 +51,30 @@ export async function watchResources(host: WatchHost, binding: Binding): Promise
   const { temporal, kind, taskQueue } = host;
   const { namespaces = [undefined] } = binding;
   const queue = new KeyedQueue(host);
+  const statuses = new EventEmitter();
   const seen = new Map<string, { id: string; digest: string }>();
 
   const onChange = (change: WatchEvent): void => {
     const { object } = change;
     const uid = object.metadata.uid ?? '';
+    if (object.status || change.type === 'deleted') statuses.emit(uid);
     if (change.type === 'deleted') seen.delete(uid);
     else if (seen.get(uid)?.digest === digest(object)) return;
     else seen.set(uid, { id: workflowIdOf(kind, nameOf(object, binding)), digest: digest(object) });
-    queue.add(uid, () => signalWorkflow(host, binding, change));
+    queue.add(uid, () => passOn(uid, change));
+  };
+
+  /**
+   * A new resource keeps its place in the queue until it has a status. So a burst is begun only as fast as the workers
+   * take it up: thousands of workflows that all wait for their next task would push each other out of the cache.
+   */
+  const passOn = async (uid: string, change: WatchEvent): Promise<void> => {
+    const { status, metadata } = change.object;
+    const starts = !status && !metadata.deletionTimestamp && metadata.finalizers?.includes(kind.finalizer);
+    const signal = AbortSignal.timeout(TAKEN_UP_WITHIN_MS);
+    const takenUp = starts && change.type !== 'deleted' && once(statuses, uid, { signal }).catch(() => undefined);
+    await signalWorkflow(host, binding, change);
+    await takenUp;
   };
 
   /**

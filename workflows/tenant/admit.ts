@@ -32,7 +32,12 @@ export async function admit(
     tenant.candidate = picked.candidate;
     await settleCandidate(tenant);
   }
-  status.setPhase(tenant, 'Creating', { reason: 'Deploying', message: 'the tenant is being set up' });
+  status.setPhase(
+    tenant,
+    'Creating',
+    { reason: 'Deploying', message: 'the tenant is being set up' },
+    'passing',
+  );
   return 0;
 }
 

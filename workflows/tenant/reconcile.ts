@@ -1,4 +1,4 @@
-import type { TenantObservation } from '../../activities/tenant/observation.js';
+import type { ObserveInput, TenantObservation } from '../../activities/tenant/observation.js';
 import { sameValue } from '../../model/data/canonical.js';
 import { nextAction, type ReleaseObservation, observedPhase } from '../../model/tenant/actions.js';
 import { receive } from '../../model/tenant/receive.js';
@@ -124,7 +124,7 @@ export async function observe(
   tenant: Tenant,
   spec?: TenantSpec,
 ): Promise<TenantObservation | undefined> {
-  const observed = await activities('read', 'Observe the tenant').observeTenant({
+  const input: ObserveInput = {
     tenant: incarnationOf(tenant),
     first: !tenant.admitted,
     fromResource: tenant.fromResource && !tenant.deletion,
@@ -135,7 +135,12 @@ export async function observe(
       revision && !adoptsPool(tenant.request?.adopts, pool) ? pool : [],
     ),
     home: tenant.applied && !tenant.deletion ? homeOf(tenant) : undefined,
-  });
+  };
+  const summary = 'Observe the tenant';
+  const observed =
+    (controller.settings.observesLocally &&
+      (await activities('read', summary, { quick: true }).observeTenantQuickly(input))) ||
+    (await activities('read', summary).observeTenant(input));
   controller.checkpoint();
   controller.settings = observed.settings;
   if (observed.buried) {

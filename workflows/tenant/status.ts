@@ -1,6 +1,11 @@
 import { setCurrentDetails, upsertMemo } from '@temporalio/workflow';
 import type { Incarnation } from '../../model/controller/kind.js';
-import { shortened, type StatusCause, withCondition } from '../../model/controller/status.js';
+import {
+  type ResourceEvent,
+  shortened,
+  type StatusCause,
+  withCondition,
+} from '../../model/controller/status.js';
 import { canonical } from '../../model/data/canonical.js';
 import { STATUS_MEMO } from '../../model/tenant/messages.js';
 import { type PhaseChange, phaseChange } from '../../model/tenant/notification.js';
@@ -39,11 +44,18 @@ export interface TenantContext {
 export interface Unpublished {
   records: PendingWrites<MirrorRecord>;
   tombstones: PendingWrites<Incarnation>;
-  shown?: { uid: string; status: ResourceStatus };
+  /** `unsent` is set while the resource has yet to be told. */
+  shown?: { uid: string; status: ResourceStatus; unsent?: ResourceEvent[] };
   mirrored?: MirrorRecord;
   changes?: PendingWrites<PhaseChange>;
   announced?: PhaseChange;
 }
+
+/**
+ * When a status is published. Another follows one that is `passing` in a moment, and one that is `observed` within the
+ * same task. Each write that is saved so is a task of Temporal's, or an activity.
+ */
+type Moment = 'passing' | 'observed' | 'busy' | 'settled';
 
 /** Sets a tenant's status, and publishes it to the Temporal UI, its memo, its resource, the webhook and the mirror. */
 export class StatusWriter {
@@ -73,12 +85,10 @@ export class StatusWriter {
     this.mirrored = carried?.mirrored;
   }
 
-  setPhase(tenant: Tenant, phase: TenantPhase, { reason, message }: StatusCause): void {
+  setPhase(tenant: Tenant, phase: TenantPhase, { reason, message }: StatusCause, moment?: Moment): void {
     this.controller.checkpoint();
     enterPhase(tenant, phase, { reason, message: shortened(message) }, Date.now());
-    this.publish(tenant);
-    // A tenant that is Running has come to the end of its reconcile, or is about to enter another phase.
-    if (phase !== 'Running') this.noteInMemo(false);
+    this.publish(tenant, moment ?? (phase === 'Running' ? 'observed' : 'busy'));
   }
 
   setCondition(tenant: Tenant, type: string, holds: boolean, { reason, message }: StatusCause): void {
@@ -99,24 +109,29 @@ export class StatusWriter {
     this.recordDeletion(tenant.uid, tenant.fromResource);
   }
 
-  publish(tenant: Tenant): void {
-    const { searchAttributes, cluster, notifies } = this.controller.settings;
+  /** The webhook and the resource's events are told of every phase. All else skips those that are `passing`. */
+  publish(tenant: Tenant, moment: Moment): void {
+    const { searchAttributes, cluster, notifies, memo } = this.controller.settings;
     const status = resourceStatusOf(tenant);
+    const isShown = moment !== 'passing' || !memo;
     const attributes = { WindlassPhase: status.phase, ...(status.pool && { WindlassPool: status.pool }) };
-    if (searchAttributes && canonical(attributes) !== this.indexed) setSearchAttributes(attributes);
-    this.indexed = canonical(attributes);
+    if (isShown && searchAttributes && canonical(attributes) !== this.indexed)
+      setSearchAttributes(attributes);
+    if (isShown) this.indexed = canonical(attributes);
     setCurrentDetails(`**${status.phase}**\n\n    ${status.reason}: ${status.message.replace(/\s+/g, ' ')}`);
+    if (moment === 'busy' || moment === 'settled') this.noteInMemo(moment === 'settled');
 
     if (this.announced?.tenant.uid !== tenant.uid || this.announced.phase !== tenant.phase) {
       this.announced = phaseChange(tenant, this.announced, Date.now());
       if (notifies) this.changes.put(`${tenant.uid} ${this.announced.sequence}`, this.announced);
     }
 
-    const before = this.shown?.uid === tenant.uid ? this.shown.status : undefined;
     if (!tenant.fromResource || otherCluster(tenant.wanted?.labels, cluster)) return;
-    if (canonical(status) === canonical(before)) return;
-    this.shown = { uid: tenant.uid, status };
-    this.controller.writeBack(tenant.uid, { status, events: eventsBetween(before, status, Date.now()) });
+    const last = this.shown?.uid === tenant.uid ? this.shown : undefined;
+    if (canonical(status) === canonical(last?.status) && !last?.unsent) return;
+    const events = [...(last?.unsent ?? []), ...eventsBetween(last?.status, status, Date.now())];
+    this.shown = { uid: tenant.uid, status, ...(!isShown && { unsent: events }) };
+    if (isShown) this.controller.writeBack(tenant.uid, { status, events });
   }
 
   /** For `list`, and for `get` while no worker answers. */

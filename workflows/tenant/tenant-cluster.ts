@@ -91,9 +91,9 @@ async function reconcileAndPublish(context: TenantContext, tenant: Tenant): Prom
     return Infinity;
   }
   const requeueAfter = await (tenant.deletion ? finalize : reconcile)(context, tenant);
-  status.publish(tenant);
-  if (requeueAfter > 0 || tenant.phase === 'Deleted') status.mirror(tenant);
-  if (requeueAfter > 0 || tenant.phase === 'Deleted') status.noteInMemo(!controller.isRequeued);
+  const rests = requeueAfter > 0 || tenant.phase === 'Deleted';
+  status.publish(tenant, !rests ? 'passing' : controller.isRequeued ? 'busy' : 'settled');
+  if (rests) status.mirror(tenant);
   return requeueAfter;
 }
 
@@ -186,9 +186,10 @@ function receiveAndPublish(
   const fromResource = 'resource' in message && message.resource !== undefined;
   if (effect.do === 'defer' && fromResource) status.publishWaiting(uid);
   if (effect.do === 'tombstone') status.recordDeletion(uid, fromResource);
-  if (state.tenant && state.tenant.phase !== phase) status.publish(state.tenant);
-  if (name !== 'reconcile' && ['requeue', 'interrupt'].includes(effect.do) && !controller.isRequeued)
-    status.noteInMemo(false);
+  // A resource has its own way to show that it has been received.
+  const moment = fromResource && phase === undefined ? 'passing' : 'busy';
+  if (state.tenant && state.tenant.phase !== phase) status.publish(state.tenant, moment);
+  else if (['requeue', 'interrupt'].includes(effect.do) && !controller.isRequeued) status.noteInMemo(false);
   if (effect.do === 'defer') return { do: 'requeue' };
   return effect.do === 'tombstone' ? { do: 'nothing' } : effect;
 }
