@@ -72,7 +72,8 @@ export async function watchResources(host: WatchHost, binding: Binding): Promise
     const { status, metadata } = change.object;
     const starts = !status && !metadata.deletionTimestamp && metadata.finalizers?.includes(kind.finalizer);
     const signal = AbortSignal.timeout(TAKEN_UP_WITHIN_MS);
-    const takenUp = starts && change.type !== 'deleted' && once(statuses, uid, { signal }).catch(() => undefined);
+    const takenUp =
+      starts && change.type !== 'deleted' && once(statuses, uid, { signal }).catch(() => undefined);
     await signalWorkflow(host, binding, change);
     await takenUp;
   };

@@ -382,11 +382,15 @@ describe.concurrent('a tenant', () => {
       stdout: expect.stringContaining('its data is kept until'),
     });
     await eventually(async () =>
-      expect(await p.tenants.list({ pool: 'light', phase: 'PendingDelete' })).toContainEqual({
-        ...p.named('typed'),
-        phase: 'PendingDelete',
-        pool: 'light',
-      }),
+      expect(await p.tenants.list({ pool: 'light', phase: 'PendingDelete' })).toContainEqual(
+        expect.objectContaining({
+          ...p.named('typed'),
+          phase: 'PendingDelete',
+          pool: 'light',
+          version: 'v1',
+          applied: true,
+        }),
+      ),
     );
     const { stdout } = await run('list --phase PendingDelete');
     expect([/typed +PendingDelete +light/.test(stdout as string), /Running/.test(stdout as string)]).toEqual([
