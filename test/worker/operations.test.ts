@@ -112,11 +112,11 @@ test.concurrent('the Temporal UI shows what a run waits for, and afterwards how 
   expect((await details()).replaceAll(`${release.namespace}/`, '')).toBe(
     [
       '**Wait for approval**\n',
-      `- ${clusters[0]!.cluster}: 3 to update, 1 to delete`,
-      '  - delete ConfigMap/old',
-      '  - update Deployment/api (spec.replicas: 2 → 0)',
-      '  - update ConfigMap/settings (data.text)',
-      '  - update Secret/login (data.password)\n',
+      `${clusters[0]!.cluster}: 3 to update, 1 to delete\n`,
+      '- delete ConfigMap/old',
+      '- update Deployment/api (spec.replicas: 2 → 0)',
+      '- update ConfigMap/settings (data.text)',
+      '- update Secret/login (data.password)\n',
       `[Read the whole plan, and approve or reject it](https://windlass.example/runs/${run.id})\n`,
       'It takes 1 approval. In a terminal:\n',
       `    windlass status ${run.id}`,

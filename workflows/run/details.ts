@@ -20,10 +20,11 @@ export function detailsText(run: RunDetails): string {
   const { id, outcome, message, planDigest, pageUrl } = run;
   // Temporal calls every run that has a result "Completed".
   const headline = isOver(run) ? `**Outcome: ${outcome}.** ${literal(message)}` : `**${literal(message)}**`;
-  const link = pageUrl && pageLink(pageUrl, id).replace(/[()]/g, (sign) => (sign === '(' ? '%28' : '%29'));
+  const link =
+    pageUrl && pageLink(pageUrl, 'runs', id).replace(/[()]/g, (sign) => (sign === '(' ? '%28' : '%29'));
   return [
     headline,
-    planLines(run).join('\n'),
+    ...planTexts(run),
     link && `[${run.question ? 'Read the whole plan, and approve or reject it' : 'Open this run'}](${link})`,
     ...howToVote(run),
     planDigest && `Plan \`${planDigest}\``,
@@ -32,15 +33,18 @@ export function detailsText(run: RunDetails): string {
     .join('\n\n');
 }
 
-function planLines({ clusters, question }: RunDetails): string[] {
-  const spelledOut = question?.clusters.filter(({ plan }) => plan?.highlights?.length);
+/** The UI runs the items of a nested list together, so each plan is a paragraph with a flat list. */
+function planTexts({ clusters, question }: RunDetails): string[] {
+  const spelledOut = question?.clusters
+    .filter(({ plan }) => plan?.highlights?.length)
+    .slice(0, MOST_SPELLED_OUT);
   return clusters.flatMap((rollout) => {
     const { plan, cluster, member } = rollout;
     if (!plan) return [];
-    const highlights = spelledOut?.slice(0, MOST_SPELLED_OUT).includes(rollout) ? plan.highlights : [];
+    const highlights = (spelledOut?.includes(rollout) && plan.highlights) || [];
     return [
-      `- ${literal(member ? `${member} in ${cluster}` : cluster)}: ${describeChanges(plan.counts.changes)}`,
-      ...(highlights ?? []).map((line) => `  - ${literal(line)}`),
+      `${literal(member ? `${member} in ${cluster}` : cluster)}: ${describeChanges(plan.counts.changes)}`,
+      highlights.map((line) => `- ${literal(line)}`).join('\n'),
     ];
   });
 }
