@@ -47,7 +47,7 @@ export async function readWebhookUrl(file: string): Promise<string> {
 
 function linkTo(deps: Dependencies, id: string): string | undefined {
   const { pageUrl, notifications } = deps.config;
-  if (pageUrl) return pageLink(pageUrl, id);
+  if (pageUrl) return pageLink(pageUrl, 'runs', id);
   const uiUrl = settingsOf(deps).uiUrl ?? notifications?.uiUrl;
   return uiUrl && temporalLink({ uiUrl, namespace: deps.temporal.options.namespace }, { id });
 }

@@ -1,9 +1,9 @@
 const under = (base: string, ...path: string[]): string =>
   [base.replace(/\/$/, ''), ...path.map(encodeURIComponent)].join('/');
 
-/** A run on the page of `windlass serve`. */
-export function pageLink(pageUrl: string, id: string): string {
-  return under(pageUrl, 'runs', id);
+/** A screen of the page of `windlass serve`. */
+export function pageLink(pageUrl: string, section: 'runs' | 'rolls' | 'tenants', ...names: string[]): string {
+  return under(pageUrl, section, ...names);
 }
 
 /** A workflow in the Temporal UI: its latest run, unless `runId` names one. */

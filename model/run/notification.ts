@@ -27,7 +27,7 @@ export function notification(
     version: 1,
     event,
     ...{ id, runId, outcome, message, release, requestedBy, planDigest, counts },
-    url: pageUrl ? pageLink(pageUrl, id) : temporalUrl,
+    url: pageUrl ? pageLink(pageUrl, 'runs', id) : temporalUrl,
     temporalUrl,
     clusters: status.clusters.map(({ cluster, outcome, revision }) => ({ cluster, outcome, revision })),
     approval: approval && {

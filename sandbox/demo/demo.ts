@@ -64,7 +64,11 @@ async function play(home: string): Promise<void> {
   await cluster.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'shop' } });
   await shop(new DemoShell(join(home, 'shop'), env));
   await tenant(new DemoShell(join(home, 'tenants'), env));
-  await showPage(new DemoShell(join(home, 'shop'), env), { env, port, temporalUiUrl: uiUrl });
+  await showPage(new DemoShell(join(home, 'shop'), { ...env, WINDLASS_USER: 'ana' }), {
+    env,
+    port,
+    temporalUiUrl: uiUrl,
+  });
   if (!interactive) return;
 
   announce(`Every run is in the Temporal UI: ${uiUrl}`);

@@ -10,12 +10,20 @@ const RUN = 'shop-2.1';
 /** Leaves a run of the shop waiting, and prints the link by which the user can approve it. */
 export async function showPage(shell: DemoShell, options: Omit<LocalOptions, 'user'>): Promise<void> {
   announce(
-    '6. Version 2.1 mends the crash. Its run waits for you on the page, which shows what it would change.',
+    '6. Ana has mended the crash. Her run waits for you on the page, which shows what it would change.',
   );
   const server = await startLocalServer({ ...options, user: 'you' });
   await shell.edit('k8s/api.yaml', ['api:1.0', 'api:2.1'], ['replicas: 2', 'replicas: 3']);
   await shell.edit('k8s/web.yaml', [/\{ name: web \}(?=\ndata| \}\])/g, '{ name: web-2 }'], ['EUR', 'CHF']);
-  await shell.windlass(['deploy', 'prod', '--detach', '--id', RUN, '--message', 'Add discounts']);
+  await shell.windlass([
+    'deploy',
+    'prod',
+    '--detach',
+    '--id',
+    RUN,
+    '--message',
+    'Discounts again, now with their column',
+  ]);
 
   const login = await fetch(server.loginLink(), { redirect: 'manual' });
   const headers = { cookie: login.headers.getSetCookie().join().split(';')[0] ?? '' };

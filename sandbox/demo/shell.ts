@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import colors from 'picocolors';
 import { builtModule } from '../../embedded/process/background.js';
 import { findTool } from '../../embedded/tools/find.js';
+import { shellWord } from '../../model/text/shell.js';
 
 export const interactive = process.stdin.isTTY && process.stdout.isTTY && process.stderr.isTTY;
 
@@ -20,7 +21,7 @@ export class DemoShell {
 
   /** Throws unless the command ends with `exitCode`. Without a terminal, approves the plan that it asks about. */
   async windlass(args: string[], exitCode = 0): Promise<void> {
-    console.log(colors.dim(`$ windlass ${args.join(' ')}`));
+    console.log(colors.dim(`$ windlass ${args.map(shellWord).join(' ')}`));
     const options = { cwd: this.cwd, env: this.env, reject: false };
     const words = [builtModule('cli/windlass.js'), ...args];
     const stdio = interactive ? 'inherit' : (['ignore', 'pipe', 'inherit'] as const);

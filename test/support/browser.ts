@@ -25,10 +25,10 @@ const LOOKS = [
 
 /**
  * A tab with no cookies. Disposing of it fails the test if a script has thrown, the content policy has refused anything,
- * or a request has gone to any origin but these.
+ * or the page has loaded anything from another origin.
  */
-export async function openTab(browser: Browser, ...origins: string[]): Promise<Page> {
-  const context = await browser.newContext({ baseURL: origins[0], viewport: SIZES.wide, locale: 'en' });
+export async function openTab(browser: Browser, origin: string): Promise<Page> {
+  const context = await browser.newContext({ baseURL: origin, viewport: SIZES.wide, locale: 'en' });
   context.setDefaultTimeout(Number(process.env.WINDLASS_TEST_BROWSER_TIMEOUT ?? 90_000));
   const page = await context.newPage();
   const faults: string[] = [];
@@ -37,10 +37,11 @@ export async function openTab(browser: Browser, ...origins: string[]): Promise<P
     'console',
     (message) => /Content.Security.Policy/i.test(message.text()) && faults.push(message.text()),
   );
-  page.on(
-    'request',
-    (request) => origins.includes(new URL(request.url()).origin) || faults.push(request.url()),
-  );
+  page.on('request', (request) => {
+    const isOwn = (url: string) => url.startsWith(`${origin}/`);
+    if (!request.isNavigationRequest() && isOwn(request.frame().url()) && !isOwn(request.url()))
+      faults.push(request.url());
+  });
   return Object.assign(page, {
     async [Symbol.asyncDispose]() {
       await context.close();

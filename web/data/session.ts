@@ -1,18 +1,13 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { AccessGrant, Permission } from '../../model/access/grants.js';
-import { matchesGlob } from '../../model/text/patterns.js';
+import { allows, type Place } from '../../model/access/coverage.js';
+import type { Permission } from '../../model/access/grants.js';
+import type { Me } from '../../model/api/resources.js';
 
-export const Grants = createContext<AccessGrant[]>([]);
+export const Viewer = createContext<Me>({ name: '', groups: [], grants: [] });
 
-/** Only decides which buttons are offered. The server decides what is done. */
-export function useMay(): (wanted: Permission, place: { cluster: string; namespace: string }) => boolean {
-  const grants = useContext(Grants);
-  return (wanted, { cluster, namespace }) =>
-    grants.some(
-      ({ may, clusters = ['*'], namespaces }) =>
-        may.includes(wanted) &&
-        clusters.some((pattern) => matchesGlob(pattern, cluster)) &&
-        namespaces.some((pattern) => matchesGlob(pattern, namespace)),
-    );
+/** Only decides what is offered. The server decides what is done. */
+export function useMay(): (wanted: Permission, place: Place) => boolean {
+  const { grants } = useContext(Viewer);
+  return (wanted, place) => allows(grants, wanted, place);
 }

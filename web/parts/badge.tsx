@@ -4,8 +4,8 @@ export type Tone = 'good' | 'busy' | 'warn' | 'bad' | 'plain';
 
 /** Every state that the API names, of runs, checks, health, tenants and rolls. Any other is plain. */
 const STATES: Record<Exclude<Tone, 'plain'>, string[]> = {
-  good: ['succeeded', 'unchanged', 'healthy', 'passed', 'no drift'],
-  busy: ['running', 'progressing', 'planned'],
+  good: ['succeeded', 'unchanged', 'healthy', 'passed', 'no drift', 'upgraded'],
+  busy: ['running', 'progressing', 'planned', 'upgrading'],
   warn: ['awaiting-approval', 'paused', 'warn', 'drifted', 'unverified', 'interrupted', 'expired'],
   bad: [
     'failed',

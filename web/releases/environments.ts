@@ -10,7 +10,11 @@ export const environmentOf = ({ provenance, namespace }: ReleaseSummary): string
 
 /** The releases of each name, in the order in which a change reaches them. */
 export function sideBySide(releases: readonly ReleaseSummary[]): [name: string, ReleaseSummary[]][] {
-  const byName = [...grouped(releases, ({ name }) => name)].sort(([a], [b]) => a.localeCompare(b));
+  // Tenants may be thousands, and have a screen of their own.
+  const rank = (name: string): number => Number(name.startsWith('tenant.'));
+  const byName = [...grouped(releases, ({ name }) => name)].sort(
+    ([a], [b]) => rank(a) - rank(b) || a.localeCompare(b),
+  );
   return byName.map(([name, all]) => {
     const promotions = (release: ReleaseSummary, left = all.length): number => {
       const origin = all.find((each) => environmentOf(each) === release.provenance.promotedFrom);

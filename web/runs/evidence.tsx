@@ -84,7 +84,7 @@ export function ChartNotes({ notes }: { notes?: Notes[] }): VNode | null {
   );
 }
 
-function Output({ title, text }: { title: string; text: string }): VNode {
+export function Output({ title, text }: { title: string; text: string }): VNode {
   return (
     <figure class="output">
       <figcaption>{title}</figcaption>

@@ -1,30 +1,19 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RunView } from '../../model/api/runs.js';
+import { ApprovedBy } from '../approval/vote.js';
 import { path, post } from '../data/api.js';
 import { Form } from '../parts/form.js';
 import { Section } from '../parts/layout.js';
 import { legible } from '../parts/text.js';
-import { Elapsed, Time } from '../parts/time.js';
+import { Elapsed } from '../parts/time.js';
 import { hasEnded } from './live-run.js';
 
 /** The run's phases as they happen, and who has approved it. */
 export function Progress({ run }: { run: RunView }): VNode {
-  const approvals = run.approval?.approvals ?? [];
   return (
     <>
-      {approvals.length > 0 && (
-        <Section title="Approved by" class="card">
-          {approvals.map(({ by, at, comment }) => (
-            <div>
-              <div class="row">
-                <strong>{by}</strong> <Time at={at} />
-              </div>
-              {comment && <p class="prose muted">{legible(comment)}</p>}
-            </div>
-          ))}
-        </Section>
-      )}
+      <ApprovedBy approval={run.approval} />
       {run.phases.length > 0 && (
         <Section title="Progress" class="card">
           <ol class="phases">

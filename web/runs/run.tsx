@@ -1,9 +1,13 @@
 import type { VNode } from 'preact';
-import { useMemo, useRef, useState } from 'preact/hooks';
+import { useMemo } from 'preact/hooks';
 import type { RunView } from '../../model/api/runs.js';
 import type { Change } from '../../model/run/status.js';
 import { listed } from '../../model/text/words.js';
+import { Review } from '../approval/review.js';
+import { Approval } from '../approval/vote.js';
+import { path } from '../data/api.js';
 import { Changes } from '../diff/changes.js';
+import { Counts, countsOf } from '../diff/counts.js';
 import { Badge } from '../parts/badge.js';
 import { Facts, Heading, Section } from '../parts/layout.js';
 import { Loaded, Notice } from '../parts/states.js';
@@ -16,7 +20,6 @@ import { ApplyPlan, useProposal } from './plan-first.js';
 import { Progress } from './progress.js';
 import { Stages } from './stages.js';
 import { runTitle } from './titles.js';
-import { Approval } from './vote.js';
 
 export function RunScreen({ id }: { id: string }): VNode {
   const { whole, latest, isCutOff } = useLiveRun(id);
@@ -30,75 +33,50 @@ export function RunScreen({ id }: { id: string }): VNode {
   );
 }
 
+const askedIn = ({ outcome, planDigest }: RunView): string | null =>
+  outcome === 'awaiting-approval' ? planDigest : null;
+
 /** `shown` has the plan that is drawn, and `now` how the run stands. */
 function Run({ shown, now, isCutOff }: { shown: RunView; now: RunView; isCutOff: boolean }): VNode {
-  // Only the plan that the run first asked about here can be voted on, until the reader turns to another.
-  const [read, setRead] = useState<string | null>(null);
-  const asked = shown.outcome === 'awaiting-approval' ? shown.planDigest : null;
-  if (asked && !read) setRead(asked);
-  const isWaiting = now.outcome === 'awaiting-approval';
-  const hasMoved = isWaiting && read !== null && now.planDigest !== read;
-  const [plan, aside] = [useRef<HTMLDivElement>(null), useRef<HTMLDivElement>(null)];
-  const turnToNewPlan = (): void => {
-    setRead(asked);
-    plan.current?.focus();
-  };
   const { changes, title } = useMemo(() => changesAskedAbout(shown), [shown]);
   const proposal = useProposal();
+  const you = shown.incomplete
+    ? { ...now.you, mayApprove: false, whyNot: 'the plan cannot be shown' }
+    : now.you;
+  const vote = (planDigest?: string): VNode => (
+    <Approval url={path`/v1/runs/${now.id}`} planDigest={planDigest} approval={now.approval} you={you}>
+      <Counts of={countsOf(changes)} />
+    </Approval>
+  );
   const canApply = proposal && shown.outcome === 'planned' && !shown.incomplete;
+  const decision = askedIn(now) ? vote : canApply && (() => <ApplyPlan plan={shown} proposal={proposal} />);
 
   return (
     <>
       <Heading title={runTitle(now, now.source?.environment)} up={{ title: 'Runs', href: '/runs' }}>
         <Badge state={now.outcome} />
-        {(isWaiting || canApply) && (
-          <button class="jump" onClick={() => aside.current?.focus()}>
-            Skip to the decision
-          </button>
-        )}
       </Heading>
       <p class="lead" role="status">
         {legible(now.message)}
       </p>
       <About run={now} />
       {isCutOff && <Notice tone="warn" title="The connection to the server is lost. Trying again…" />}
-      <div class="run">
-        <div class="evidence" ref={plan} tabIndex={-1}>
-          {hasMoved && (
-            <Notice tone="warn" title="The plan has changed since you opened it">
-              <p>Nothing can be approved here until you have turned to the new one.</p>
-              <button onClick={turnToNewPlan} disabled={asked !== now.planDigest}>
-                Read the new plan
-              </button>
-            </Notice>
-          )}
-          {shown.incomplete && (
-            <Notice tone="warn" title="The diffs and logs of this run cannot be read">
-              {shown.incomplete}
-            </Notice>
-          )}
-          <Failures run={shown} />
-          <Findings findings={shown.findings} />
-          <Stages run={now} />
-          {shown.planDigest && (
-            <Section title={title}>
-              <Changes key={`${read} ${shown.planDigest}`} changes={changes} />
-            </Section>
-          )}
-          <ChartNotes notes={shown.notes} />
-        </div>
-        <div class="aside" ref={aside} tabIndex={-1}>
-          {isWaiting && (
-            <Approval
-              run={now}
-              plan={{ ...shown, changes }}
-              planDigest={asked === read && !hasMoved ? read : null}
-            />
-          )}
-          {canApply && <ApplyPlan plan={shown} proposal={proposal} />}
-          <Progress run={now} />
-        </div>
-      </div>
+      <Review drawn={askedIn(shown)} asked={askedIn(now)} decision={decision} aside={<Progress run={now} />}>
+        {shown.incomplete && (
+          <Notice tone="warn" title="The diffs and logs of this run cannot be read">
+            {shown.incomplete}
+          </Notice>
+        )}
+        <Failures run={shown} />
+        <Findings findings={shown.findings} />
+        <Stages run={now} />
+        {shown.planDigest && (
+          <Section title={title}>
+            <Changes key={shown.planDigest} changes={changes} />
+          </Section>
+        )}
+        <ChartNotes notes={shown.notes} />
+      </Review>
     </>
   );
 }

@@ -31,6 +31,7 @@ export function RunsScreen(): VNode {
                 keyOf={({ runId }) => runId}
                 columns={{
                   Run: (run) => <a href={runPath(run.id)}>{runTitle(run)}</a>,
+                  Namespace: ({ release }) => release?.namespace,
                   Outcome: ({ outcome }) => <Badge state={outcome} />,
                   'Requested by': ({ requestedBy }) => requestedBy,
                   Started: ({ startedAt }) => <Time at={startedAt} />,

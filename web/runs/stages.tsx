@@ -39,7 +39,7 @@ export function Stages({ run: { clusters, checks = [] } }: { run: RunView }): VN
   );
 }
 
-function Check({ check }: { check: CheckStatus }): VNode {
+export function Check({ check }: { check: CheckStatus }): VNode {
   const { name, outcome, planned, passed, failed, failureLimit, measurements } = check;
   const taken = passed + failed;
   return (

@@ -14,6 +14,6 @@ export function runTitle(
   environment?: string,
 ): string {
   if (!release) return id;
-  const place = environment ?? release.namespace;
-  return `${VERBS[type] ?? type} ${release.name} ${type === 'deploy' ? 'to' : 'in'} ${place}`;
+  const what = `${VERBS[type] ?? type} ${release.name}`;
+  return environment ? `${what} ${type === 'deploy' ? 'to' : 'in'} ${environment}` : what;
 }

@@ -3,7 +3,7 @@ import { useEffect, useErrorBoundary, useRef, useState } from 'preact/hooks';
 import type { Me } from '../../model/api/resources.js';
 import { get, LOGGED_OUT, post } from '../data/api.js';
 import { useResource, useSubmission } from '../data/resource.js';
-import { Grants } from '../data/session.js';
+import { Viewer } from '../data/session.js';
 import { Loaded, Problem } from '../parts/states.js';
 import { useLocation } from './location.js';
 import { LoginScreen } from './login.js';
@@ -48,10 +48,10 @@ export function App(): VNode {
           <LoginScreen next={url} />
         ) : (
           <Loaded resource={me}>
-            {({ grants }) => (
-              <Grants.Provider value={grants}>
+            {(viewer) => (
+              <Viewer.Provider value={viewer}>
                 <Screen key={url} url={url} />
-              </Grants.Provider>
+              </Viewer.Provider>
             )}
           </Loaded>
         )}

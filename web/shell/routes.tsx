@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { WaitingScreen } from '../approval/waiting.js';
 import { Heading } from '../parts/layout.js';
 import { Empty } from '../parts/states.js';
 import { PromoteScreen } from '../releases/promote.js';
@@ -7,7 +8,9 @@ import { ReleasesScreen } from '../releases/releases.js';
 import { RevisionDiffScreen } from '../releases/revision-diff.js';
 import { RunScreen } from '../runs/run.js';
 import { RunsScreen } from '../runs/runs.js';
-import { WaitingScreen } from '../runs/waiting.js';
+import { FleetScreen } from '../tenants/fleet.js';
+import { RollScreen } from '../tenants/roll.js';
+import { TenantScreen } from '../tenants/tenant.js';
 
 function segmentsOf(pathname: string): string[] {
   try {
@@ -39,6 +42,12 @@ export function Route({ url }: { url: string }): VNode {
       return <RevisionDiffScreen place={place} from={query('from')} to={query('to')} />;
     case 'releases/*/*/promote':
       return <PromoteScreen place={place} />;
+    case 'tenants':
+      return <FleetScreen />;
+    case 'tenants/*/*':
+      return <TenantScreen {...place} />;
+    case 'rolls/*':
+      return <RollScreen id={first} />;
     default:
       return (
         <>

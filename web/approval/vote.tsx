@@ -1,38 +1,38 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RunView } from '../../model/api/runs.js';
-
 import { counted, listed } from '../../model/text/words.js';
-import { path, post } from '../data/api.js';
+import { post } from '../data/api.js';
 import { useSubmission } from '../data/resource.js';
-import { Counts, countsOf } from '../diff/counts.js';
 import { Section } from '../parts/layout.js';
 import { Problem } from '../parts/states.js';
 import { legible } from '../parts/text.js';
 import { Time } from '../parts/time.js';
 
-interface ApprovalProps {
-  run: RunView;
-  /** The one that is drawn. */
-  plan: Pick<RunView, 'changes' | 'incomplete'>;
-  /** Of the plan that the reader has before them. Null while the run asks about another. */
-  planDigest: string | null;
+interface ApprovalProps extends Pick<RunView, 'approval'> {
+  /** Of the run or the roll, in the API. */
+  url: string;
+  /** Without it, no vote can be sent. */
+  planDigest?: string;
+  you: Omit<RunView['you'], 'mayCancel'>;
+  onVoted?: () => void;
+  /** What is asked, at a glance. */
+  children: ComponentChildren;
 }
 
-export function Approval({ run, plan, planDigest }: ApprovalProps): VNode {
-  const { approval, you } = run;
+export function Approval({ url, planDigest, approval, you, onVoted, children }: ApprovalProps): VNode {
   const [comment, setComment] = useState('');
   const { submit, isBusy, error } = useSubmission();
   const vote = (answer: 'approve' | 'reject') => (): void =>
     submit(async () => {
-      await post(path`/v1/runs/${run.id}/${answer}`, { planDigest, comment: comment.trim() || undefined });
+      await post(`${url}/${answer}`, { planDigest, comment: comment.trim() || undefined });
       setComment('');
+      onVoted?.();
     });
-  const whyNot = plan.incomplete ? 'A plan that cannot be shown cannot be approved here.' : you.whyNot;
 
   return (
     <Section title="Approval" class="card decision">
-      <Counts of={countsOf(plan.changes)} />
+      {children}
       {approval && (
         <p class="muted">
           Needs {counted(approval.missing, approval.approvals.length > 0 ? 'more approval' : 'approval')}.
@@ -40,7 +40,7 @@ export function Approval({ run, plan, planDigest }: ApprovalProps): VNode {
         </p>
       )}
       {approval?.moved[0] && (
-        <p class="muted">Asked again, since this has moved: {listed(approval.moved, 5)}.</p>
+        <p class="muted">Asked again, since this has moved: {legible(listed(approval.moved, 5))}.</p>
       )}
       {(you.mayApprove || you.mayReject) && (
         <>
@@ -55,11 +55,7 @@ export function Approval({ run, plan, planDigest }: ApprovalProps): VNode {
             />
           </label>
           <div class="buttons" aria-busy={isBusy}>
-            <button
-              class="primary"
-              disabled={!planDigest || !you.mayApprove || Boolean(plan.incomplete)}
-              onClick={vote('approve')}
-            >
+            <button class="primary" disabled={!planDigest || !you.mayApprove} onClick={vote('approve')}>
               Approve
             </button>
             <button class="danger" disabled={!planDigest || !you.mayReject} onClick={vote('reject')}>
@@ -68,8 +64,24 @@ export function Approval({ run, plan, planDigest }: ApprovalProps): VNode {
           </div>
         </>
       )}
-      {whyNot && <p class="muted">{legible(whyNot)}</p>}
+      {you.whyNot && <p class="muted">You cannot approve: {legible(you.whyNot)}.</p>}
       {error && <Problem title="Your vote did not count" error={error} />}
+    </Section>
+  );
+}
+
+export function ApprovedBy({ approval }: Pick<RunView, 'approval'>): VNode | null {
+  if (!approval?.approvals[0]) return null;
+  return (
+    <Section title="Approved by" class="card">
+      {approval.approvals.map(({ by, at, comment }) => (
+        <div>
+          <div class="row">
+            <strong>{legible(by)}</strong> <Time at={at} />
+          </div>
+          {comment && <p class="prose muted">{legible(comment)}</p>}
+        </div>
+      ))}
     </Section>
   );
 }
