@@ -5,11 +5,12 @@ import { Context } from '@temporalio/activity';
 import { openWorkflows } from '../../model/controller/kind.js';
 import { invalidInput, messageOf, WindlassError } from '../../model/failure.js';
 import {
+  hasFailedUpgrade,
   type RollEntry,
-  runs,
   stepsWithout,
   type TenantVerdict,
   verdictAfter,
+  verdictAtStart,
   verdictBefore,
 } from '../../model/roll/fleet.js';
 import type { Release } from '../../model/release/release.js';
@@ -17,7 +18,7 @@ import { MOST_ROLLED, ROLL_MESSAGES, ROLL_TYPE, type RollStep } from '../../mode
 import { TENANT, tenantRelease } from '../../model/tenant/kind.js';
 import { type Pin, STATUS_MEMO, TENANT_MESSAGES } from '../../model/tenant/messages.js';
 import { homeOf } from '../../model/tenant/state.js';
-import { isLeaving, refusalShown, type TenantStatus, usesPool } from '../../model/tenant/status.js';
+import { isLeaving, type TenantStatus, usesPool } from '../../model/tenant/status.js';
 import { listed } from '../../model/text/words.js';
 import type { Dependencies } from '../dependencies.js';
 import { abortSignal, isRetry } from '../lifecycle.js';
@@ -39,10 +40,14 @@ function ask({ temporal }: Dependencies, id: string): Promise<TenantStatus | nul
     });
 }
 
+function unlessGone(error: unknown): undefined {
+  if (!(error instanceof WorkflowNotFoundError)) throw error;
+}
+
 /** From the memo, which costs the tenant's workflow nothing and, unlike a list, does not lag. */
 async function published(deps: Dependencies, id: string): Promise<TenantStatus | null | undefined> {
-  const { memo } = await deps.temporal.workflow.getHandle(id).describe();
-  return (memo?.[STATUS_MEMO] as TenantStatus | undefined) ?? ask(deps, id);
+  const found = await deps.temporal.workflow.getHandle(id).describe().catch(unlessGone);
+  return (found?.memo?.[STATUS_MEMO] as TenantStatus | undefined) ?? ask(deps, id);
 }
 
 /** Fixes the revision that a roll takes, and finds the tenants that have anything in the pool. */
@@ -80,14 +85,7 @@ export async function surveyPool(
       ? undefined
       : (await askDeployed(deps, id))?.applied?.members.find((each) => each.pool === name);
     const own = { id, uid: status.uid, from: { version, revision: revision ?? assumed?.revision } };
-    const isThere = runs({ version, revision }, to) && status.phase === 'Running' && !refusalShown(status);
-    // One that is busy now may well be Running by its turn.
-    const verdict: TenantVerdict = isThere
-      ? { outcome: 'unchanged', message: `runs ${version}` }
-      : (verdictBefore(status, { ...own, to }, name, !status.settled) ?? {
-          outcome: 'not-started',
-          message: '',
-        });
+    const verdict = verdictAtStart(status, { ...own, to }, name, steps);
     return {
       ...own,
       ...verdict,
@@ -99,6 +97,7 @@ export async function surveyPool(
   const staying = inPool.filter(({ status }) => !isLeaving(status));
   const silent = all.filter(({ status }) => status === undefined);
   const entries = await pLimit(READS_AT_ONCE).map(staying, entryOf);
+  requireSelected(name, steps, entries);
   for (const { id } of silent)
     entries.push({
       id,
@@ -108,6 +107,18 @@ export async function surveyPool(
       message: 'does not answer, and may be of another pool',
     });
   return { to, entries };
+}
+
+/** A slip in a canary's selector must not send the revision straight to all the others. */
+function requireSelected(pool: string, steps: RollStep[], entries: RollEntry[]): void {
+  for (const [index, { selector }] of steps.entries()) {
+    if (selector === undefined || entries.some(({ except }) => !except?.includes(index))) continue;
+    throw invalidInput({
+      place: `steps[${index}].selector`,
+      cause: `no tenant of pool ${pool} matches ${JSON.stringify(selector)}`,
+      fix: 'correct it, label a tenant, or leave the step out',
+    });
+  }
 }
 
 /** A slip in the name must not pass for a finished roll. */
@@ -135,13 +146,15 @@ export interface RollTenantInput extends Pick<RollEntry, 'id' | 'uid' | 'from'> 
 /** Asks one tenant to take a revision, and follows it. The tenant does the work, so this is safe to repeat. */
 export async function rollTenant(deps: Dependencies, input: RollTenantInput): Promise<TenantVerdict> {
   const { id, uid, pool, to, deadline } = input;
-  const insists = input.insists || input.undoing || isRetry();
+  const mayHaveAsked = input.insists || isRetry();
+  const insists = mayHaveAsked || input.undoing;
   const before = await ask(deps, id);
   if (before === undefined) return { outcome: insists ? 'failed' : 'skipped', message: 'does not answer' };
   const verdict = verdictBefore(before, input, pool, insists);
   if (verdict) return verdict;
 
-  const force = input.undoing && before?.phase === 'Unavailable';
+  const triesAgain = !mayHaveAsked && before !== null && hasFailedUpgrade(before, to, pool);
+  const force = triesAgain || (input.undoing && before?.phase === 'Unavailable');
   const signal = abortSignal();
   const handle = deps.temporal.workflow.getHandle(id);
   const send = () => handle.executeUpdate(TENANT_MESSAGES.reconcile, { args: [{ uid, pool, to, force }] });
@@ -195,9 +208,7 @@ export interface EndedRoll {
 export async function endRoll({ temporal }: Dependencies, id: string): Promise<EndedRoll> {
   const handle = temporal.workflow.getHandle(id);
   for (let pause = 50; ; pause = Math.min(pause * 1.5, 1000)) {
-    const found = await handle.describe().catch((error: unknown) => {
-      if (!(error instanceof WorkflowNotFoundError)) throw error;
-    });
+    const found = await handle.describe().catch(unlessGone);
     if (found?.type !== ROLL_TYPE || found.taskQueue !== Context.current().info.taskQueue)
       throw new WindlassError('NotFound', `there is no roll ${id}`);
     if (!['RUNNING', 'CONTINUED_AS_NEW'].includes(found.status.name))

@@ -63,6 +63,28 @@ export function verdictBefore(
   return status.phase === 'Running' || insists ? undefined : skipped(`is ${status.phase}: ${status.message}`);
 }
 
+/** How a tenant stands when a roll begins. In a roll of several steps, a canary that an earlier try has broken still counts. */
+export function verdictAtStart(
+  status: TenantStatus,
+  entry: Pick<RollEntry, 'uid' | 'from'> & { to: Pin },
+  pool: string,
+  steps: RollStep[],
+): TenantVerdict {
+  const isThere = runs(usesPool(status, pool), entry.to);
+  const message = `runs ${entry.to.version}`;
+  if (isThere && status.phase === 'Unavailable' && steps.length > 1)
+    return { outcome: 'failed', message: `${message} already, and is Unavailable: ${status.message}` };
+  if (isThere && status.phase === 'Running' && !refusalShown(status))
+    return { outcome: 'unchanged', message };
+  // One that is busy now may well be Running by its turn.
+  return verdictBefore(status, entry, pool, !status.settled) ?? { outcome: 'not-started', message: '' };
+}
+
+/** A tenant does not try a failed upgrade again by itself, although its cause may have been mended since. */
+export function hasFailedUpgrade(status: TenantStatus, to: Pin, pool: string): boolean {
+  return !runs(usesPool(status, pool), to) && /^Upgrade/.test(refusalShown(status)?.reason ?? '');
+}
+
 /** How a tenant that has settled has taken the roll. */
 export function verdictAfter(
   status: TenantStatus,
@@ -94,6 +116,21 @@ export function nextOfStep(
     ? taken.length >= Math.ceil(((taken.length + waiting.length) * parseInt(share)) / 100)
     : taken.filter(({ step }) => step === index).length >= (count ?? Infinity);
   return isFull ? undefined : waiting[0];
+}
+
+/** Whether the step of this index, or a later one, has a tenant to take. The gates before it then hold. */
+export function takesAnyFrom(entries: RollEntry[], steps: RollStep[], first: number): boolean {
+  return steps.some((step, index) => index >= first && nextOfStep(entries, step, index));
+}
+
+/** The tenants whose tests speak for a step: those that it upgraded, else those that had the revision before. */
+export function testedInStep(entries: RollEntry[], index: number): RollEntry[] {
+  const there = entries.filter(({ outcome }) => outcome === 'upgraded' || outcome === 'unchanged');
+  const choices = [
+    there.filter(({ outcome, step }) => outcome === 'upgraded' && step === index),
+    there.filter(({ except }) => !except?.includes(index)),
+  ];
+  return choices.find((some) => some.length > 0) ?? there;
 }
 
 /** Tenants to plan first, of as many different revisions and plans as there are. */

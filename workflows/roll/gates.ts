@@ -3,7 +3,7 @@ import { condition, sleep, workflowInfo } from '@temporalio/workflow';
 import { canonical, sha256Hex } from '../../model/data/canonical.js';
 import { describeCheck } from '../../model/gates/measurement.js';
 import type { Release } from '../../model/release/release.js';
-import type { RollEntry } from '../../model/roll/fleet.js';
+import { type RollEntry, testedInStep } from '../../model/roll/fleet.js';
 import type { RollStep } from '../../model/roll/request.js';
 import { milliseconds } from '../../model/text/duration.js';
 import { activities } from '../profiles.js';
@@ -54,9 +54,8 @@ export async function verifyStep(roll: Roll, { soak, verify: checks }: RollStep)
   if (checks) {
     const earlier = state.checks;
     const { cluster } = settings;
-    const ofStep = upgraded.filter(({ step }) => step === state.step);
     const tested = checks.some(({ tests }) => tests)
-      ? await releasesOf(ofStep.length > 0 ? ofStep : upgraded)
+      ? await releasesOf(testedInStep(state.entries, state.step))
       : [];
     const breach = await verify(
       {

@@ -8,7 +8,7 @@ import {
 } from '@temporalio/workflow';
 import { nameInWorkflowId } from '../../model/controller/kind.js';
 import { failureOfRun, shortened } from '../../model/controller/status.js';
-import { nextOfStep, reversed, type RollEntry, sampleOf } from '../../model/roll/fleet.js';
+import { nextOfStep, reversed, type RollEntry, sampleOf, takesAnyFrom } from '../../model/roll/fleet.js';
 import { rollRequest, type RollStep } from '../../model/roll/request.js';
 import type { RollStatus, SampledTenant } from '../../model/roll/status.js';
 import type { Pin } from '../../model/tenant/messages.js';
@@ -30,7 +30,8 @@ export async function rollPool(input: unknown): Promise<RollStatus> {
     if (!request.carried) await (request.undoes ? prepareUndo(roll, request.undoes) : prepare(roll));
     roll.prepared = true;
     for (const step of request.steps.slice(state.step)) {
-      if (nextOfStep(state.entries, step, state.step)) await approveStep(roll, step);
+      if (!roll.isOverBudget && takesAnyFrom(state.entries, request.steps, state.step))
+        await approveStep(roll, step);
       await upgradeStep(roll, step);
       if (!roll.isOverBudget && !request.undoes && isOwedVerdict(roll)) await verifyStep(roll, step);
       if (roll.isOverBudget) throw new RollEnding('stopped', 'Stopped past the failure budget');
@@ -41,15 +42,16 @@ export async function rollPool(input: unknown): Promise<RollStatus> {
   } catch (error) {
     if (isCancellation(error)) return finish(roll, new RollEnding('cancelled', 'Cancelled'));
     if (error instanceof RollEnding) return finish(roll, error);
-    throw error;
+    if (!roll.prepared) throw error;
+    // Tenants may have changed, so the roll must end with a status, from which it can be undone.
+    return finish(roll, new RollEnding('stopped', shortened(causeOf(error).message)));
   }
 }
 
-/** To start a roll again is no way round a check: what has the revision already is measured before more get it. */
-function isOwedVerdict({ state: { entries, step } }: Roll): boolean {
-  const has = (wanted: RollEntry['outcome']): boolean => entries.some(({ outcome }) => outcome === wanted);
+/** A step that took no tenant, as in a small pool or a roll that is started again, still guards those that follow. */
+function isOwedVerdict({ state: { entries, step }, request }: Roll): boolean {
   const tookSome = entries.some((entry) => entry.step === step && entry.outcome === 'upgraded');
-  return tookSome || (has('unchanged') && has('not-started'));
+  return tookSome || takesAnyFrom(entries, request.steps, step + 1);
 }
 
 /** Fixes the revision and the tenants, and plans a sample of them. No tenant is changed yet. */

@@ -1,10 +1,18 @@
 import { expect, test } from 'vitest';
 import { matchesSelector, parseSelector } from '../../../model/kubernetes/selector.js';
-import { nextOfStep, type RollEntry, sampleOf } from '../../../model/roll/fleet.js';
+import {
+  nextOfStep,
+  type RollEntry,
+  sampleOf,
+  takesAnyFrom,
+  testedInStep,
+  verdictAtStart,
+} from '../../../model/roll/fleet.js';
 import { type RollStep, rollStrategy } from '../../../model/roll/request.js';
 import { claimsToGrow, claimsToMake, withLiveSizes } from '../../../model/tenant/claim-sizes.js';
 import { outputsOf } from '../../../model/tenant/outputs.js';
 import { mergePatch } from '../../../model/tenant/patch.js';
+import type { TenantStatus } from '../../../model/tenant/status.js';
 import { claim, configMap, statefulSet } from '../../support/objects.js';
 
 const fleet = (size: number): RollEntry[] =>
@@ -31,6 +39,36 @@ test.each([
   [[{ count: 1 }, {}], 5, 2, [1, 2]],
 ])('the steps %j, of %i tenants with %i skipped, take %j', (steps, size, skips, wanted) => {
   expect(taken(steps, size, skips)).toEqual(wanted);
+});
+
+test('a gate holds for as long as a later step has a tenant to take', () => {
+  const entries = fleet(2);
+  Object.assign(entries[0]!, { outcome: 'upgraded', step: 0 });
+  expect(takesAnyFrom(entries, [{ count: 1 }, { share: '25%' }, {}], 1)).toBe(true);
+  expect(takesAnyFrom(entries, [{ count: 1 }, { share: '25%' }], 1)).toBe(false);
+});
+
+test('a step tests what it upgraded, or else the tenants of its selector that had the revision already', () => {
+  const entries = fleet(3);
+  Object.assign(entries[0]!, { outcome: 'unchanged', except: [0] });
+  Object.assign(entries[1]!, { outcome: 'unchanged' });
+  expect(testedInStep(entries, 0)).toEqual([entries[1]]);
+  Object.assign(entries[2]!, { outcome: 'upgraded', step: 0 });
+  expect(testedInStep(entries, 0)).toEqual([entries[2]]);
+});
+
+test.each([
+  ['v1', 'Running', 2, 'not-started'],
+  ['v1', 'Unavailable', 2, 'skipped'],
+  ['v2', 'Running', 2, 'unchanged'],
+  ['v2', 'Unavailable', 2, 'failed'],
+  ['v2', 'Unavailable', 1, 'skipped'],
+])('a tenant on %s that is %s begins a roll to v2 of %i steps as %s', (version, phase, steps, outcome) => {
+  const status = { uid: 'a', pool: 'p', version, phase, settled: true, resourceGroups: {}, conditions: [] };
+  const entry = { uid: 'a', from: { version }, to: { version: 'v2' } };
+  expect(verdictAtStart(status as unknown as TenantStatus, entry, 'p', Array(steps).fill({})).outcome).toBe(
+    outcome,
+  );
 });
 
 test('a sample has each revision and plan before it has two of any', () => {
