@@ -11,9 +11,11 @@ async function open(settings: ConnectOptions): Promise<Connected> {
 }
 
 export async function connect(settings: ConnectOptions = {}): Promise<Windlass> {
-  const { user, startDeploy, startFromRecord, readHelm, settleTenant, ...client } = await open(settings);
+  const { user, startDeploy, startFromRecord, readHelm, controllers, ...client } = await open(settings);
+  const { settleTenant, ...longLived } = await controllers();
   return {
     ...client,
+    ...longLived,
     deploy: async (options = {}) => startDeploy(await prepareDeploy(options)),
     rollback: (options) => startFromRecord('rollback', options),
     destroy: (options) => startFromRecord('destroy', options),

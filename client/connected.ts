@@ -1,51 +1,40 @@
 import type { HelmAnswer } from '../model/helm/reads.js';
-import type { TenantStatus } from '../model/tenant/status.js';
 import type { Windlass } from './api.js';
 import type { Backend } from './backend.js';
-import { type PreparedDeploy, startDeploy } from './deploy.js';
-import { followersOf } from './followers.js';
-import { type HelmQuery, readHelm } from './helm.js';
-import { listRuns } from './list.js';
-import { diffRevisions, getRevision, listReleases, releaseStatus } from './reads.js';
-import { registriesOf } from './registries.js';
-import { inspect, type RecordRunOptions, type RecordRunType, startFromRecord } from './releases.js';
-import { rollsOf } from './rolls.js';
-import { findRun, type Run } from './run.js';
-import { scan } from './scan.js';
-import { tenantsOf } from './tenant-api.js';
-import { findTenant, settledTenant } from './tenants.js';
-import { testRelease } from './test-release.js';
+import type { Controllers } from './controllers.js';
+import type { PreparedDeploy } from './deploy.js';
+import type { HelmQuery } from './helm.js';
+import type { RecordRunOptions, RecordRunType } from './releases.js';
+import type { Run } from './run.js';
 
 /** What the public client and the CLI are both built on. It goes to Temporal, or else through a server. */
-export interface Connected extends Omit<Windlass, 'deploy' | RecordRunType> {
+export interface Connected extends Omit<Windlass, 'deploy' | RecordRunType | keyof Controllers> {
   user: string;
   /** `implied` lists the fields that came from the kubeconfig. */
   startDeploy(prepared: PreparedDeploy, implied?: string[]): Promise<Run>;
   startFromRecord(type: RecordRunType, options: RecordRunOptions, implied?: string[]): Promise<Run>;
   readHelm(where: HelmQuery): Promise<HelmAnswer>;
-  settleTenant(from: TenantStatus, onChange?: (status: TenantStatus) => void): Promise<TenantStatus>;
+  controllers(): Promise<Controllers>;
 }
 
+/** Each part is loaded at its first use, so that no command pays for another's imports. */
 export function connectedTo(backend: Backend): Connected {
+  const [reads, records] = [() => import('./reads.js'), () => import('./releases.js')];
   return {
     user: backend.user,
-    startDeploy: (prepared, implied) => startDeploy(backend, prepared, implied),
-    startFromRecord: (type, options, implied) => startFromRecord(backend, type, options, implied),
-    run: (id) => findRun(backend, id),
-    list: (options) => listRuns(backend, options),
-    inspect: (options) => inspect(backend, options),
-    releases: (options) => listReleases(backend, options),
-    status: (options) => releaseStatus(backend, options),
-    get: (options) => getRevision(backend, options),
-    diff: (options) => diffRevisions(backend, options),
-    test: (options) => testRelease(backend, options),
-    scan: (options) => scan(backend, options),
-    readHelm: (where) => readHelm(backend, where),
-    settleTenant: (from, onChange) => settledTenant(() => findTenant(backend, from), from, onChange),
-    followers: followersOf(backend),
-    tenants: tenantsOf(backend),
-    rolls: rollsOf(backend),
-    registries: registriesOf(backend),
+    startDeploy: async (...args) => (await import('./deploy.js')).startDeploy(backend, ...args),
+    startFromRecord: async (...args) => (await records()).startFromRecord(backend, ...args),
+    run: async (id) => (await import('./run.js')).findRun(backend, id),
+    list: async (options) => (await import('./list.js')).listRuns(backend, options),
+    inspect: async (options) => (await records()).inspect(backend, options),
+    releases: async (options) => (await reads()).listReleases(backend, options),
+    status: async (options) => (await reads()).releaseStatus(backend, options),
+    get: async (options) => (await reads()).getRevision(backend, options),
+    diff: async (options) => (await reads()).diffRevisions(backend, options),
+    test: async (options) => (await import('./test-release.js')).testRelease(backend, options),
+    scan: async (options) => (await import('./scan.js')).scan(backend, options),
+    readHelm: async (where) => (await import('./helm.js')).readHelm(backend, where),
+    controllers: async () => (await import('./controllers.js')).controllersOf(backend),
     close: () => backend.temporal.connection.close(),
   };
 }

@@ -16,6 +16,7 @@ import { describeApi } from './openapi.js';
 import { pageRoutes } from './page.js';
 import { sendProblem } from './problems.js';
 import { callerRoutes } from './routes/caller.js';
+import { clusterRoutes } from './routes/clusters.js';
 import { followerRoutes } from './routes/followers.js';
 import { registryRoutes } from './routes/registries.js';
 import { releaseRoutes } from './routes/releases.js';
@@ -78,6 +79,7 @@ export async function buildApp(services: ServerServices, log: boolean): Promise<
       callerRoutes(v1, services, authenticator);
       await startRoutes(v1, services, runs, authenticator.sessions);
       runRoutes(v1, services, runs);
+      clusterRoutes(v1, services);
       releaseRoutes(v1, services, runs);
       followerRoutes(v1, services);
       tenantRoutes(v1, services);

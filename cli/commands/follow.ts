@@ -80,7 +80,7 @@ async function withFollowers(work: (followers: Followers) => Promise<void>): Pro
       });
     }
   }
-  await withSession({ worker: false }, ({ client }) => work(client.followers));
+  await withSession({ worker: false }, async ({ client }) => work((await client.controllers()).followers));
 }
 
 const lineOf = ({ namespace, name, phase, message }: FollowerView): string =>

@@ -12,7 +12,7 @@ interface RollVoteFlags extends RollFlags {
 }
 
 const withRolls = (work: (rolls: Rolls) => Promise<void>): Promise<void> =>
-  withSession({ worker: false }, ({ client }) => work(client.rolls));
+  withSession({ worker: false }, async ({ client }) => work((await client.controllers()).rolls));
 
 /** What can be done to a roll that `windlass tenant roll` has started. */
 export function define(command: Command): void {

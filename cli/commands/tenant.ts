@@ -49,9 +49,10 @@ const IF_GENERATION = [
 
 /** Tenants outlive any command, so none starts a worker of its own. */
 const linked = (work: (fleet: Fleet) => Promise<void>): Promise<void> =>
-  withSession({ worker: false }, ({ client: { tenants, rolls, settleTenant } }) =>
-    work({ tenants, rolls, settle: settleTenant }),
-  );
+  withSession({ worker: false }, async ({ client }) => {
+    const { tenants, rolls, settleTenant: settle } = await client.controllers();
+    return work({ tenants, rolls, settle });
+  });
 
 export function define(command: Command): void {
   const sub = (usage: string, summary: string): Command =>

@@ -55,7 +55,6 @@ export async function connectRemote(access: ServerAccess): Promise<Connected> {
   }
 
   return {
-    ...remoteFleet(http, user),
     user,
     startDeploy,
     startFromRecord: (type, { id, ...request }) =>
@@ -105,8 +104,11 @@ export async function connectRemote(access: ServerAccess): Promise<Connected> {
     },
     scan: (options = {}) => http.post('/v1/scans', options),
     readHelm: ({ name, namespace, cluster }) => http.get('/v1/helm-releases', { name, namespace, cluster }),
-    followers: remoteFollowers(http),
-    registries: remoteRegistries(http),
+    controllers: async () => ({
+      ...remoteFleet(http, user),
+      followers: remoteFollowers(http),
+      registries: remoteRegistries(http),
+    }),
     close: async () => undefined,
   };
 }

@@ -3,7 +3,7 @@ import type { ResourceName } from '../../model/controller/kind.js';
 import { parseInput } from '../../model/failure.js';
 import type { RollStatus } from '../../model/roll/status.js';
 import type { TenantStatus } from '../../model/tenant/status.js';
-import type { Connected } from '../connected.js';
+import type { Controllers } from '../controllers.js';
 import { ifFound } from '../errors.js';
 import { newRollId, pollRoll, type Rolls, type RollVote } from '../rolls.js';
 import { rollToEnd, type Tenants, unlessRefused } from '../tenant-api.js';
@@ -20,7 +20,7 @@ function targetOf({ namespace, name }: ResourceName): string {
 export function remoteFleet(
   http: ServerHttp,
   user: string,
-): Pick<Connected, 'tenants' | 'rolls' | 'settleTenant'> {
+): Pick<Controllers, 'tenants' | 'rolls' | 'settleTenant'> {
   const rolls = remoteRolls(http, user);
   const sending =
     <Answer = TenantStatus>(method: string, verb = '') =>
@@ -30,7 +30,7 @@ export function remoteFleet(
         body,
         once: 'ifGeneration' in body && body.ifGeneration !== undefined,
       });
-  const settleTenant: Connected['settleTenant'] = (from, onChange) =>
+  const settleTenant: Controllers['settleTenant'] = (from, onChange) =>
     settledTenant(() => ifFound(http.get(targetOf(from), { live: true })), from, onChange);
 
   const tenants: Tenants = {

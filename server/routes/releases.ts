@@ -1,45 +1,25 @@
 // What release records say. A record lives in its namespace, but its objects need not, so answers are checked too.
 import * as z from 'zod';
-import { readHelm } from '../../client/helm.js';
-import { diffRevisions, getRevision, listReleases, releaseStatus } from '../../client/reads.js';
+import { diffRevisions, getRevision, releaseStatus } from '../../client/reads.js';
 import { inspect } from '../../client/releases.js';
-import { scan } from '../../client/scan.js';
 import type { RunIds } from '../../client/status.js';
 import { testRelease } from '../../client/test-release.js';
-import { allows, EVERYWHERE } from '../../model/access/coverage.js';
+import { allows } from '../../model/access/coverage.js';
 import type { Permission } from '../../model/access/grants.js';
-import { pageFrom, paging } from '../../model/api/paging.js';
 import * as api from '../../model/api/resources.js';
 import { flag } from '../../model/api/runs.js';
-import { messageOf } from '../../model/failure.js';
-import { readHelmRequest } from '../../model/helm/reads.js';
 import { display } from '../../model/kubernetes/object.js';
-import { type ReleaseList, REVISION_PARTS } from '../../model/release/reads.js';
-import { namespaceName, release, releaseName } from '../../model/release/release.js';
+import { REVISION_PARTS } from '../../model/release/reads.js';
+import { release } from '../../model/release/release.js';
 import { testRequest } from '../../model/run/request.js';
-import { scanRequest } from '../../model/scan/scan.js';
 import { denied, requireGrant, requireGrantAt } from '../access.js';
 import { callerFor } from '../runs/mediator.js';
 import { mayOnRun } from '../runs/ownership.js';
 import type { RunReader } from '../runs/reader.js';
 import type { Api, ServerServices } from '../services.js';
+import { stagesOf, where } from './clusters.js';
 
-const clusterNames = z.array(z.string().min(1).max(253));
-const where = z.strictObject({
-  cluster: z
-    .preprocess((given) => [given].flat(), clusterNames)
-    .optional()
-    .describe("May be repeated. Default: the workers' default."),
-});
 const revision = z.coerce.number().int().min(1);
-const listQuery = paging.extend({
-  ...where.shape,
-  allClusters: flag,
-  namespace: namespaceName.optional(),
-  name: releaseName.optional(),
-});
-
-const stagesOf = (clusters?: string[]) => clusters && [{ clusters }];
 
 /** Throws unless the caller may view the namespace of each object, given as `Kind/namespace/name`. */
 function checkShown(identity: api.Me, cluster: string, objects: readonly string[]): void {
@@ -67,16 +47,6 @@ export function releaseRoutes(v1: Api, services: ServerServices, runs: RunReader
     return { ...params, stages: clusters.length > 0 ? stagesOf(clusters) : undefined };
   };
   const path = '/releases/:namespace/:name';
-
-  const { params: _, ...listing } = about(
-    'listReleases',
-    'List releases, with their health',
-    listQuery,
-    api.releasePage,
-  );
-  v1.get('/releases', { config: viewing, schema: listing }, ({ identity, query }) =>
-    pageOfReleases(services, identity, query),
-  );
 
   v1.get(
     path,
@@ -193,65 +163,4 @@ export function releaseRoutes(v1: Api, services: ServerServices, runs: RunReader
       caller: callerFor(request.identity, 'deploy'),
     }),
   );
-
-  const helm = readHelmRequest.omit({ version: true, sealTo: true });
-  const ofHelm = {
-    tags: ['releases'],
-    operationId: 'readHelm',
-    summary: "Read Helm's releases, to import them",
-    querystring: helm,
-    response: { 200: api.helmView },
-  };
-  v1.get('/helm-releases', { config: { may: ['deploy'] }, schema: ofHelm }, async ({ identity, query }) => {
-    await requireGrantAt(services, identity, ['deploy'], { ...query, namespaces: [query.namespace] });
-    return readHelm(backend, query);
-  });
-
-  const scans = {
-    tags: ['releases'],
-    operationId: 'scan',
-    summary: 'Run the consistency checks on a whole cluster',
-    body: scanRequest,
-    response: { 200: api.scanView },
-  };
-  v1.post('/scans', { config: viewing, schema: scans }, async ({ identity, body }) => {
-    await requireGrantAt(services, identity, ['view'], { ...body, namespaces: [EVERYWHERE] });
-    return scan(backend, body);
-  });
-}
-
-async function pageOfReleases(
-  services: ServerServices,
-  identity: api.Me,
-  query: z.infer<typeof listQuery>,
-): Promise<api.ReleasePage> {
-  const { namespace, name, allClusters } = query;
-  const isShown = (place: { cluster: string; namespace?: string }): boolean =>
-    allows(identity.grants, 'view', place);
-  const namespaces = namespace ? [namespace] : [];
-  requireGrant(identity, ['view'], { clusters: [], namespaces });
-  const clusters = allClusters
-    ? (await services.clusters()).flatMap(({ name: cluster }) =>
-        isShown({ cluster, namespace }) ? cluster : [],
-      )
-    : (await requireGrantAt(services, identity, ['view'], { stages: stagesOf(query.cluster), namespaces }))
-        .clusters;
-
-  const unreachable: api.ReleasePage['unreachable'] = [];
-  const read = (cluster?: string): Promise<ReleaseList> =>
-    listReleases(services.backend, { name, namespace, cluster }).catch((error: unknown) => {
-      if (!allClusters || !cluster) throw error;
-      unreachable.push({ cluster, message: messageOf(error) });
-      return { releases: [], unreadable: [] };
-    });
-  // Where there is no default, the worker says so.
-  const lists = await Promise.all(
-    clusters.length > 0 || allClusters ? [...new Set(clusters)].map(read) : [read()],
-  );
-  const releases = lists.flatMap((list) => list.releases.filter(isShown));
-  return {
-    ...pageFrom(releases, (each) => `${each.namespace} ${each.name} ${each.cluster}`, query),
-    unreadable: query.cursor ? [] : lists.flatMap((list) => list.unreadable.filter(isShown)),
-    unreachable,
-  };
 }

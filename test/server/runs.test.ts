@@ -1,10 +1,10 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { packProject } from '../../client/pack/pack.js';
+import { packPaths, packProject } from '../../client/pack/pack.js';
 import { runView } from '../../model/api/runs.js';
 import { encodePack, inlinePack } from '../../source/pack/format.js';
 import { eventually } from '../support/eventually.js';
-import { configMap, secret } from '../support/objects.js';
+import { configMap, job, secret } from '../support/objects.js';
 import { kube, sandbox, scratchFolder, uniqueName } from '../support/sandbox.js';
 import { bearerOf, sha256Of, startTestServer, type TestServer } from '../support/server.js';
 import { linkFor } from '../support/windlass.js';
@@ -104,6 +104,18 @@ describe.concurrent('a run through the server', () => {
       expect.objectContaining({ diff: [{ path: 'data.mode', before: 'plain-mode', after: 'fast' }] }),
     );
     expect((await live('settings', namespace)).data.mode).toBe('plain-mode');
+  });
+
+  test('keeps its values, and the login of its git remote, out of history', async () => {
+    const [value, login] = [uniqueName('value'), uniqueName('login')];
+    // The worker may fetch from nowhere, so the run fails once its request is in history.
+    const git = { url: `${server.url.replace('//', `//${login}@`)}/shop.git` };
+    const body = request([], { source: { git }, values: { value } });
+    const status = await run('bot', body);
+    expect(status.error.type).toBe('PolicyDenied');
+    const seen = (await historyText(body.id)) + JSON.stringify(status) + server.logs();
+    expect(seen).toContain('/shop.git');
+    for (const hidden of [value, login]) expect(seen).not.toContain(hidden);
   });
 
   test('counts the votes of those whom the server saw, by name and by group, and streams its state', async () => {
@@ -226,6 +238,27 @@ describe.concurrent('a grant', () => {
       type: 'PolicyDenied',
       message: expect.stringContaining('beyond the grants of token:near'),
     });
+  });
+
+  test("bounds a chart's lookup, which would read with the worker's rights", async () => {
+    const cwd = scratchFolder({
+      'Chart.yaml': 'apiVersion: v2\nname: app\nversion: 1.0.0\n',
+      'templates/copy.yaml': `# {{ lookup "v1" "ConfigMap" "kube-system" "any" }}\n${JSON.stringify(configMap('copy'))}`,
+    });
+    const upload = (await server.as('bot').post('/v1/uploads', await packPaths(['.'], { cwd }))).body;
+    const status = await run('bot', request([], { source: { upload } }));
+    expect(status.error).toMatchObject({
+      type: 'PolicyDenied',
+      message: expect.stringContaining('"lookup"'),
+    });
+  });
+
+  test('bounds the test hooks that somebody else has deployed', async () => {
+    const annotations = { 'helm.sh/hook': 'test' };
+    const body = request([configMap('own'), job('smoke', { annotations, namespace: 'kube-public' })]);
+    expect((await run('admin', body)).outcome).toBe('succeeded');
+    const { body: problem } = await server.as('bot').post(`/v1/releases/${body.namespace}/app/tests`);
+    expect(problem).toMatchObject({ status: 403, detail: expect.stringContaining('Job/kube-public/smoke') });
   });
 
   test('bounds what a project has preflight read', async () => {
