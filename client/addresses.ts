@@ -25,6 +25,11 @@ export interface Located {
   workflowId: string;
   /** Its latest run, and no other: the id may pass to a namesake in another cluster once that has closed. */
   run?: WorkflowHandle;
+  /**
+   * That run, or whichever continues it. It is for updates, which Temporal goes on refusing as "closing" if they name a
+   * run that has continued as new. A signal takes no notice of a first run's id, and could reach a namesake.
+   */
+  chain?: WorkflowHandle;
   running: boolean;
   memo?: Record<string, unknown>;
   /** The task queue of a namesake. */
@@ -51,9 +56,11 @@ export async function locate({ workflow }: Client, address: Address): Promise<Lo
     plain && [plain.taskQueue, `${plain.taskQueue}${kind.queueSuffix ?? ''}`].includes(taskQueue);
   const own = [isOurs ? plain : undefined, qualified].flatMap((run) => run ?? []);
   const latest = own.find(isRunning) ?? own.sort((a, b) => +b.startTime - +a.startTime)[0];
+  const firstExecutionRunId = latest?.raw.workflowExecutionInfo?.firstRunId || latest?.runId;
   return {
     workflowId: latest?.workflowId ?? ids[isRunning(plain) ? 1 : 0],
     run: latest && workflow.getHandle(latest.workflowId, latest.runId),
+    chain: latest && workflow.getHandle(latest.workflowId, undefined, { firstExecutionRunId }),
     running: isRunning(latest),
     memo: latest?.memo,
     elsewhere: isOurs ? undefined : plain?.taskQueue,
@@ -74,15 +81,15 @@ export type ControllerStart = Pick<
 export async function sendTo<T>(
   temporal: Client,
   address: Address,
-  send: (run: WorkflowHandle) => Promise<T>,
+  send: (run: WorkflowHandle, chain: WorkflowHandle) => Promise<T>,
   start: (options: ControllerStart) => Promise<T>,
 ): Promise<T> {
   const { kind: _, taskQueue, ...name } = address;
   for (let attempt = 1; ; attempt++) {
-    const { workflowId, run, running } = await locate(temporal, address);
+    const { workflowId, run, chain, running } = await locate(temporal, address);
     const options = { workflowId, taskQueue, workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT } as const;
     try {
-      return await (run && running ? send(run) : start({ ...options, args: [name] }));
+      return await (run && chain && running ? send(run, chain) : start({ ...options, args: [name] }));
     } catch (error) {
       const raced =
         error instanceof WorkflowNotFoundError || error instanceof WorkflowExecutionAlreadyStartedError;

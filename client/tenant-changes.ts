@@ -95,8 +95,8 @@ async function change(
     const message = { ...address, spec, labels, allowMove };
     // Of two creations at once, the second must fail, and not wait to succeed the first.
     const expected = living ? terms.ifGeneration : found?.phase === 'Deleting' ? undefined : 0;
-    const update = (run: WorkflowHandle) =>
-      run.executeUpdate(TENANT_MESSAGES.apply, { args: [{ ...message, ifGeneration: expected }] });
+    const update = (_: WorkflowHandle, chain: WorkflowHandle) =>
+      chain.executeUpdate(TENANT_MESSAGES.apply, { args: [{ ...message, ifGeneration: expected }] });
     const start = (how: ControllerStart) =>
       temporal.workflow.executeUpdateWithStart(TENANT_MESSAGES.apply, {
         args: [{ ...message, ifGeneration: 0 }],
@@ -192,8 +192,8 @@ export async function updateTenant(
   const before = (await findTenant(backend, options)) ?? (await noSuchTenant(backend, options));
   if (before.phase !== 'Deleted') checkGeneration(options, before);
   const args: [unknown] = [{ uid: before.uid, generation: before.generation + 1, ...payload }];
-  const send = (run: WorkflowHandle) =>
-    run.executeUpdate<TenantStatus, [unknown]>(TENANT_MESSAGES[update], { args });
+  const send = (_: WorkflowHandle, chain: WorkflowHandle) =>
+    chain.executeUpdate<TenantStatus, [unknown]>(TENANT_MESSAGES[update], { args });
   const closed = () =>
     Promise.reject(new WindlassError('NotFound', `the tenant ${namespace}/${name} has no open workflow`));
   try {
