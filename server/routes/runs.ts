@@ -54,7 +54,12 @@ export function runRoutes(v1: Api, services: ServerServices, runs: RunReader): v
       },
     },
     async ({ identity, params, query }) => {
-      const view = viewOf(services, identity, await runs.readFor(identity, 'view', params.id, query.runId));
+      const polled = streams.polled(params.id, query.runId);
+      const run =
+        polled && mayOnRun(identity, 'view', polled)
+          ? polled
+          : await runs.readFor(identity, 'view', params.id, query.runId);
+      const view = viewOf(services, identity, run);
       return query.details === false ? view : { ...view, ...(await withReports(backend, view)) };
     },
   );
@@ -114,6 +119,7 @@ export function runRoutes(v1: Api, services: ServerServices, runs: RunReader): v
         checkIsKnown(status, body.planDigest);
         const { mediator } = actingFor(services, identity, 'approve');
         await decide(backend, status, mediator.attestVote(status, { ...body, by: identity.name, approve }));
+        streams.noteWrite(status.id);
         return viewOf(services, identity, await runs.read(status.id, status.runId));
       },
     );
@@ -135,6 +141,7 @@ export function runRoutes(v1: Api, services: ServerServices, runs: RunReader): v
       if (!mayOnRun(identity, needed, run))
         throw denied(identity, [needed], `all that the run ${params.id} reaches`);
       await runOf(backend, { id: params.id, runId: run.status.runId, existed: true }).cancel();
+      streams.noteWrite(params.id);
       reply.status(202);
       return viewOf(services, identity, run);
     },

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { follow } from '../../client/status.js';
 import type { Me } from '../../model/api/resources.js';
+import { sameValue } from '../../model/data/canonical.js';
 import { isOver } from '../../model/run/status.js';
 import { HttpRefusal } from '../problems.js';
 import type { ServerServices } from '../services.js';
@@ -19,6 +20,8 @@ class RunWatch extends EventEmitter {
   streams = 0;
   /** Set once there is nothing more to tell, or Temporal is lost. */
   over = false;
+  /** The run has ended, or this server has written to it and the poll has seen no change since. */
+  isBehind = false;
   readonly stop = new AbortController();
 
   constructor(public latest: ObservedRun) {
@@ -28,6 +31,7 @@ class RunWatch extends EventEmitter {
 }
 
 export class RunStreams {
+  /** By id, of which only one run is open at a time. */
   private readonly watches = new Map<string, RunWatch>();
   private readonly open = new Map<string, number>();
 
@@ -35,6 +39,19 @@ export class RunStreams {
     private readonly services: ServerServices,
     private readonly runs: RunReader,
   ) {}
+
+  /** How a run that is followed here stood at its last poll. Reading that costs neither Temporal nor a worker anything. */
+  polled(id: string, runId?: string): ObservedRun | undefined {
+    const watch = this.watches.get(id);
+    if (!watch || watch.isBehind || watch.stop.signal.aborted) return undefined;
+    return (runId ?? watch.latest.status.runId) === watch.latest.status.runId ? watch.latest : undefined;
+  }
+
+  /** So that a caller reads what they have written. */
+  noteWrite(id: string): void {
+    const watch = this.watches.get(id);
+    if (watch) watch.isBehind = true;
+  }
 
   /** Server-sent events, until the run or the identity ends, or `left` aborts. */
   stream(identity: Me, run: ObservedRun, lastEventId: unknown, left: AbortSignal): AsyncGenerator<string> {
@@ -86,27 +103,31 @@ export class RunStreams {
 
   private watchOf(run: ObservedRun): RunWatch {
     const { id, runId } = run.status;
-    const known = this.watches.get(runId);
-    if (known && !known.stop.signal.aborted) return known;
+    const known = this.watches.get(id);
+    if (known?.latest.status.runId === runId && !known.stop.signal.aborted) return known;
     const watch = new RunWatch(run);
     if (isOver(run.status)) return watch;
-    this.watches.set(runId, watch);
+    this.watches.set(id, watch);
     const keepAlive = setInterval(() => watch.emit('change'), KEEP_ALIVE_MS).unref();
     const poll = async (): Promise<void> => {
       const options = { intervalMs: POLL_MS, signal: watch.stop.signal };
       for await (const status of follow(this.services.backend, { id, runId }, options)) {
         if (isOver(status)) return;
+        watch.isBehind &&= sameValue(status, watch.latest.status);
         watch.latest = { execution: run.execution, status };
         watch.emit('change');
       }
     };
     // However the poll has ended, a new read says how the run stands.
     void Promise.allSettled([poll()])
-      .then(async () => void (watch.stop.signal.aborted || (watch.latest = await this.runs.read(id, runId))))
+      .then(async () => {
+        watch.isBehind = true;
+        if (!watch.stop.signal.aborted) watch.latest = await this.runs.read(id, runId);
+      })
       .catch(() => undefined)
       .then(() => {
         clearInterval(keepAlive);
-        if (this.watches.get(runId) === watch) this.watches.delete(runId);
+        if (this.watches.get(id) === watch) this.watches.delete(id);
         watch.over = true;
         watch.emit('change');
       });

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { checkScreen } from '../support/browser.js';
 import { configMap, deployment } from '../support/objects.js';
 import { sandbox } from '../support/sandbox.js';
-import { statusWhen } from '../support/windlass.js';
+import { awaitingApproval, statusWhen } from '../support/windlass.js';
 import { button, outcomeIs, region, release, site, visit } from './site.js';
 
 const [main, second] = sandbox().contexts;
@@ -53,6 +53,22 @@ export function following() {
     await outcomeIs(page, 'failed');
     expect(await stage(1).locator('.measurements li').first().innerText()).toMatch(/failed[^]*500/);
     await checkScreen(page, 'run-stages');
+  });
+
+  test('a run that is followed is read without its worker, and a vote is read back at once', async () => {
+    const run = await release('followed', 'followed').start([configMap('a')], { approval: { required: 2 } });
+    const { planDigest } = await awaitingApproval(run);
+    const [ana, path] = [site.server.as('ana'), `/v1/runs/${run.id}`];
+    const headers = { authorization: `Bearer ${site.server.tokens.ana}` };
+    const stream = await fetch(`${site.server.url}${path}/events`, { headers });
+
+    site.pool.worker().freeze();
+    const { body } = await ana.get(path).finally(site.pool.worker().thaw);
+    expect(body).toMatchObject({ message: 'Wait for approval', changes: [{ content: expect.any(String) }] });
+    expect((await site.server.as('cy').get(path)).status).toBe(403);
+    await ana.post(`${path}/approve`, { planDigest });
+    expect((await ana.get(path)).body.approval.missing).toBe(1);
+    await Promise.all([stream.body?.cancel(), run.cancel()]);
   });
 
   test('a long plan is drawn in portions, and any object can be found in it', async () => {
