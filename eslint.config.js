@@ -129,7 +129,7 @@ export default defineConfig(
   }),
   layer('embedded', { imports: ['client', 'model', 'network'], typesOf: ['worker'], refuses: heavy }),
   layer('sandbox', { imports: ['model', 'embedded', 'activities/kubernetes/', 'server/local.js'] }),
-  layer('web', { imports: ['model'], typesOf: ['client'] }),
+  layer('web', { imports: ['model'] }),
   {
     files: ['web/**'],
     rules: {

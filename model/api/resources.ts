@@ -51,6 +51,7 @@ export type ReleasePage = z.infer<typeof releasePage>;
 export const releaseView = releaseList.extend({
   runs: z.array(runItem.omit({ status: true }).extend({ message: z.string().optional() })),
 });
+export type ReleaseView = z.infer<typeof releaseView>;
 
 const incomplete = z.string().optional().describe('Why some lists are the cut ones.');
 const fields = z.record(z.string(), z.unknown());
@@ -90,3 +91,4 @@ export const tenantItem = tenantStatus
   })
   .partial()
   .extend({ namespace: z.string(), name: z.string(), phase: z.string(), applied: z.boolean().optional() });
+export type TenantItem = z.infer<typeof tenantItem>;

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { ReleaseStatus } from '../../client/reads.js';
+import type { ReleaseView } from '../../model/api/resources.js';
 import type { ReleaseSummary } from '../../model/release/reads.js';
 import { get } from '../data/api.js';
 import { type Resource, useResource } from '../data/resource.js';
@@ -15,8 +15,8 @@ import { versionsAmong } from './environments.js';
 import { History } from './history.js';
 import { Standing, Versions } from './versions.js';
 
-function useRelease(place: ReleasePlace): Resource<ReleaseStatus> {
-  return useResource((signal) => get<ReleaseStatus>(`/v1${releasePath(place)}`, signal), [], 15_000);
+function useRelease(place: ReleasePlace): Resource<ReleaseView> {
+  return useResource((signal) => get<ReleaseView>(`/v1${releasePath(place)}`, signal), [], 15_000);
 }
 
 export function ReleaseScreen({ place }: { place: ReleasePlace }): VNode {

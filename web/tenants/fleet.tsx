@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { TenantSummary } from '../../client/tenant-list.js';
+import type { TenantItem } from '../../model/api/resources.js';
 import { grouped } from '../../model/data/keyed.js';
 import { getList, path } from '../data/api.js';
 import { useResource } from '../data/resource.js';
@@ -11,11 +11,11 @@ import { legible } from '../parts/text.js';
 import { Phase, TONE_OF_PHASE } from './phase.js';
 import { RecentRolls } from './rolls.js';
 
-const versionOf = ({ pool, version }: TenantSummary): string => (version ? `${pool} ${version}` : 'none yet');
-const phaseOf = ({ phase }: TenantSummary): string => phase;
+const versionOf = ({ pool, version }: TenantItem): string => (version ? `${pool} ${version}` : 'none yet');
+const phaseOf = ({ phase }: TenantItem): string => phase;
 
 export function FleetScreen(): VNode {
-  const fleet = useResource((signal) => getList<TenantSummary>('/v1/tenants', signal), [], 10_000);
+  const fleet = useResource((signal) => getList<TenantItem>('/v1/tenants', signal), [], 10_000);
   return (
     <>
       <Heading title="Tenants" />
@@ -34,7 +34,7 @@ export function FleetScreen(): VNode {
   );
 }
 
-function Fleet({ tenants }: { tenants: TenantSummary[] }): VNode {
+function Fleet({ tenants }: { tenants: TenantItem[] }): VNode {
   const [phase, setPhase] = useState<string>();
   const [version, setVersion] = useState<string>();
   const [words, setWords] = useState('');
@@ -108,8 +108,8 @@ function Breakdown({ title, of: values, tones, chosen, onChoose }: BreakdownProp
   );
 }
 
-function TenantTable({ tenants }: { tenants: TenantSummary[] }): VNode {
-  const isWell = ({ phase, applied }: TenantSummary): boolean => phase === 'Running' && applied !== false;
+function TenantTable({ tenants }: { tenants: TenantItem[] }): VNode {
+  const isWell = ({ phase, applied }: TenantItem): boolean => phase === 'Running' && applied !== false;
   return (
     <Table
       rows={tenants}

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { SamplePlan } from '../../client/rolls.js';
-import type { RolledTenant, RollStatus } from '../../model/roll/status.js';
+import type { RunView } from '../../model/api/runs.js';
+import type { RolledTenant, RollStatus, SampledTenant } from '../../model/roll/status.js';
 import { Review } from '../approval/review.js';
 import { Approval, ApprovedBy } from '../approval/vote.js';
 import { get, getList, path, post } from '../data/api.js';
@@ -108,7 +108,11 @@ function Roll({ roll, url, reload }: { roll: RollStatus; url: string; reload(): 
 
 /** What the roll changes, as planned for a few of its tenants. */
 function Sample({ url, size }: { url: string; size: number }): VNode {
-  const sample = useResource((signal) => getList<SamplePlan>(`${url}/sample`, signal), [size]);
+  const sample = useResource(
+    (signal) =>
+      getList<SampledTenant & { plan?: Pick<RunView, 'changes' | 'incomplete'> }>(`${url}/sample`, signal),
+    [size],
+  );
   return (
     <Section title="Changes in a sample">
       <Loaded resource={sample}>
