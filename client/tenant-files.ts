@@ -86,9 +86,15 @@ export async function readTenants(paths: string[], defaultNamespace: string): Pr
   return tenants;
 }
 
+/** An empty file, as a failed script leaves one, would roll every tenant with no gate. */
+const strategyFile = z
+  .looseObject({})
+  .refine((given) => Object.keys(given).length > 0, 'is empty: give the steps, or roll without a file')
+  .pipe(rollStrategy);
+
 /** The steps and the other settings of a roll. */
 export async function readStrategy(path: string): Promise<z.output<typeof rollStrategy>> {
-  return readSettings(await bytesOf(path), path, rollStrategy);
+  return readSettings(await bytesOf(path), path, strategyFile);
 }
 
 /** A merge patch of a spec, from `--patch` and `--set`. */

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readTenants } from '../../client/tenant-files.js';
+import { readStrategy, readTenants } from '../../client/tenant-files.js';
 import { scratchFolder } from '../support/sandbox.js';
 
 const HEAD = 'apiVersion: windlass.dev/v1\nkind: TenantCluster\nmetadata:\n  name: acme\n';
@@ -25,6 +25,13 @@ test.each([
   ['another kind', 'apiVersion: v1\nkind: ConfigMap\ndata: {}', /kind: .*expected "TenantCluster"$/],
 ])('%s is refused', async (_, text, message) => {
   await expect(read(text)).rejects.toThrow(message);
+});
+
+test("a roll's file is refused if it is empty, or has a misspelled key", async () => {
+  const strategy = (text: string) => readStrategy(join(scratchFolder({ 'roll.yaml': text }), 'roll.yaml'));
+  await expect(strategy('# steps follow\n')).rejects.toThrow('roll.yaml:1: is empty');
+  await expect(strategy('batch: 2\nstep: []')).rejects.toThrow('roll.yaml:2: step: unknown field');
+  expect(await strategy('batch: 2')).toMatchObject({ batch: 2, steps: [{}] });
 });
 
 test('a folder is refused as one', async () => {
