@@ -5,9 +5,16 @@ import { fileURLToPath } from 'node:url';
 import { freePort, LOOPBACK } from '../../../embedded/process/ports.js';
 import { sandbox, scratchFolder } from '../../support/sandbox.js';
 import { startServer } from './process.js';
+import { startRelay } from './relay.js';
 
 export const TOPICS = { events: 'tenants', dead: 'tenants-dead' };
 export const KEYS = { accessKey: 'windlass', accessSecret: 'secret-of-rocketmq' };
+
+/** RocketMQ cannot be told to keep three of its ports to loopback, so it gets a network that has nothing else. */
+const IN_OWN_NETWORK = [
+  ...(['unshare', '--map-root-user', '--net'] as const),
+  ...['sh', '-c', 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"', 'sh'],
+] as const;
 
 const properties = (values: object): string =>
   Object.entries(values)
@@ -62,7 +69,8 @@ export async function startBrokers(jars: string) {
   );
   const stop = await startServer(
     [
-      ...(['java', '-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx1g'] as const),
+      ...IN_OWN_NETWORK,
+      ...['java', '-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx1g'],
       // Threads that wake each other cost more than the work that they share.
       ...[
         '-XX:ActiveProcessorCount=1',
@@ -73,10 +81,12 @@ export async function startBrokers(jars: string) {
         '-XX:MaxJavaStackTraceDepth=16',
       ],
       ...[`-Duser.home=${folder}`, `-Drocketmq.home.dir=${folder}`, `-Djava.io.tmpdir=${folder}`],
-      ...['--class-path', join(jars, '*'), fileURLToPath(new URL('Servers.java', import.meta.url)), `${sqs}`],
+      ...['--class-path', join(jars, '*'), fileURLToPath(new URL('Servers.java', import.meta.url))],
+      ...[`${sqs}`, `${grpc}`],
     ],
     folder,
     /rocketmq-proxy startup successfully/,
   );
-  return { sqsPort: sqs!, rocketMqPort: grpc!, stop };
+  const outside = async (port?: number) => (await startRelay(join(folder, `${port}.sock`))).port;
+  return { sqsPort: await outside(sqs), rocketMqPort: await outside(grpc), stop };
 }
