@@ -116,6 +116,7 @@ export class Providers {
         ),
       );
     const keys = jose.createRemoteJWKSet(new URL(client.serverMetadata().jwks_uri ?? ''), {
+      timeoutDuration: TIMEOUT_SECONDS * 1000,
       [jose.customFetch]: send,
     });
     return { client, keys };

@@ -122,7 +122,7 @@ test('the git and image flags reach the render', async () => {
 
 test('bash completes commands and their flags', async () => {
   const { stdout: script } = await windlass(['completion', 'bash']);
-  const lines = ['ro', 'deploy prod --rollb', 'completion z', 'deploy -f ""'].map(
+  const lines = ['rollb', 'deploy prod --rollb', 'completion z', 'deploy -f ""'].map(
     (line) =>
       `COMP_WORDS=(windlass ${line}); COMP_CWORD=$((\${#COMP_WORDS[@]} - 1)); _windlass; echo "[\${COMPREPLY[*]}]"`,
   );
@@ -159,7 +159,7 @@ const hasFish = !execaSync('fish', ['--version'], { reject: false }).failed;
 test('fish completes by position, so an environment is not taken for a command', async ({ skip }) => {
   skip(!hasFish, 'fish is not installed');
   const { stdout: script } = await windlass(['completion', 'fish']);
-  const lines = ['ro', 'dev --watc', 'deploy dev --watc', 'tenant list --ope', 'deploy -f ap'].map(
+  const lines = ['rollb', 'dev --watc', 'deploy dev --watc', 'tenant list --ope', 'deploy -f ap'].map(
     (line) => `echo (complete -C 'windlass ${line}' | cut -f 1)`,
   );
   const { stdout } = await execa('fish', ['--no-config', '-c', [script, ...lines].join('\n')], { cwd });

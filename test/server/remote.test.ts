@@ -184,6 +184,8 @@ describe.concurrent('through a server', () => {
     async () => {
       const { namespace } = release();
       const cwd = scratchFolder({
+        // The generator gives a server five seconds, which a machine under load may need for anything.
+        'openapi.json': JSON.stringify((await server.as().get('/openapi.json')).body),
         'deploy.py': readFileSync(join(import.meta.dirname, '../../examples/callers/python-http/deploy.py')),
       });
       const env = {
@@ -192,14 +194,7 @@ describe.concurrent('through a server', () => {
         NO_PROXY: '127.0.0.1',
         PATH: dirname(python!) + delimiter + process.env.PATH,
       };
-      const generate = [
-        'generate',
-        '--url',
-        `${server.url}/openapi.json`,
-        '--meta',
-        'none',
-        '--fail-on-warning',
-      ];
+      const generate = ['generate', '--path', 'openapi.json', '--meta', 'none', '--fail-on-warning'];
       await execa('openapi-python-client', generate, { cwd, env });
       expect((await execa(python!, ['deploy.py', namespace], { cwd, env })).stdout).toBe('succeeded');
       const { clusters } = await (await clientOf(server.url)).inspect({ name: 'greeting', namespace });
