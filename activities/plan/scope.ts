@@ -18,7 +18,10 @@ export async function scopeItems(
     [...kinds].map(async ([key, object]) => {
       const resource = await cluster.discovery.resource(object.apiVersion, object.kind);
       if (resource) served.add(key);
-      if (resource?.namespaced === false) clusterWide.add(groupKind(object));
+      // The live object is read at whichever version is served, so that one says where it is.
+      const known =
+        resource ?? (await cluster.discovery.all()).find((other) => groupKind(other) === groupKind(object));
+      if (known?.namespaced === false) clusterWide.add(groupKind(object));
     }),
   );
   for (const object of [...supplied, ...items.map((item) => item.object)]) {
