@@ -70,7 +70,8 @@ export class Providers {
     const expiresAt = new Date((claims.exp ?? 0) * 1000).toISOString();
     const job = jobs.find((each) => audiences.includes(each.audience) && says(claims, each.claims));
     if (job) return { name: `ci:${job.name}`, groups: [], expiresAt, via: 'ci' };
-    return people && audiences.includes(people.clientId)
+    // GitLab signs for people and for jobs, and a job chooses its audience and has the groups of whoever set it off.
+    return people && audiences.includes(people.clientId) && !('job_id' in claims)
       ? { ...personIn(claims, people), expiresAt }
       : undefined;
   }

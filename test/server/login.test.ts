@@ -152,6 +152,11 @@ test.for([
     async () => new UnsecuredJWT({ ...JOB, iss: ci.issuer, exp: 2 ** 33 }).encode(),
   ],
   ['a job that calls itself a person', undefined, () => ci.sign({ aud: CLIENT_ID, sub: 'ana' })],
+  [
+    "a job at the people's provider",
+    undefined,
+    () => people.sign({ aud: CLIENT_ID, sub: 'ana', groups: ['sre'], job_id: '1' }),
+  ],
   ["a person's token for another client", undefined, () => people.sign({ aud: 'wiki', sub: 'ana' })],
   ['the hash of a token', undefined, async () => sha256Of(bearerOf('bot'))],
 ] as const)('the bearer of %s is %s', async ([, name, bearer]) => {
