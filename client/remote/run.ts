@@ -80,7 +80,7 @@ export function remoteRun(http: ServerHttp, user: string, first: RunView): Run {
         ...(incomplete && { incomplete }),
       };
     },
-    cancel: async () => void (await http.post(`${target}/cancel`)),
+    cancel: async () => void (await http.json('POST', `${target}/cancel`, { query: { runId } })),
   };
 }
 

@@ -55,9 +55,19 @@ export function clusterRoutes(v1: Api, services: ServerServices): void {
     querystring: helm,
     response: { 200: api.helmView },
   };
-  v1.get('/helm-releases', { config: { may: ['deploy'] }, schema: ofHelm }, async ({ identity, query }) => {
-    await requireGrantAt(services, identity, ['deploy'], { ...query, namespaces: [query.namespace] });
-    return readHelm(backend, query);
+  v1.get('/helm-releases', { config: { may: ['deploy'] }, schema: ofHelm }, async (request) => {
+    const { identity, query } = request;
+    const place = await requireGrantAt(services, identity, ['deploy'], {
+      ...query,
+      namespaces: [query.namespace],
+    });
+    // A release that is asked for by name comes with its values and its Secrets.
+    if (query.name) requireGrant(identity, ['view'], place);
+    const found = await readHelm(backend, query);
+    const release = { name: query.name, namespace: query.namespace };
+    if (found.releases.some(({ source }) => source))
+      request.log.info({ identity: identity.name, release }, 'secrets shown');
+    return found;
   });
 
   const scans = {

@@ -132,11 +132,12 @@ export function runRoutes(v1: Api, services: ServerServices, runs: RunReader): v
         ...ofRun,
         operationId: 'cancel',
         summary: 'Stop a run at a safe point',
+        querystring: pinned,
         response: { 202: runView },
       },
     },
-    async ({ identity, params }, reply) => {
-      const run = await runs.read(params.id);
+    async ({ identity, params, query }, reply) => {
+      const run = await runs.read(params.id, query.runId);
       const needed = PERMISSION_TO_RUN[run.execution.type as RunType];
       if (!mayOnRun(identity, needed, run))
         throw denied(identity, [needed], `all that the run ${params.id} reaches`);

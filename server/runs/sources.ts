@@ -95,11 +95,12 @@ async function earlierRequest(
 ): Promise<DeployInput> {
   const { status } = await runs.readFor(identity, 'deploy', id);
   const { data } = deployRequest.safeParse(await requestOf(backend, status));
-  // The files are those of the whole stack, and the run has shown whose only some of them are.
-  if (data?.releases && data.caller?.name !== identity.name)
+  // The run has all of the files, and has shown whose only some of them are.
+  const isPartial = Boolean(data?.releases ?? data?.targets) || status.outcome === 'blocked';
+  if (isPartial && data?.caller?.name !== identity.name)
     throw new WindlassError(
       'PolicyDenied',
-      `${id} deployed part of a stack, so only its requester may use its files`,
+      `${id} was blocked or took only part of its source, so only its requester may use its files`,
     );
   if (status.planDigest && (data?.source.upload ?? data?.source.git)) return data as DeployInput;
   throw invalidInput({

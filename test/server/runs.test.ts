@@ -4,7 +4,7 @@ import { packPaths, packProject } from '../../client/pack/pack.js';
 import { runView } from '../../model/api/runs.js';
 import { encodePack, inlinePack } from '../../source/pack/format.js';
 import { eventually } from '../support/eventually.js';
-import { configMap, job, secret } from '../support/objects.js';
+import { configMap, customResourceDefinition, job, secret } from '../support/objects.js';
 import { kube, sandbox, scratchFolder, uniqueName } from '../support/sandbox.js';
 import { bearerOf, sha256Of, startTestServer, type TestServer } from '../support/server.js';
 import { linkFor } from '../support/windlass.js';
@@ -25,6 +25,7 @@ beforeAll(async () => {
         { may: ['view'], namespaces },
         { may: ['approve'], clusters: [second], namespaces },
       ],
+      blind: [{ may: ['deploy'], namespaces }],
       admin: [{ may: ['view', 'deploy'], namespaces: ['*'] }],
     },
     server: {
@@ -206,6 +207,45 @@ describe.concurrent('a grant', () => {
     expect(await live('own', body.namespace)).toBeUndefined();
   });
 
+  test('knows a cluster-scoped kind under a version that the cluster does not serve', async () => {
+    const group = `${uniqueName('grant')}.example.com`;
+    const issuer = (version: string, spec: object) => ({
+      apiVersion: `${group}/${version}`,
+      kind: 'Issuer',
+      metadata: { name: 'shared' },
+      spec,
+    });
+    const definition = customResourceDefinition(group, 'Issuer', { spec: { scope: 'Cluster' } });
+    const cluster = await kube();
+    await cluster.create(definition);
+    await eventually(() => cluster.create(issuer('v1', { account: 'theirs' })));
+    const body = request([issuer('v9', { account: 'guess' })], { adopt: true, skipPreflight: true });
+    const status = await run('bot', body, '/v1/plans');
+    expect(status).toMatchObject({
+      outcome: 'blocked',
+      changes: [],
+      findings: [{ check: 'grant', object: 'Issuer/shared' }],
+    });
+  });
+
+  test('keeps the files of a run that has not shown all that they reach to its requester', async () => {
+    const labelled = (name: string, namespace?: string) =>
+      configMap(name, {}, { namespace, labels: { 'app.kubernetes.io/name': name } });
+    const manifests = [labelled('own'), labelled('theirs', 'kube-public')];
+    const [targeted, blocked] = [request(manifests, { targets: ['own'] }), request(manifests)];
+    const runs = await Promise.all([run('admin', targeted, '/v1/plans'), run('near', blocked, '/v1/plans')]);
+    expect(runs).toMatchObject([{ outcome: 'planned' }, { outcome: 'blocked' }]);
+    for (const { id } of runs) {
+      const { body } = await server.as('bot').post('/v1/plans', request([], { source: { run: id } }));
+      expect(body).toMatchObject({ status: 403, detail: expect.stringContaining('only its requester') });
+    }
+  });
+
+  test('of "deploy" alone shows no secrets of a Helm release', async () => {
+    const { body } = await server.as('blind').get(`/v1/helm-releases?namespace=${team}-helm&name=app`);
+    expect(body).toMatchObject({ status: 403, detail: expect.stringContaining('"view"') });
+  });
+
   const deployProject = async (as: string, file: object, more: { environment?: string } = {}) => {
     const cwd = scratchFolder({
       'windlass.yaml': JSON.stringify({
@@ -315,6 +355,19 @@ describe.concurrent('a grant', () => {
     for (const taken of [{ source: { upload } }, { source: { upload: stored } }, { sealedValues: upload }])
       expect((await server.as('bot').post('/v1/deploys', request([], taken))).status).toBe(403);
   });
+});
+
+test('a cancel that names an earlier run of an id leaves the present one alone', async () => {
+  const body = request([configMap('settings')], { approval: {} });
+  const [bot, path] = [server.as('bot'), `/v1/runs/${body.id}`];
+  const earlier = await run('bot', body);
+  await bot.post(`${path}/cancel`);
+  await bot.until(body.id, ({ endedAt }) => endedAt);
+  const present = await run('bot', body);
+  expect(present.runId).not.toBe(earlier.runId);
+  expect((await bot.post(`${path}/cancel?runId=${earlier.runId}`)).body.runId).not.toBe(present.runId);
+  await bot.post(`${path}/reject`, { planDigest: present.planDigest });
+  expect((await bot.until(body.id, ({ endedAt }) => endedAt)).outcome).toBe('rejected');
 });
 
 test('runs are listed in pages, each once', async () => {
