@@ -80,7 +80,6 @@ async function change(
   terms: Terms,
   want: (living: TenantStatus | undefined) => Wanted | Promise<Wanted>,
 ): Promise<TenantStatus> {
-  const { temporal } = backend;
   const { allowMove } = terms;
   await requireTenantWorker(backend);
   let found = await findTenant(backend, terms);
@@ -98,16 +97,12 @@ async function change(
     const update = (_: WorkflowHandle, chain: WorkflowHandle) =>
       chain.executeUpdate(TENANT_MESSAGES.apply, { args: [{ ...message, ifGeneration: expected }] });
     const start = (how: ControllerStart) =>
-      temporal.workflow.executeUpdateWithStart(TENANT_MESSAGES.apply, {
-        args: [{ ...message, ifGeneration: 0 }],
-        startWorkflowOperation: new WithStartWorkflowOperation(TENANT.workflowType, {
-          ...how,
-          workflowIdConflictPolicy: 'FAIL',
-        }),
-      });
+      living
+        ? restart(backend, how, living, message)
+        : startWith(backend, how, { ...message, ifGeneration: 0 });
     try {
       return (await call(backend, () =>
-        sendTo(temporal, addressOf(backend, terms), update, start),
+        sendTo(backend.temporal, addressOf(backend, terms), update, start),
       )) as TenantStatus;
     } catch (error) {
       const before = found;
@@ -116,6 +111,29 @@ async function change(
       if (found?.uid === before?.uid && found?.generation === before?.generation) throw error;
     }
   }
+}
+
+function startWith({ temporal }: Backend, how: ControllerStart, message: unknown): Promise<unknown> {
+  return temporal.workflow.executeUpdateWithStart(TENANT_MESSAGES.apply, {
+    args: [message],
+    startWorkflowOperation: new WithStartWorkflowOperation(TENANT.workflowType, {
+      ...how,
+      workflowIdConflictPolicy: 'FAIL',
+    }),
+  });
+}
+
+/** A workflow that was terminated first gets its last spec back. Were the new one refused, it would not know its UID. */
+async function restart(
+  { temporal }: Backend,
+  how: ControllerStart,
+  { uid, spec = {}, labels, specGeneration }: TenantStatus,
+  message: unknown,
+): Promise<unknown> {
+  const run = await temporal.workflow.start(TENANT.workflowType, how);
+  if (specGeneration > 0)
+    await run.signal(TENANT_MESSAGES.apply, { uid, generation: specGeneration, spec, labels });
+  return run.executeUpdate(TENANT_MESSAGES.apply, { args: [message] });
 }
 
 /** The spec that an `apply` means. Nobody who changes a size means to wake a tenant that was suspended. */

@@ -56,7 +56,7 @@ export async function createPollers(
 
   return {
     failed,
-    async poll(taskQueue, { activities = options.activities, maxCachedWorkflows } = {}) {
+    async poll(taskQueue, { activities = options.activities, ...tuning } = {}) {
       if (served.has(taskQueue)) return;
       served.add(taskQueue);
       const worker = await Worker.create({
@@ -64,7 +64,7 @@ export async function createPollers(
         ...(privateRuns?.covers(taskQueue) ? privateCode(privateRuns) : workflowCode(codecs)),
         taskQueue,
         activities,
-        maxCachedWorkflows,
+        ...tuning,
         maxConcurrentActivityTaskExecutions: config.maxActivities,
       });
       running.push({ worker, ended: worker.run().catch(fail) });

@@ -1,4 +1,4 @@
-import type { Logger } from '@temporalio/worker';
+import type { Logger, WorkerOptions } from '@temporalio/worker';
 import type { Registry } from 'prom-client';
 import type { Dependencies } from '../activities/dependencies.js';
 import type { Activities } from '../activities/index.js';
@@ -17,7 +17,13 @@ export interface Host {
   /** There when the worker serves metrics. */
   registry?: Registry;
   /** Polls a further task queue, with the same workflows and activities, until the worker stops. */
-  poll(taskQueue: string, options?: { activities?: Activities; maxCachedWorkflows?: number }): Promise<void>;
+  poll(
+    taskQueue: string,
+    options?: { activities?: Activities } & Pick<
+      WorkerOptions,
+      'maxCachedWorkflows' | 'maxConcurrentWorkflowTaskPolls'
+    >,
+  ): Promise<void>;
 }
 
 export type Stop = () => Promise<void>;

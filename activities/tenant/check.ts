@@ -1,11 +1,13 @@
 import { shortened, type StatusCause } from '../../model/controller/status.js';
 import { WindlassError } from '../../model/failure.js';
+import { display } from '../../model/kubernetes/object.js';
 import type { TenantSpec } from '../../model/tenant/spec.js';
 import { type DeployedTenant, homeOf } from '../../model/tenant/state.js';
-import { namespacesOf, type Target } from '../../model/tenant/target.js';
+import { moveRefused, namespacesOf, type Target } from '../../model/tenant/target.js';
 import type { Dependencies } from '../dependencies.js';
 import { fitToClaims } from './claim-growth.js';
 import { ownClaims } from './data.js';
+import { poolsWithReservation } from './reservations.js';
 import type { PoolRevision } from './revisions.js';
 import { openTenantCluster, settingsOf } from './settings.js';
 import { missingPlan, poolNamed, renderTarget, revisionFor } from './templates.js';
@@ -31,6 +33,8 @@ export async function checkSpec(
 ): Promise<StatusCause | undefined> {
   if (spec.encryptKeyspace && !deployed.keyspace && (deployed.home || !settingsOf(deps).keyspaces))
     return { reason: 'InvalidSpec', message: 'spec.encryptKeyspace: this worker gives tenants no keyspaces' };
+  const move = deployed.applied ? undefined : await checkEarlyMove(deps, deployed, spec, target);
+  if (move) return move;
   const cluster = await openTenantCluster(deps);
   try {
     const revisions = await Promise.all(target.members.map((member) => revisionFor(deps, deployed, member)));
@@ -47,4 +51,21 @@ export async function checkSpec(
     if (!SCHEMA_VIOLATION.test(error.message) || blamesStandIn) return undefined;
     return { reason: 'InvalidValues', message: shortened(`spec.values: ${error.message}`) };
   }
+}
+
+/** A tenant that has not been healthy yet, or whose workflow was terminated, is where its name is reserved. */
+async function checkEarlyMove(
+  deps: Dependencies,
+  { tenant, mayMove }: DeployedTenant,
+  { allowMove }: TenantSpec,
+  { members }: Target,
+): Promise<StatusCause | undefined> {
+  if (mayMove || allowMove) return undefined;
+  const held = await poolsWithReservation(deps, tenant);
+  const left = held.find(({ namespace }) => !members.some((member) => member.namespace === namespace));
+  const entered = members.find(({ namespace }) => !held.some((pool) => pool.namespace === namespace));
+  if (!left || !entered) return undefined;
+  const claims = await ownClaims(await openTenantCluster(deps), tenant, [left.namespace]);
+  const move = `the tenant from pool ${left.name} to ${entered.pool}`;
+  return claims.length > 0 ? moveRefused([move], claims.slice(0, 20).map(display)) : undefined;
 }

@@ -20,7 +20,7 @@ import { driftIn } from '../scan/drift.js';
 import { checkSpec } from './check.js';
 import { hasSmallClaims } from './claim-growth.js';
 import { hasTombstone } from './deletion.js';
-import { poolWithReservation } from './reservations.js';
+import { poolsWithReservation } from './reservations.js';
 import {
   lastRevisionId,
   loadRevision,
@@ -130,7 +130,9 @@ async function readPools(
 ): Promise<PoolFacts> {
   const cluster = await openTenantCluster(deps);
   const known = settingsOf(deps).pools;
-  const reservedIn = pools.includes('') ? await poolWithReservation(deps, tenant, pools) : undefined;
+  const held = pools.includes('') ? await poolsWithReservation(deps, tenant) : [];
+  // A pool that its groups name is the last guess for its own.
+  const reservedIn = (held.find(({ name }) => !pools.includes(name)) ?? held[0])?.name;
   const names = pools.map((name) => name || (reservedIn ?? known[0]?.name));
   const facts = { reservedIn, limits: {}, revisions: {} } as PoolFacts &
     Required<Pick<PoolFacts, 'revisions'>>;

@@ -39,6 +39,7 @@ export async function renderTenantPlan(deps: Dependencies, input: TenantPlanInpu
   const found = workflowId === undefined ? null : await askDeployed(deps, workflowId);
   const deployed: DeployedTenant = {
     ...(found ?? { tenant: { namespace, name, uid: randomUUID() } }),
+    mayMove: input.allowMove,
     ...(pin && { request: { force: false, adopts: [], pin } }),
   };
   const read = readSpec(name, input.spec ?? found?.spec, deployed.encrypted);

@@ -2,6 +2,7 @@ import { type KubeObject, type ObjectRef, refTo } from '../../model/kubernetes/o
 import type { StatusCause } from '../../model/controller/status.js';
 import { type Incarnation, nameInWorkflowId, OWNER, workflowIdOf } from '../../model/controller/kind.js';
 import { belongsTo, TENANT, TENANT_LABELS, tenantKey } from '../../model/tenant/kind.js';
+import type { Pool } from '../../model/tenant/settings.js';
 import { guardedWrite } from '../controller/guarded-write.js';
 import type { Dependencies } from '../dependencies.js';
 import { isApiError } from '../kubernetes/api-error.js';
@@ -22,21 +23,16 @@ function reservationOf({ name }: Incarnation, namespace: string): ObjectRef {
   return refTo('v1', 'ConfigMap', `windlass-tenant-${name.slice(0, 63).replace(/[.-]+$/, '')}`, namespace);
 }
 
-/** A pool in which the tenant holds its name. One that its groups name comes last. */
-export async function poolWithReservation(
-  deps: Dependencies,
-  tenant: Incarnation,
-  ofGroups: string[],
-): Promise<string | undefined> {
+/** The pools in which the tenant holds its name. Where there is only one pool, there is nothing to find out. */
+export async function poolsWithReservation(deps: Dependencies, tenant: Incarnation): Promise<Pool[]> {
   const { pools } = settingsOf(deps);
-  if (pools.length === 1) return undefined;
+  if (pools.length === 1) return [];
   const cluster = await openTenantCluster(deps);
   const refs = pools.map(({ namespace }) => reservationOf(tenant, namespace));
   const live = [...(await cluster.getMany(refs, { signal: abortSignal() })).values()];
-  const held = pools.filter(({ namespace }) =>
+  return pools.filter(({ namespace }) =>
     live.some((map) => map.metadata.namespace === namespace && belongsTo(tenant, map)),
   );
-  return (held.find(({ name }) => !ofGroups.includes(name)) ?? held[0])?.name;
 }
 
 export async function reserveName(

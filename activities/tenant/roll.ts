@@ -27,6 +27,7 @@ import { readRevisionId, storeRevision } from './revisions.js';
 import { settingsOf } from './settings.js';
 
 const READS_AT_ONCE = 8;
+const RESEND_AFTER_MS = 1000;
 const ANSWER_WITHIN_MS = 30_000;
 
 /** Null for a tenant that is gone, and undefined if it has not answered. */
@@ -167,14 +168,17 @@ export async function rollTenant(deps: Dependencies, input: RollTenantInput): Pr
     signal.throwIfAborted();
     if (error instanceof WorkflowUpdateFailedError)
       return { outcome: 'skipped', message: messageOf(error.cause) };
-    if (!(error instanceof WorkflowNotFoundError)) return { outcome: 'failed', message: 'does not answer' };
+    // Temporal drops an update together with a task that fails, or with a run that continues as new.
+    if (Date.now() > deadline) return { outcome: 'failed', message: 'does not answer' };
+    await sleep(RESEND_AFTER_MS, undefined, { signal });
+    return rollTenant(deps, { ...input, insists: true });
   }
   for (let pause = 100; ; pause = Math.min(pause * 1.5, 2000)) {
     await sleep(pause, undefined, { signal });
     const status = await ask(deps, id);
     if (status === null || (status && status.uid !== uid))
       return { outcome: 'skipped', message: 'has been deleted' };
-    if (status?.settled || status?.phase === 'Deleted') return verdictAfter(status, input, pool);
+    if (status?.settled || status?.phase === 'Deleted') return verdictAfter(status, input, pool, before);
     if (Date.now() < deadline) continue;
     const state = status ? `is still ${status.phase}: ${status.message}` : 'does not answer';
     return { outcome: 'failed', message: `has run out of time, and ${state}` };

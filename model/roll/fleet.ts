@@ -85,17 +85,25 @@ export function hasFailedUpgrade(status: TenantStatus, to: Pin, pool: string): b
   return !runs(usesPool(status, pool), to) && /^Upgrade/.test(refusalShown(status)?.reason ?? '');
 }
 
+function isSpecRefused({ conditions }: TenantStatus): boolean {
+  return conditions.some(({ type, status }) => type === 'SpecAccepted' && status === 'False');
+}
+
 /** How a tenant that has settled has taken the roll. */
 export function verdictAfter(
   status: TenantStatus,
   { from, to }: { from: Pin; to: Pin },
   pool: string,
+  before: TenantStatus | null,
 ): TenantVerdict {
   if (isLeaving(status)) return skipped('is being deleted, or has been');
   if (status.phase === 'Suspended')
     return { outcome: 'upgraded', message: `takes ${to.version} when it is resumed` };
   if (status.phase === 'Running' && runs(usesPool(status, pool), to))
     return { outcome: runs(from, to) ? 'unchanged' : 'upgraded', message: `runs ${to.version}` };
+  // A spec that was refused already says nothing of the revision.
+  if (before && isSpecRefused(before) && isSpecRefused(status))
+    return skipped(`has a spec that is refused: ${status.message}`);
   return { outcome: 'failed', message: (refusalShown(status) ?? troubleShown(status) ?? status).message };
 }
 

@@ -129,11 +129,12 @@ export function pinnedPool({ applied, pool }: Pick<Tenant, 'applied' | 'pool'>):
 }
 
 /** All that decides what a new spec would do to a tenant. */
-export type DeployedTenant = Holdings & Pick<Tenant, 'applied' | 'pool' | 'encrypted' | 'request'>;
+export type DeployedTenant = Holdings &
+  Pick<Tenant, 'applied' | 'pool' | 'encrypted' | 'request' | 'mayMove'>;
 
 export function deployedOf(tenant: Tenant): DeployedTenant {
-  const { applied, pool, encrypted, request } = tenant;
-  return { ...holdingsOf(tenant), applied, pool, encrypted, request };
+  const { applied, pool, encrypted, request, mayMove } = tenant;
+  return { ...holdingsOf(tenant), applied, pool, encrypted, request, mayMove };
 }
 
 export function enterPhase(tenant: Tenant, phase: TenantPhase, cause: StatusCause, now: number): void {

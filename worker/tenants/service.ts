@@ -23,6 +23,8 @@ import { limitedActivities } from './limit.js';
 
 /** Each takes about a mebibyte. An idle tenant that has left the cache is replayed at its next reconcile. */
 const CACHED_TENANTS = 300;
+/** A task that finds no poll waiting is written to Temporal's database, and read back. */
+const WORKFLOW_POLLS = 40;
 
 /** Polls the tenants' own task queue, so that they never starve a deploy, and watches on their behalf. */
 export async function tenants(host: Host): Promise<Stop | undefined> {
@@ -47,6 +49,7 @@ export async function tenants(host: Host): Promise<Stop | undefined> {
   await host.poll(taskQueue, {
     activities: await limitedActivities(host, settings),
     maxCachedWorkflows: CACHED_TENANTS,
+    maxConcurrentWorkflowTaskPolls: WORKFLOW_POLLS,
   });
   await countByPhase(host, taskQueue);
 

@@ -61,6 +61,7 @@ export class Roll {
   message = 'Finding the tenants';
   expiresAt?: string;
   prepared = false;
+  private announcedAt = 0;
 
   constructor(readonly request: RollRequest) {
     this.state = (request.carried as RollState | undefined) ?? {
@@ -113,7 +114,8 @@ export class Roll {
 
   async announce(event: RollNews['event']): Promise<void> {
     if (!this.settings?.notifies || this.request.planOnly) return;
-    const sequence = 2 * this.state.step + (event === 'roll-outcome' ? 1 : 0);
+    // By the clock, since an undo may be started again under its id.
+    const sequence = (this.announcedAt = Math.max(Date.now(), this.announcedAt + 1));
     await announceOfTenants({
       event,
       sequence,

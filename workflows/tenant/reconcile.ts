@@ -94,11 +94,18 @@ function setSpecConditions({ status }: TenantContext, tenant: Tenant, resolution
   status.setCondition(tenant, 'ReplicasInBounds', clamped.length === 0, cause);
 }
 
-function setObservedPhase({ status }: TenantContext, tenant: Tenant, observation?: ReleaseObservation): void {
+const HEALTHY = { reason: 'Healthy', message: 'every workload is ready' };
+const AS_BEFORE = { reason: 'RunsAsBefore', message: 'every workload is ready, without the last upgrade' };
+
+function setObservedPhase(
+  { controller, status }: TenantContext,
+  tenant: Tenant,
+  observation?: ReleaseObservation,
+): void {
   if (observation) tenant.ready = observation.ready;
   const phase = observedPhase(tenant, observation);
   if (phase === 'Running')
-    status.setPhase(tenant, phase, { reason: 'Healthy', message: 'every workload is ready' });
+    status.setPhase(tenant, phase, tenant.failedUpgrade && controller.settings.memo ? AS_BEFORE : HEALTHY);
   else if (phase === 'Unavailable' && observation?.trouble)
     status.setPhase(tenant, phase, observation.trouble);
   else if (phase !== tenant.phase)

@@ -148,7 +148,8 @@ async function admitApply(
 ): Promise<void> {
   const { uid, labels } = message;
   const own = state.tenant?.uid === uid ? state.tenant : undefined;
-  const deployed = own ? deployedOf(own) : { tenant: incarnationOf({ ...state, uid }) };
+  const known = own ? deployedOf(own) : { tenant: incarnationOf({ ...state, uid }) };
+  const deployed = { ...known, mayMove: message.allowMove };
   const { spec } = readSpec(state.name, message.spec, undefined);
   // A suspension must not wait until what else is wrong with the spec has been mended.
   const onlySuspends = sameValue(message.spec, { ...own?.wanted?.spec, suspended: true });

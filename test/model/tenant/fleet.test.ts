@@ -6,6 +6,7 @@ import {
   sampleOf,
   takesAnyFrom,
   testedInStep,
+  verdictAfter,
   verdictAtStart,
 } from '../../../model/roll/fleet.js';
 import { type RollStep, rollStrategy } from '../../../model/roll/request.js';
@@ -69,6 +70,16 @@ test.each([
   expect(verdictAtStart(status as unknown as TenantStatus, entry, 'p', Array(steps).fill({})).outcome).toBe(
     outcome,
   );
+});
+
+test("a spec that was refused before the roll is not the revision's failure", () => {
+  const tenant = (status: string): any => ({
+    ...{ phase: 'Running', pool: 'a', version: 'v1', resourceGroups: {} },
+    conditions: [{ type: 'SpecAccepted', status, reason: 'InvalidValues', message: 'no' }],
+  });
+  const pins = { from: { version: 'v1' }, to: { version: 'v2' } };
+  const after = (before: string) => verdictAfter(tenant('False'), pins, 'a', tenant(before)).outcome;
+  expect([after('False'), after('True')]).toEqual(['skipped', 'failed']);
 });
 
 test('a sample has each revision and plan before it has two of any', () => {

@@ -34,6 +34,9 @@ test('a tenant stays in its pool, and with claims moves only when it is allowed 
   expect(await change({})).toMatchObject({ phase: 'Running', pool: 'large' });
 
   await p.handle('acme').terminate();
+  await expect(change({ poolSelector: 'standard' })).rejects.toThrow(
+    /from pool large to standard.*data-acme-0/,
+  );
   expect(await change({})).toMatchObject({ phase: 'Running', pool: 'large' });
 
   await expect(change({ poolSelector: 'standard' })).rejects.toMatchObject({

@@ -183,7 +183,8 @@ describe.concurrent('with no keyspace and no limit, a tenant', () => {
     await expect(patch('broken', { values: { behavior: 'crash' } })).rejects.toThrow('UpgradeRolledBack');
     const { currentDetails } = await (await handle('broken')).query<any>('__temporal_workflow_metadata');
     expect(currentDetails).toContain('UpgradeRolledBack');
-    expect(currentDetails).not.toContain('Healthy');
+    const { conditions, transitions } = await p.tenants.get(p.named('broken'));
+    expect(JSON.stringify([currentDetails, conditions, transitions.at(-1)])).not.toContain('Healthy');
   });
 });
 
