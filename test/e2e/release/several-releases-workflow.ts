@@ -9,10 +9,16 @@ const theirs = () =>
 
 const stack = { name: 'both', namespace: 'default' };
 
-/** One run of the pipeline for several releases. */
-export const several = (requests: object[]) =>
+/** One run of the pipeline for several releases. Without `needs`, they would be executed side by side. */
+export const several = (requests: { name: string }[]) =>
   pipeline({}, () =>
-    Promise.all(requests.map(async (request) => ({ ...(await theirs().render(request)), stack }))),
+    Promise.all(
+      requests.map(async (request, index) => ({
+        ...(await theirs().render(request)),
+        stack,
+        needs: requests.slice(0, index).map(({ name }) => name),
+      })),
+    ),
   );
 
 /** All activities go to a real worker, which does not have this workflow. */
