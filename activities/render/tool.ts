@@ -14,6 +14,9 @@ const NETWORK = ['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY', 'ALL_PROXY', 'SSL_CERT
 /** Becomes the program, and kills its group once standard input closes, as it does however the worker ends. */
 const UNTIL_EOF = 'exec 3<&0; (read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 & exec "$@"';
 
+/** Most of these programs are Go's, and end before their heap has grown: collecting it is much of their time. */
+const GO_RUNTIME = { GOGC: '400' };
+
 const computing = pLimit(2 * availableParallelism());
 
 export interface ToolOptions {
@@ -56,7 +59,7 @@ async function supervise(
   { cwd, input, env, fetches, serves }: ToolOptions,
 ): Promise<ToolResult> {
   signal?.throwIfAborted();
-  const bare = { PATH: process.env.PATH, HOME: cwd, TMPDIR: cwd, LC_ALL: 'C', NO_COLOR: '1' };
+  const bare = { PATH: process.env.PATH, HOME: cwd, TMPDIR: cwd, LC_ALL: 'C', NO_COLOR: '1', ...GO_RUNTIME };
   // In a group of its own, so that whatever it starts can be stopped with it.
   const options = { cwd, env: { ...bare, ...env }, detached: true };
   const child = serves

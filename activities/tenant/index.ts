@@ -9,6 +9,6 @@ export { renderTenantPlan } from './plan.js';
 export { findHome } from './records.js';
 export { endRoll, findReleases, findUnhealthy, rollTenant, surveyPool } from './roll.js';
 export { renderRotation, renderTenant, tenantFromRecord } from './render.js';
-export { reserveName } from './reservations.js';
+export { reserveAndClaim, reserveName } from './reservations.js';
 export { readTenantSettings } from './settings.js';
 export { observeTenant, observeTenantQuickly } from './observation.js';

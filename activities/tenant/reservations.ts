@@ -2,12 +2,14 @@ import { type KubeObject, type ObjectRef, refTo } from '../../model/kubernetes/o
 import type { StatusCause } from '../../model/controller/status.js';
 import { type Incarnation, nameInWorkflowId, OWNER, workflowIdOf } from '../../model/controller/kind.js';
 import { belongsTo, TENANT, TENANT_LABELS, tenantKey } from '../../model/tenant/kind.js';
+import type { Candidate } from '../../model/tenant/keyspace.js';
 import type { Pool } from '../../model/tenant/settings.js';
 import { guardedWrite } from '../controller/guarded-write.js';
 import type { Dependencies } from '../dependencies.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { abortSignal, firstScheduledAt } from '../lifecycle.js';
+import { claimKeyspace } from './keyspaces.js';
 import { openTenantCluster, settingsOf } from './settings.js';
 
 /** When the activity that last took a reservation was scheduled, by Temporal's clock. */
@@ -35,9 +37,24 @@ export async function poolsWithReservation(deps: Dependencies, tenant: Incarnati
   );
 }
 
+export interface Reservation {
+  tenant: Incarnation;
+  take: string[];
+  free: string[];
+}
+
+/** All that a new tenant takes, in one activity. The keyspace is claimed only once the name is the tenant's. */
+export async function reserveAndClaim(
+  deps: Dependencies,
+  input: Reservation & { candidate: Candidate },
+): Promise<{ refusal?: StatusCause; won: boolean }> {
+  const refusal = await reserveName(deps, input);
+  return { refusal, won: !refusal && (await claimKeyspace(deps, input)) };
+}
+
 export async function reserveName(
   deps: Dependencies,
-  { tenant, take, free }: { tenant: Incarnation; take: string[]; free: string[] },
+  { tenant, take, free }: Reservation,
 ): Promise<StatusCause | undefined> {
   const cluster = await openTenantCluster(deps);
   for (const namespace of free) await releaseReservation(cluster, tenant, namespace);

@@ -37,5 +37,6 @@ export function readTenantSettings(deps: Dependencies): SettingsView {
     memo: true,
     servers: deps.clusters.policy(cluster, 'request').servers,
     observesLocally: true,
+    claimsWithName: true,
   };
 }

@@ -113,6 +113,8 @@ export interface SettingsView
   /** The histories of 0.1.0 lack these. They publish every status, but none in the memo, and observe by activities. */
   memo?: true;
   observesLocally?: true;
+  /** They also claim a keyspace in an activity of its own. */
+  claimsWithName?: true;
   /** The keys of the servers, one of which must attest each vote on a roll. */
   servers?: string[];
 }

@@ -27,6 +27,7 @@ test("a program gets its arguments as they are, and none of the worker's variabl
   const [argument, names] = JSON.parse(stdout.toString());
   expect(argument).toBe('$HOME; `a`');
   expect(names.filter((name: string) => !name.startsWith('__CF'))).toEqual([
+    'GOGC',
     'HOME',
     'LC_ALL',
     'NO_COLOR',
