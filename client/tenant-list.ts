@@ -1,6 +1,7 @@
 import type { WorkflowExecutionInfo } from '@temporalio/client';
 import pLimit from 'p-limit';
 import * as z from 'zod';
+import { pageFrom } from '../model/api/paging.js';
 import { nameInWorkflowId, openWorkflows, type ResourceName } from '../model/controller/kind.js';
 import { parseInput, WindlassError } from '../model/failure.js';
 import { matchesSelector, parseSelector, selectorText } from '../model/kubernetes/selector.js';
@@ -90,10 +91,9 @@ export async function listTenants(backend: Backend, given: TenantFilter = {}): P
 
 /** A page ends at a name, and not at a place in Temporal's list, in which a tenant moves as it continues as new. */
 export async function pageOfTenants(backend: Backend, given: TenantPageOptions = {}): Promise<TenantPage> {
-  const { limit, after = '', ...filter } = parseInput(tenantPageRequest, given);
-  const rest = (await listTenants(backend, filter)).filter((tenant) => keyOf(tenant) > after);
-  const last = rest.length > limit ? rest[limit - 1] : undefined;
-  return { tenants: rest.slice(0, limit), ...(last && { next: keyOf(last) }) };
+  const { limit, after: cursor, ...filter } = parseInput(tenantPageRequest, given);
+  const { items, next } = pageFrom(await listTenants(backend, filter), keyOf, { limit, cursor });
+  return { tenants: items, ...(next && { next }) };
 }
 
 /** One that has not been reconciled since 0.1.0 has published only its search attributes, if the namespace has them. */
