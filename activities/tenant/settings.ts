@@ -34,9 +34,7 @@ export function readTenantSettings(deps: Dependencies): SettingsView {
     home: rest.keyspaces ? undefined : recordNamespaceOf(rest),
     notifies: deps.config.notifications !== undefined,
     largestBatch: Math.ceil(deps.config.maxActivities / 4),
-    memo: true,
+    currentSteps: true,
     servers: deps.clusters.policy(cluster, 'request').servers,
-    observesLocally: true,
-    claimsWithName: true,
   };
 }

@@ -110,11 +110,11 @@ export interface SettingsView
   notifies?: boolean;
   /** Each tenant that a roll follows takes an activity's place, and needs others for itself. */
   largestBatch?: number;
-  /** The histories of 0.1.0 lack these. They publish every status, but none in the memo, and observe by activities. */
-  memo?: true;
-  observesLocally?: true;
-  /** They also claim a keyspace in an activity of its own. */
-  claimsWithName?: true;
+  /**
+   * The histories of 0.1.0 lack this, and replay by their own steps: they publish every status but none in the memo,
+   * observe by activities, and claim a keyspace in an activity of its own.
+   */
+  currentSteps?: true;
   /** The keys of the servers, one of which must attest each vote on a roll. */
   servers?: string[];
 }

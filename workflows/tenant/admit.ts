@@ -14,8 +14,8 @@ export async function admit(
   tenant: Tenant,
   target: Target,
 ): Promise<number> {
-  const { home, claimsWithName } = controller.settings;
-  const picksFirst = claimsWithName && !home && !tenant.keyspace && !tenant.candidate;
+  const { home, currentSteps } = controller.settings;
+  const picksFirst = currentSteps && !home && !tenant.keyspace && !tenant.candidate;
   if (picksFirst) await pickKeyspace(tenant);
   const refusal = await holdReservations(tenant, namespacesOf(target), picksFirst);
   if (refusal) return status.setStalled(tenant, refusal);

@@ -105,7 +105,11 @@ function setObservedPhase(
   if (observation) tenant.ready = observation.ready;
   const phase = observedPhase(tenant, observation);
   if (phase === 'Running')
-    status.setPhase(tenant, phase, tenant.failedUpgrade && controller.settings.memo ? AS_BEFORE : HEALTHY);
+    status.setPhase(
+      tenant,
+      phase,
+      tenant.failedUpgrade && controller.settings.currentSteps ? AS_BEFORE : HEALTHY,
+    );
   else if (phase === 'Unavailable' && observation?.trouble)
     status.setPhase(tenant, phase, observation.trouble);
   else if (phase !== tenant.phase)
@@ -145,7 +149,7 @@ export async function observe(
   };
   const summary = 'Observe the tenant';
   const observed =
-    (controller.settings.observesLocally &&
+    (controller.settings.currentSteps &&
       (await activities('read', summary, { quick: true }).observeTenantQuickly(input))) ||
     (await activities('read', summary).observeTenant(input));
   controller.checkpoint();

@@ -111,9 +111,9 @@ export class StatusWriter {
 
   /** The webhook and the resource's events are told of every phase. All else skips those that are `passing`. */
   publish(tenant: Tenant, moment: Moment): void {
-    const { searchAttributes, cluster, notifies, memo } = this.controller.settings;
+    const { searchAttributes, cluster, notifies, currentSteps } = this.controller.settings;
     const status = resourceStatusOf(tenant);
-    const isShown = moment !== 'passing' || !memo;
+    const isShown = moment !== 'passing' || !currentSteps;
     const attributes = { WindlassPhase: status.phase, ...(status.pool && { WindlassPool: status.pool }) };
     if (isShown && searchAttributes && canonical(attributes) !== this.indexed)
       setSearchAttributes(attributes);
@@ -136,8 +136,8 @@ export class StatusWriter {
 
   /** For `list`, and for `get` while no worker answers. */
   noteInMemo(settled: boolean): void {
-    const { memo, pools } = this.controller.settings;
-    if (!memo) return;
+    const { currentSteps, pools } = this.controller.settings;
+    if (!currentSteps) return;
     const status = statusOf(this.state, pools, settled);
     // A reconcile that finds nothing new adds nothing to history.
     const text = canonical({ ...status, settled: undefined });
