@@ -22,6 +22,7 @@ import { isLeaving, type TenantStatus, usesPool } from '../../model/tenant/statu
 import { listed } from '../../model/text/words.js';
 import type { Dependencies } from '../dependencies.js';
 import { abortSignal, isRetry } from '../lifecycle.js';
+import { unlessMissing } from '../release/peers.js';
 import { askDeployed } from './plan.js';
 import { readRevisionId, storeRevision } from './revisions.js';
 import { settingsOf } from './settings.js';
@@ -41,13 +42,9 @@ function ask({ temporal }: Dependencies, id: string): Promise<TenantStatus | nul
     });
 }
 
-function unlessGone(error: unknown): undefined {
-  if (!(error instanceof WorkflowNotFoundError)) throw error;
-}
-
 /** From the memo, which costs the tenant's workflow nothing and, unlike a list, does not lag. */
 async function published(deps: Dependencies, id: string): Promise<TenantStatus | null | undefined> {
-  const found = await deps.temporal.workflow.getHandle(id).describe().catch(unlessGone);
+  const found = await deps.temporal.workflow.getHandle(id).describe().catch(unlessMissing);
   return (found?.memo?.[STATUS_MEMO] as TenantStatus | undefined) ?? ask(deps, id);
 }
 
@@ -212,7 +209,7 @@ export interface EndedRoll {
 export async function endRoll({ temporal }: Dependencies, id: string): Promise<EndedRoll> {
   const handle = temporal.workflow.getHandle(id);
   for (let pause = 50; ; pause = Math.min(pause * 1.5, 1000)) {
-    const found = await handle.describe().catch(unlessGone);
+    const found = await handle.describe().catch(unlessMissing);
     if (found?.type !== ROLL_TYPE || found.taskQueue !== Context.current().info.taskQueue)
       throw new WindlassError('NotFound', `there is no roll ${id}`);
     if (!['RUNNING', 'CONTINUED_AS_NEW'].includes(found.status.name))
