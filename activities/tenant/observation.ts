@@ -28,7 +28,8 @@ import { hasSmallClaims } from './claim-growth.js';
 import { hasTombstone } from './deletion.js';
 import { findForgotten } from './forgotten.js';
 import { quickly } from './quickly.js';
-import { findRecorded, homeFor } from './records.js';
+import { findRecorded } from './recorded-pins.js';
+import { homeFor } from './records.js';
 import { poolsWithReservation } from './reservations.js';
 import {
   lastRevisionId,

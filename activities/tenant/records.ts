@@ -1,13 +1,11 @@
 import type { Incarnation } from '../../model/controller/kind.js';
 import { at, type KubeObject, refTo } from '../../model/kubernetes/object.js';
-import { lastGood } from '../../model/release/revisions.js';
 import { RECORDS_CONFIG_MAP, tenantRelease } from '../../model/tenant/kind.js';
 import { recordNamespaceOf, type Pool } from '../../model/tenant/settings.js';
-import { pinsIn, type RecordedPin } from '../../model/tenant/target.js';
 import type { Dependencies } from '../dependencies.js';
 import { isApiError } from '../kubernetes/api-error.js';
 import { abortSignal } from '../lifecycle.js';
-import { readRecord } from '../release/record.js';
+import { readRecord, type ReleaseRecord } from '../release/record.js';
 import { findKeyspace } from './keyspaces.js';
 import { openTenantCluster, settingsOf } from './settings.js';
 
@@ -62,7 +60,12 @@ export async function createRecord(deps: Dependencies, record: KubeObject): Prom
   });
 }
 
-async function findRecord(deps: Dependencies, tenant: Incarnation, homes: Iterable<string>) {
+/** The tenant's release record, in the first of these namespaces that has it. */
+export async function findRecord(
+  deps: Dependencies,
+  tenant: Incarnation,
+  homes: Iterable<string>,
+): Promise<{ home: string; head: ReleaseRecord['head'] } | undefined> {
   const cluster = await openTenantCluster(deps);
   for (const home of homes) {
     const record = await readRecord(cluster, tenantRelease(tenant, home, 'tenant'));
@@ -74,19 +77,6 @@ async function findRecord(deps: Dependencies, tenant: Incarnation, homes: Iterab
 /** Where a tenant without a keyspace has its release record, if it has one. */
 export async function findHome(deps: Dependencies, tenant: Incarnation): Promise<string | undefined> {
   return (await findRecord(deps, tenant, await recordNamespaces(deps)))?.home;
-}
-
-/** What the tenant runs by its record, wherever that is. Undefined if no deploy of it has succeeded. */
-export async function findRecorded(
-  deps: Dependencies,
-  tenant: Incarnation,
-): Promise<RecordedPin[] | undefined> {
-  const homes = new Set([
-    ...(await recordNamespaces(deps)),
-    ...Object.values(settingsOf(deps).keyspaces ?? {}),
-  ]);
-  const good = lastGood((await findRecord(deps, tenant, homes))?.head);
-  return good && pinsIn(good.provenance);
 }
 
 /**

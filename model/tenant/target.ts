@@ -28,7 +28,7 @@ export interface Target {
   values: Fields;
 }
 
-/** What a tenant runs of one pool. Its release record keeps this, for a workflow that has lost its history. */
+/** What a tenant runs of one pool. Its release record keeps this, for a workflow that has lost its history. An empty version is not known. */
 export type RecordedPin = Pick<TenantMember, 'pool' | 'namespace' | 'version' | 'revision'>;
 
 /** The provenance of the revision that a deploy of this target leaves. */
@@ -43,9 +43,9 @@ export function provenanceOf({ members }: Target): Record<string, string> {
   return { version: members[0].version, pools: JSON.stringify([...byPool.values()]) };
 }
 
-/** Version 0.1.0 recorded none. */
-export function pinsIn({ pools = '[]' }: Record<string, string>): RecordedPin[] {
-  return JSON.parse(pools) as RecordedPin[];
+/** Undefined for a record of 0.1.0, which has only the version of the tenant's own pool. */
+export function pinsIn({ pools }: Record<string, string>): RecordedPin[] | undefined {
+  return pools === undefined ? undefined : (JSON.parse(pools) as RecordedPin[]);
 }
 
 /** The revision to which a roll takes a tenant. Only the stored revision knows the namespace. */
@@ -113,10 +113,17 @@ export function resolveTarget(
     const pinned = adoptsPool(adopts, name) ? undefined : running?.find((each) => each.pool === name);
     const own = { group, replicas: bounded.replicas };
     const chosen = pin?.pool === name ? pin : pinned;
+    if (chosen?.version === '') return { refusal: versionUnknown(name) };
     members.push({ ...current, ...chosen, ...(!revisions && { namespace }), ...own });
   }
   const { plan, values } = spec;
   return { target: { members: members as Target['members'], ...(plan && { plan }), values }, clamped };
+}
+
+function versionUnknown(pool: string): StatusCause {
+  const cause = `its workflow was lost, and its record does not say which version of pool ${pool} it runs`;
+  const fix = 'it runs on as it is until `windlass tenant reconcile` takes it to the current one';
+  return { reason: 'VersionUnknown', message: `${cause}: ${fix}` };
 }
 
 /** The pools that a spec names. The empty name stands for that of a tenant which has none yet. */

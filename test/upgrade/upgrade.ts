@@ -5,6 +5,7 @@ import { type Platform, startPlatform } from '../support/tenants.js';
 import { CLI, clientFor } from '../support/windlass.js';
 import { buildOf, RELEASES } from './builds.js';
 import { pausedRuns } from './embedded.js';
+import { expectLostTenantsToStay } from './lost-tenants.js';
 import { inShards, ofChart, waitingDeploy, waitingDestroy, withHook } from './releases.js';
 import { registry, tenants } from './resources.js';
 import { expectNoFailedTask, type Scenario } from './scenario.js';
@@ -44,6 +45,16 @@ describe.each(RELEASES)('after an upgrade from $version', ({ commit }) => {
   afterAll(() => platform?.stop());
 
   test.concurrent.each(Object.keys(SCENARIOS))('%s goes on', (title) => checks.get(title)!(today));
+
+  test.concurrent(
+    "a tenant whose workflow is lost does not take its pool's new revision",
+    async ({ onTestFinished }) => {
+      const build = await buildOf(commit);
+      const p = await startPlatform({ cli: build.cli, keyspaces: 3, settings: { settle: undefined } });
+      onTestFinished(() => p.stop());
+      await expectLostTenantsToStay(p);
+    },
+  );
 
   test('no workflow task has failed', () => {
     const { taskQueue } = platform.worker;
