@@ -3,6 +3,7 @@ import { LIMITS, TOO_DEEP } from '../../model/limits.js';
 import { readScalar } from '../../model/render/scalar.js';
 import { DocumentError } from '../text.js';
 import { syntaxError, tagged, unquoted } from './dialect.js';
+import { withSeparatorsEscaped } from './separators.js';
 
 // Manifests come by the megabyte, and js-yaml reads them eleven times as fast as `yaml` does: 113 ms of CPU against
 // 1,287 ms, as the median of five passes over 5.7 MiB of public manifests on Node 20. Like kubectl and Helm, it also
@@ -28,7 +29,7 @@ export function parseManifest(text: string): unknown {
   // The parser counts a level or two more than the value has. `expand` applies the exact limit.
   const options = { schema: reading, json: true, maxDepth: LIMITS.nesting + 10 };
   try {
-    return load(text, options);
+    return load(withSeparatorsEscaped(text), options);
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const { reason, mark } = error;

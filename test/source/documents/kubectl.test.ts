@@ -108,6 +108,30 @@ test('kubectl and the reader both get back whatever the writer was given', async
   expect(theirs).toEqual(ours);
 });
 
+test('U+2028 and U+2029 are line breaks, as they are to the programs that write them', async () => {
+  const gap = fc.constantFrom('\n', '\u2028', '\u2029', ' \u2028', '\n\u2028', '\u2028\n', '\u2028\u2028');
+  const line = fc.tuple(gap, fc.constantFrom('   a', '   b c', '     d')).map((parts) => parts.join(''));
+  const styles = [
+    ['', ''],
+    ["'", "'"],
+    ['"\\L', '"'],
+    ...['|', '|-', '|+', '>', '>-'].map((header) => [`${header}\n   `, '\u2028']),
+  ];
+  const scalar = fc
+    .tuple(fc.constantFrom(...styles), fc.array(line, { maxLength: 4 }))
+    .map(([[open, close], lines]) => `${open}x${lines.join('')}${close}`);
+  const specs = fc.sample(scalar, { seed: 5, numRuns: 400 }).map((value) => `spec:\n  a: ${value}\n  b: 010`);
+  const text = specs.map((spec) => `${HEAD}${spec}\n`).join('---\n');
+  const ours = readDocuments(Buffer.from(text), 'probe.yaml').documents.map(({ value }) => value);
+  expect(ours).toEqual(await byKubectl(join(scratchFolder({ 'probe.yaml': text }), 'probe.yaml')));
+});
+
+test('a separator is text in JSON, and in a block scalar that does not indent what follows it', () => {
+  const read = (text: string) => readValues(Buffer.from(text), 'values.yaml');
+  expect(read('{"a": "x\u2028 y"}')).toEqual({ a: 'x\u2028 y' });
+  expect(read('a: |\n  x\u2028y\nb: 1')).toEqual({ a: 'x\u2028y\n', b: 1 });
+});
+
 test.skipIf(!corpus)('the largest real bundle reads as in kubectl', async () => {
   const folder = join(corpus!, 'apps/argo-cd');
   const file = join(
