@@ -1,3 +1,4 @@
+import { jsonAsYaml } from '../../model/data/json.js';
 import { FIELD_MANAGER } from '../../model/kubernetes/names.js';
 import { at, display, leaves, type ObjectRef } from '../../model/kubernetes/object.js';
 import { HIDDEN, Masker } from '../../model/mask/masker.js';
@@ -134,7 +135,7 @@ export function writeRequest(
     method: verb === 'create' ? 'POST' : verb === 'replace' ? 'PUT' : 'PATCH',
     path: withQuery(path, parameters),
     headers: { 'content-type': CONTENT_TYPES[verb] },
-    body: verb === 'apply' ? asYaml(json) : json,
+    body: verb === 'apply' ? jsonAsYaml(json) : json,
     once:
       !dryRun && (verb === 'json' || (whole && !ref.metadata.name && !!at(body, 'metadata', 'generateName'))),
     redact: (text) => redacted(text, ref, body),
@@ -164,14 +165,6 @@ export function deleteRequest(resource: Resource, ref: ObjectRef, options: Delet
 
 export function redacted(text: string, { apiVersion, kind }: ObjectRef, body: unknown): string {
   return kind === 'Secret' && apiVersion === 'v1' ? redactSecret(text, body) : text;
-}
-
-/** The server reads an apply as YAML, which refuses, or folds as line breaks, characters that JSON leaves bare. */
-function asYaml(json: string): string {
-  return json.replace(
-    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
 }
 
 /** The server quotes a whole object, stored values included, when a patch of it does not decode. */

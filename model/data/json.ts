@@ -13,3 +13,11 @@ export function jsonIn<T = unknown>(text: string): T | undefined {
     return undefined;
   }
 }
+
+/** For a reader of YAML, which refuses, or folds as line breaks, characters that JSON leaves bare. */
+export function jsonAsYaml(json: string): string {
+  return json.replace(
+    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}

@@ -1,5 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { jsonAsYaml } from '../../../model/data/json.js';
 import { WindlassError } from '../../../model/failure.js';
 import type { Fields } from '../../../model/kubernetes/object.js';
 import type { Assignment } from '../../../model/render/values.js';
@@ -62,11 +63,7 @@ export async function helmTemplate(
       ...(facts.upgrade ? ['--is-upgrade'] : []),
       ...flags,
     ];
-    // Helm reads the JSON as YAML, in which these characters are line breaks, or not allowed.
-    const input = JSON.stringify(call.values).replace(
-      /[\u007f-\u009f\u2028\u2029\ufffe\uffff]/g,
-      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-    );
+    const input = jsonAsYaml(JSON.stringify(call.values));
     // A worker's templates are rendered all day, once for each tenant.
     return (context.job.placeholders ? launchTool : runTool)(context, 'helm', args, {
       cwd: folder,

@@ -1,4 +1,4 @@
-import { chmodSync } from 'node:fs';
+import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { hasKcl } from '../../support/renderers.js';
@@ -29,6 +29,38 @@ describe.skipIf(!hasKcl).concurrent('KCL', () => {
       on: 'no',
       commit: '1234e56',
     });
+  });
+
+  test('text stays text, whatever it looks like', async () => {
+    const texts = [
+      '',
+      ' 1',
+      '1 2',
+      '0644',
+      '1.',
+      '1e999',
+      'NaN',
+      'None',
+      'True',
+      'null',
+      '"a"',
+      "{'a': 1}",
+      '{"a":1}',
+      '[1,]',
+      'a\u2028b',
+    ];
+    const values = Object.fromEntries(texts.map((text, index) => [`v${index}`, text]));
+    const data = `, data = {name: option(name) for name in ${JSON.stringify(Object.keys(values))}}`;
+    expect((await run(`manifests = [${object('a', data)}]`, { values })).objects[0].data).toEqual(values);
+  });
+
+  test("the options of the project's kcl.yaml hold where the deploy has no value", async () => {
+    const files = {
+      'kcl.yaml': JSON.stringify({ kcl_options: ['a', 'b'].map((key) => ({ key, value: 'file' })) }),
+      'main.k': `manifests = [${object('a', ', data = {a = option("a"), b = option("b")}')}]`,
+    };
+    const { objects } = await renderProject({ kcl: 'main.k' }, { files, values: { b: 'deploy' } });
+    expect(objects[0].data).toEqual({ a: 'file', b: 'deploy' });
   });
 
   test.each([
@@ -71,9 +103,19 @@ describe.skipIf(!hasKcl).concurrent('KCL', () => {
 
 test.each([
   [{ 'namespace=other': 1 }, 'cannot be the name of a KCL option'],
-  [{ large: 'x'.repeat(130_000) }, 'limit of 120 KiB'],
+  [{ large: JSON.stringify(['x'.repeat(130_000)]) }, 'limit of 120 KiB'],
 ])('a value that cannot be an option is refused (%#)', async (values, words) => {
   await expect(run('a = 1', { values })).rejects.toThrow(words);
+});
+
+test("a password and a keyspace's token are not on the command line", async () => {
+  const folder = scratchFolder({ kcl: '#!/bin/sh\necho "$@" > "$0.args"\n' });
+  chmodSync(join(folder, 'kcl'), 0o755);
+  const values = { password: 'hunter22', tenant: { keyspace: { token: 'hunter22' } } };
+  await run('a = 1', { values, env: { WINDLASS_TOOL_KCL: join(folder, 'kcl') } }).catch(() => {});
+  const args = readFileSync(join(folder, 'kcl.args'), 'utf8');
+  expect(args).toContain('main.k');
+  expect(args).not.toContain('hunter22');
 });
 
 test('without kcl, the user is told how to install it', async () => {

@@ -14,7 +14,7 @@ import {
   refusal,
   render,
 } from '../../support/render.js';
-import { hasNickel } from '../../support/renderers.js';
+import { hasKcl, hasNickel } from '../../support/renderers.js';
 import { scratchFolder } from '../../support/sandbox.js';
 import { ageKey, ONLY_DATA, secretText } from '../../support/sops.js';
 
@@ -132,6 +132,14 @@ describe.concurrent('encrypted values', () => {
     };
     const { objects } = await render(files, { environment: 'prod', cluster: 'eu' });
     expect(objects.map(valuesOf)).toEqual([{ password: 'hunter22' }]);
+  });
+
+  test.skipIf(!hasKcl)('reach a KCL program', async () => {
+    const main =
+      '[{apiVersion = "v1", kind = "ConfigMap", metadata.name = "a", data.v = option("password")}]';
+    const files = { 'main.k': main, 'v.yaml': VALUES };
+    const { objects } = await render(files, { paths: ['main.k'], valuesFiles: ['v.yaml'] });
+    expect(objects[0].data).toEqual({ v: 'hunter22' });
   });
 
   test.skipIf(!hasNickel)('reach a Nickel program', async () => {
@@ -323,8 +331,12 @@ describe.concurrent('a refusal names the file, and quotes no secret', () => {
     ],
     [
       "KCL's command line",
-      () => render({ 'main.k': '', 'v.yaml': VALUES }, { paths: ['main.k'], valuesFiles: ['v.yaml'] }),
-      /^main\.k: would get decrypted values/,
+      async () =>
+        render(
+          { 'main.k': '', 'v.yaml': await encrypt(`key: '["hunter22"]'`) },
+          { paths: ['main.k'], valuesFiles: ['v.yaml'] },
+        ),
+      /^main\.k: the value "key" .* is encrypted/,
     ],
     [
       'a folder that is not in memory',
