@@ -11,6 +11,7 @@ import { readLastWrite, routeClusters } from './release/inspect.js';
 import { acquireLease, awaitLease } from './release/acquire.js';
 import { commitRevision } from './release/commit.js';
 import { loadRevision, loadRevisionForUndo } from './release/load-revision.js';
+import { readClusterFacts } from './render/remote-facts.js';
 import { render } from './render/render.js';
 import { confirmOrigin, findOrigins, readOrigin } from './promote/origin.js';
 import { renderAgain } from './render/stack.js';
@@ -64,6 +65,7 @@ const functions = {
   readLastWrite,
   render,
   renderAgain,
+  readClusterFacts,
   findOrigins,
   readOrigin,
   confirmOrigin,

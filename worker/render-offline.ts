@@ -46,6 +46,8 @@ export async function renderOffline({
       apiVersions: async () => [],
       hasChart: async () => false,
       revisionOf: async () => 1,
+      lastRender: async () => undefined,
+      discovery: { all: async () => [], resource: async () => undefined },
       access: async () => undefined,
     }),
   };

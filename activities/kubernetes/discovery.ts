@@ -94,6 +94,8 @@ export class Discovery {
   }
 }
 
+export type ServedKinds = Pick<Discovery, 'resource' | 'all'>;
+
 export interface Resource {
   apiVersion: string;
   kind: string;

@@ -1,13 +1,13 @@
 import { isCrd } from '../../model/kubernetes/crd.js';
 import type { Item } from '../../model/render/bundle.js';
 import { at, groupKind, type KubeObject } from '../../model/kubernetes/object.js';
-import type { Cluster } from '../kubernetes/cluster.js';
+import type { ServedKinds } from '../kubernetes/discovery.js';
 
 const versionedKind = ({ apiVersion, kind }: KubeObject): string => `${apiVersion}/${kind}`;
 
 /** Takes the namespace off what is cluster-scoped in this cluster, or will be, and says which kinds are served. */
 export async function scopeItems(
-  cluster: Cluster,
+  cluster: { discovery: ServedKinds },
   items: readonly Item[],
   supplied: readonly KubeObject[] = [],
 ): Promise<{ items: Item[]; served: (object: KubeObject) => boolean }> {

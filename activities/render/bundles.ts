@@ -21,7 +21,7 @@ export async function bundlesOf(
   request: DeployInput,
 ): Promise<Bundle[]> {
   const { job, tree, promotable, isOrigin } = loaded;
-  const bundles = await withChartRevisions(deps, host, async (own) => {
+  const bundles = await withChartRevisions(host, async (own) => {
     const rendered = await renderBundles(own, job, tree, clusters);
     matchOrigin(rendered, loaded);
     const timeoutMs = milliseconds(deps.config.preflight.registryTimeout);

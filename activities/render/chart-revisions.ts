@@ -4,38 +4,29 @@ import { helmEvents, isHook } from '../../model/plan/hooks.js';
 import type { Release } from '../../model/release/release.js';
 import { isSettled, lastGood } from '../../model/release/revisions.js';
 import type { Bundle, Item } from '../../model/render/bundle.js';
-import type { Dependencies } from '../dependencies.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { renderedHash } from '../plan/hashes.js';
 import { scopeItems } from '../plan/scope.js';
-import { readRecord, readSnapshot } from '../release/record.js';
-import type { ClusterFacts, RenderHost } from './renderer.js';
-
-/** A chart as the revision in force has it. */
-interface LastRender {
-  cluster: Cluster;
-  revision: number;
-  items: Item[];
-}
+import { readSnapshot, type ReleaseRecord } from '../release/record.js';
+import type { ClusterFacts, LastRender, RenderHost } from './renderer.js';
 
 /**
  * A chart that prints `.Release.Revision` would differ in every deploy. So it is first rendered with the number that
  * it had, and gets the next one only if it then differs from what is deployed.
  */
 export async function withChartRevisions(
-  deps: Dependencies,
   host: RenderHost,
   render: (host: RenderHost) => Promise<Bundle[]>,
 ): Promise<Bundle[]> {
-  const held = new Map<string, LastRender>();
+  const held = new Map<string, LastRender & Pick<ClusterFacts, 'discovery'>>();
   const changed = new Set<string>();
   const keyOf = (cluster: string, chart: string): string => `${chart} ${cluster}`;
   const facts = async (cluster: string, release: Release): Promise<ClusterFacts> => {
     const given = await host.facts(cluster, release);
     const revisionOf: ClusterFacts['revisionOf'] = async (chart) => {
       const key = keyOf(cluster, chart.name);
-      const last = changed.has(key) ? undefined : await lastRender(deps, cluster, release, chart.name);
-      if (last) held.set(key, last);
+      const last = changed.has(key) ? undefined : await given.lastRender(chart.name);
+      if (last) held.set(key, { ...last, discovery: given.discovery });
       return last?.revision ?? given.revisionOf(chart);
     };
     return { ...given, revisionOf };
@@ -45,7 +36,7 @@ export async function withChartRevisions(
   for (const { cluster, charts = [], items } of bundles) {
     for (const { name } of charts) {
       const last = held.get(keyOf(cluster, name));
-      const now = last && (await scopeItems(last.cluster, ofChart(items, name)));
+      const now = last && (await scopeItems(last, ofChart(items, name)));
       if (now && differs(last.items, now.items)) changed.add(keyOf(cluster, name));
     }
   }
@@ -56,21 +47,18 @@ const ofChart = (items: Item[], name: string): Item[] =>
   items.filter(({ group, chartPart }) => chartPart && group === name);
 
 /** Undefined after a run that did not end well: the next one has work to do, whatever it renders. */
-async function lastRender(
-  { clusters }: Dependencies,
-  where: string,
-  release: Release,
+export async function lastRender(
+  cluster: Cluster,
+  record: ReleaseRecord | undefined,
   name: string,
 ): Promise<LastRender | undefined> {
-  const cluster = await clusters.open(where, release.namespace);
-  const record = await readRecord(cluster, release);
   const good = lastGood(record?.head);
   if (!record || !good || !isSettled(record.head, [name])) return undefined;
   const { items, charts } = await readSnapshot(cluster, record, good);
   // Version 0.1.0 kept no charts, and gave each the number 1. Helm gave it that of the revision.
   const unrecorded = charts ? (good.restores ?? good.number) : 1;
   const revision = charts?.find((chart) => chart.name === name)?.revision ?? unrecorded;
-  return { cluster, revision, items: ofChart(items, name) };
+  return { revision, items: ofChart(items, name) };
 }
 
 /** As in a plan, a hook that only one side has is no change by itself: a chart may render it only for an upgrade. */

@@ -13,6 +13,7 @@ import { isInstalled, listRevisions } from '../helm/storage.js';
 import type { Cluster } from '../kubernetes/cluster.js';
 import { readInventory, readRecord } from '../release/record.js';
 import { withSops } from '../sops/program.js';
+import { lastRender } from './chart-revisions.js';
 import type { ChartRelease, ClusterFacts, RenderHost } from './renderer.js';
 
 export interface HostOptions {
@@ -48,6 +49,8 @@ export function workerHost(deps: Dependencies, options: HostOptions): RenderHost
           nextRevision(record && { revisions: withUnfinished(record.head) }),
           (await ofHelm(chart)) + 1,
         ),
+      lastRender: (chart) => lastRender(cluster, record, chart),
+      discovery: cluster.discovery,
       access: async () =>
         checkedAccess(
           await cluster.kubeconfigFor(release.namespace),

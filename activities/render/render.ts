@@ -1,10 +1,11 @@
 import { callerOf } from '../../model/access/attestation.js';
 import { checkScope } from '../../model/access/scope.js';
-import { invalidInput, WindlassError } from '../../model/failure.js';
+import { invalidInput } from '../../model/failure.js';
 import { checkConfined } from '../../model/follow/requests.js';
 import { stageOf } from '../../model/project/environment.js';
 import { chartsOf, typeOf } from '../../model/project/source.js';
 import type { Bundle, ClusterRoute, HandOver, Rendered, RenderedCluster } from '../../model/render/bundle.js';
+import type { ArtifactRef } from '../../model/run/artifact.js';
 import { type DeployInput, settleOptions, type Stage } from '../../model/run/request.js';
 import { mayBeEncrypted } from '../../source/documents/encrypted.js';
 import type { Pack } from '../../source/pack/format.js';
@@ -16,7 +17,7 @@ import { checkNotInDefault, contextNamespace } from './context-namespace.js';
 import { fetchPack, fingerprintOf } from './fetch.js';
 import { workerHost } from './host.js';
 import type { Loaded } from './load.js';
-import type { RenderHost } from './renderer.js';
+import { type NeedsFacts, withRemoteFacts } from './remote-facts.js';
 import { clustersOfGroup } from './run.js';
 import { renderStack } from './stack.js';
 
@@ -26,8 +27,8 @@ type Routes = { routes: ClusterRoute[] };
 /** Renders a request's source once, and stores what each cluster will receive. */
 export async function render(
   deps: Dependencies,
-  { routes: handed, ...request }: RenderRequest & Partial<Routes>,
-): Promise<Rendered | Rendered[] | (HandOver & Partial<Routes>)> {
+  { routes: handed, facts, ...request }: RenderRequest & Partial<Routes> & { facts?: ArtifactRef[] },
+): Promise<Rendered | Rendered[] | (HandOver & Partial<Routes>) | NeedsFacts> {
   if (request.source.rendered) {
     const rendered = await deps.artifacts.get<Rendered>('rendered', request.source.rendered);
     return { ...rendered, options: settleOptions(rendered.options, request) };
@@ -63,10 +64,12 @@ export async function render(
   );
   const handOver = elsewhere.find(({ cluster }) => cluster === first)?.taskQueue;
   if (handOver) return { handOver, routes };
+  const jobs = loaded.map(({ job }) => job);
+  const viewer = await withRemoteFacts(deps, host, jobs, elsewhere, facts);
+  if ('needsFacts' in viewer) return viewer;
   if (isLocal && (loaded.some(mayTakeLong) || [...pack.files.values()].some(mayBeEncrypted)))
     return { handOver: queue };
 
-  const viewer = first ? borrowing(host, first, elsewhere) : host;
   const bundles = firstJob.stack
     ? await renderStack(deps, viewer, loaded, {
         clusters,
@@ -126,19 +129,4 @@ function routesOf(deps: Dependencies, stages: readonly Stage[]): ClusterRoute[] 
 /** A program or a download may take minutes, and a local activity holds up its workflow's signals and queries. */
 function mayTakeLong({ job: { sources, resolveDigests, encryptedValues } }: Loaded): boolean {
   return resolveDigests || encryptedValues.length > 0 || sources.some((source) => !typeOf(source).inProcess);
-}
-
-/** One worker makes the whole render. For a cluster that it cannot reach, it goes by the first one. */
-function borrowing(host: RenderHost, lender: string, unreachable: readonly ClusterRoute[]): RenderHost {
-  return {
-    ...host,
-    facts: async (cluster, release) => {
-      if (!unreachable.some((route) => route.cluster === cluster)) return host.facts(cluster, release);
-      const access = (): never => {
-        const message = `the chart uses "lookup", and no one worker reaches both ${lender} and ${cluster}`;
-        throw new WindlassError('PolicyDenied', `${message}: deploy them one at a time, with --context`);
-      };
-      return { ...(await host.facts(lender, release)), cluster, borrowedFrom: lender, access };
-    },
-  };
 }

@@ -1,7 +1,7 @@
 import type { Fields } from '../../model/kubernetes/object.js';
 import type { InventoryEntry } from '../../model/release/record.js';
 import type { Release } from '../../model/release/release.js';
-import type { RenderedChart } from '../../model/render/bundle.js';
+import type { Item, RenderedChart } from '../../model/render/bundle.js';
 import type { Job } from '../../model/render/job.js';
 import type { Piece } from '../../model/render/items.js';
 import type { RenderSettings } from '../../model/render/settings.js';
@@ -9,6 +9,7 @@ import type { SopsKeys } from '../../model/render/sops-keys.js';
 import type { Policy } from '../../model/settings/policy.js';
 import type { Part } from '../../source/documents/encrypted.js';
 import type { Tree } from '../../source/pack/tree.js';
+import type { ServedKinds } from '../kubernetes/discovery.js';
 
 /** What running a program takes. */
 export interface ToolHost {
@@ -38,10 +39,17 @@ export interface ClusterFacts {
   revisionOf(chart: ChartRelease): Promise<number>;
   /** What the release has there, by its record. */
   inventory: readonly InventoryEntry[];
-  /** Set when these are the facts of another cluster, as this worker cannot reach the right one. */
-  borrowedFrom?: string;
+  /** Undefined without a revision in force, and after a run that did not end well. */
+  lastRender(chart: string): Promise<LastRender | undefined>;
+  discovery: ServedKinds;
   /** A kubeconfig for `lookup`. Undefined in a render without a cluster; throws where the policy forbids it. */
   access(): Promise<string | undefined>;
+}
+
+/** A chart as the revision in force has it. */
+export interface LastRender {
+  revision: number;
+  items: Item[];
 }
 
 /** A chart's name and namespace. */

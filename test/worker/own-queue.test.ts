@@ -12,6 +12,8 @@ const CHART = { 'chart/Chart.yaml': 'apiVersion: v2\nname: small\nversion: 1.0.0
 const template = (value: string) => ({
   'chart/templates/made.yaml': `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: made}\ndata:\n  key: ${value}`,
 });
+const SMALL = { helm: { name: 'small', chart: './chart' } };
+const contextOf = (cluster: string) => (cluster === 'edge' ? context : main);
 const MADE = ['get', 'configmap/made', '-o', 'jsonpath={.data.key}', '-n'];
 let central: TestWorker;
 let edge: TestWorker;
@@ -110,6 +112,91 @@ test.concurrent(
     ]);
   },
 );
+
+/** A project whose environment `all` reaches both clusters in this order, and `first` only the first. */
+function overBoth(clusters: string[], parts: object, files: Record<string, string>) {
+  const name = uniqueName('open');
+  const environments = {
+    first: { namespace: name, stages: [{ clusters: clusters.slice(0, 1) }] },
+    all: { namespace: name, stages: [{ clusters }] },
+  };
+  const project = JSON.stringify({ version: 1, name, ...parts, environments });
+  const cwd = scratchFolder({ ...CHART, ...files, 'windlass.yaml': project });
+  const run = (...args: string[]) => windlass(args, { worker: central, cwd });
+  const made = (cluster: string) => kubectl('--context', contextOf(cluster), ...MADE, name);
+  return {
+    name,
+    run,
+    /** What the chart has made in each cluster after the deploy. */
+    async deploy(environment: 'first' | 'all', ...flags: string[]) {
+      const { exitCode, stdout, stderr } = await run('deploy', environment, ...flags);
+      expect(exitCode, stdout + stderr).toBe(0);
+      return Promise.all(environments[environment].stages.flatMap((stage) => stage.clusters.map(made)));
+    },
+  };
+}
+
+test.concurrent.for([
+  ['main', 'edge'],
+  ['edge', 'main'],
+])('a chart that is rendered by the worker of %s sees the history of %s', async (clusters) => {
+  const project = overBoth(
+    clusters,
+    { sources: [SMALL] },
+    template('{{ .Values.word }} {{ .Release.IsUpgrade }} {{ .Release.Revision }}'),
+  );
+  const deploy = (environment: 'first' | 'all', word: string) =>
+    project.deploy(environment, '--set', `word=${word}`);
+  expect(await deploy('first', 'a')).toEqual(['a false 1']);
+  expect(await deploy('all', 'b')).toEqual(['b true 2', 'b false 1']);
+  expect(await deploy('all', 'c')).toEqual(['c true 3', 'c true 2']);
+  expect(await deploy('all', 'c')).toEqual(['c true 3', 'c true 2']);
+});
+
+test.concurrent('each release of a stack sees the APIs and the history of each cluster', async () => {
+  const group = `${uniqueName('edge')}.example.com`;
+  const cluster = await kube(context);
+  const schema = { openAPIV3Schema: { type: 'object' } };
+  await cluster.create({
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `widgets.${group}` },
+    spec: {
+      ...{ group, scope: 'Namespaced', names: { kind: 'Widget', plural: 'widgets' } },
+      versions: [{ name: 'v1', served: true, storage: true, schema }],
+    },
+  });
+  await eventually(() => cluster.discovery.required(`${group}/v1`, 'Widget'));
+  const project = overBoth(
+    ['main', 'edge'],
+    {
+      releases: [
+        { name: 'plain', sources: [{ manifests: 'plain.json' }] },
+        { name: 'small', needs: ['plain'], sources: [SMALL] },
+      ],
+    },
+    {
+      'plain.json': JSON.stringify(configMap('plain')),
+      ...template(`is {{ .Release.IsUpgrade }} {{ .Capabilities.APIVersions.Has "${group}/v1" }}`),
+    },
+  );
+  expect(await project.deploy('first')).toEqual(['is false false']);
+  expect(await project.deploy('all')).toEqual(['is true false', 'is false true']);
+});
+
+test.concurrent('lookup stops a deploy to clusters that no one worker reaches', async () => {
+  const project = overBoth(
+    ['main', 'edge'],
+    { sources: [SMALL] },
+    template('is {{ lookup "v1" "ConfigMap" .Release.Namespace "there" | len }}'),
+  );
+  const { exitCode, stdout, stderr } = await project.run('deploy', 'all');
+  expect(exitCode).not.toBe(0);
+  expect(stdout + stderr).toMatch(/uses "lookup".* edge.*--context/s);
+  expect(await kubectl('get', 'configmaps', '-n', project.name, '-o', 'name')).toBe('');
+  const alone = await project.run('plan', 'all', '--context', 'main');
+  expect(alone.stdout + alone.stderr).toContain('ConfigMap');
+});
 
 test.concurrent(
   'the policy of the worker at the edge counts, and no other context can be named',

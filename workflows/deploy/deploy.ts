@@ -1,8 +1,10 @@
 // The workflows that change a release. All go through the pipeline.
 import { ApplicationFailure } from '@temporalio/workflow';
 import type { RenderRequest } from '../../activities/promote/load.js';
+import type { FactsQuery } from '../../activities/render/remote-facts.js';
 import { type Tombstone, tombstone } from '../../model/release/order.js';
-import type { Rendered } from '../../model/render/bundle.js';
+import type { ClusterRoute, Rendered } from '../../model/render/bundle.js';
+import type { ArtifactRef } from '../../model/run/artifact.js';
 import { type DeployInput, deployRequest, destroyRequest, rollbackRequest } from '../../model/run/request.js';
 import type { RunStatus } from '../../model/run/status.js';
 import { validated } from '../boundary.js';
@@ -48,11 +50,21 @@ async function render(request: RenderRequest, summary: string): Promise<Rendered
   const { git, upload } = request.source;
   const quick = !git && (upload?.bytes ?? 0) <= SMALL_UPLOAD;
   let result = await activities('read', summary, { quick }).render(request);
-  while ('handOver' in result) {
-    const { handOver: taskQueue, routes } = result;
-    result = await activities('read', summary, { taskQueue }).render({ ...request, routes });
+  let taskQueue: string | undefined;
+  let routes: ClusterRoute[] | undefined;
+  let facts: ArtifactRef[] | undefined;
+  // No history from before `needsFacts` holds that result, so all of them replay without a patch.
+  while ('handOver' in result || 'needsFacts' in result) {
+    if ('handOver' in result) ({ handOver: taskQueue, routes } = result);
+    else facts = await Promise.all(result.needsFacts.map((query) => readFacts(query, request)));
+    result = await activities('read', summary, { taskQueue }).render({ ...request, routes, facts });
   }
   return [result].flat();
+}
+
+function readFacts(query: FactsQuery, { caller }: RenderRequest): Promise<ArtifactRef> {
+  const summary = `Read the version, APIs and history of ${query.cluster}`;
+  return activities('read', summary, { taskQueue: query.taskQueue }).readClusterFacts({ query, caller });
 }
 
 /** Applies the stored bytes of a good revision. With `repair`, those of the last one, to undo drift. */

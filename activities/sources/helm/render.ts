@@ -33,14 +33,6 @@ export const render: Renderer<HelmSource> = async (source, outer) => {
     await Promise.all(clusters.map((each) => factsFor(chart, needs, each))),
     needs.lookup,
   );
-  for (const { cluster, borrowedFrom } of clusters.filter((facts) => facts.borrowedFrom)) {
-    const message = `was rendered for ${cluster} by the version, APIs and history of ${borrowedFrom}: no one worker reaches both`;
-    context.warn(
-      `chart ${name}`,
-      message,
-      'if the clusters differ, deploy them one at a time, with --context',
-    );
-  }
 
   const crds = [...(await manifestsAt(source.crds, context))];
   const parts: [Iterable<Piece>, Partial<Piece>][] = [[crds, { chartPart: 'crds' }]];

@@ -32,10 +32,7 @@ export interface ChartCall {
 }
 
 /** What a chart is told of one cluster. What the chart does not read is left out. */
-export interface ChartFacts extends Pick<
-  ClusterFacts,
-  'cluster' | 'borrowedFrom' | 'kubeVersion' | 'access'
-> {
+export interface ChartFacts extends Pick<ClusterFacts, 'cluster' | 'kubeVersion' | 'access'> {
   upgrade: boolean;
   revision?: number;
   served?: string[];

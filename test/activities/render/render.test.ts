@@ -93,7 +93,7 @@ test.concurrent('a chart for a cluster with a queue of its own is rendered and a
 });
 
 test.concurrent(
-  'one render is routed over clusters that no one worker reaches, and says what it assumed',
+  'one render is routed over clusters that no one worker reaches, and assumes nothing',
   async () => {
     const cwd = scratchFolder({
       ...chartFiles('web'),
@@ -114,9 +114,7 @@ test.concurrent(
       ['pinned', 'web'],
       ['api', 'web'],
     ]);
-    expect(findings.map(({ message }) => message).join()).toContain(
-      'rendered for main by the version, APIs and history of edge',
-    );
+    expect(findings.filter(({ check }) => check === 'render')).toEqual([]);
   },
 );
 
