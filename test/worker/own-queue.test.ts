@@ -172,7 +172,7 @@ test.concurrent('each release of a stack sees the APIs and the history of each c
     {
       releases: [
         { name: 'plain', sources: [{ manifests: 'plain.json' }] },
-        { name: 'small', needs: ['plain'], sources: [SMALL] },
+        { name: 'small', sources: [SMALL] },
       ],
     },
     {
