@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { invalidInput } from '../../model/failure.js';
 import { listed } from '../../model/text/words.js';
 import { decodeLossy } from '../../source/text.js';
-import { readKubeconfig, type ServerEntry, type UserEntry } from './kubeconfig.js';
+import { readKubeconfig, type ServerEntry, type UserEntry, type UserOrigin } from './kubeconfig.js';
 
 export const SERVICE_ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 
@@ -15,6 +15,7 @@ export interface Access {
   namespace?: string;
   cluster: ServerEntry & { server: string };
   user: UserEntry;
+  userOrigin?: UserOrigin;
 }
 
 export async function contextAccess(paths?: string, wanted?: string): Promise<Access> {
@@ -36,14 +37,15 @@ export async function contextAccess(paths?: string, wanted?: string): Promise<Ac
   if (!/^https?:/.test(server) || !URL.canParse(server)) {
     throw invalidInput({ place, cause: `context "${name}" names no cluster with an http(s) server address` });
   }
-  const user = context.user ? config.users.get(context.user) : {};
-  if (!user)
+  const entry = config.users.get(context.user ?? '');
+  if (context.user && !entry)
     throw invalidInput({ place, cause: `context "${name}" names the missing user "${context.user}"` });
   return {
     context: name,
     namespace: context.namespace || undefined,
     cluster: { ...cluster, server: server.replace(/\/+$/, '') },
-    user,
+    user: entry?.user ?? {},
+    userOrigin: entry?.origin,
   };
 }
 

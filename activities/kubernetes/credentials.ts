@@ -91,9 +91,10 @@ export class Credentials {
     this.oidc ??= { ...config };
     try {
       const { idToken } = await import('./oidc.js');
-      const token = await idToken(this.oidc);
+      const token = await idToken(this.oidc, this.access.userOrigin);
       return token && `Bearer ${token}`;
     } catch (error) {
+      if (error instanceof WindlassError) throw new WindlassError(error.type, `${place}: ${error.message}`);
       throw new WindlassError('Unreachable', `${place}: renewing the OIDC token failed: ${messageOf(error)}`);
     }
   }

@@ -63,12 +63,18 @@ export type ServerEntry = z.output<typeof serverEntry>;
 export type UserEntry = z.output<typeof userEntry>;
 export type ExecEntry = z.output<typeof execEntry>;
 
+/** The file that defines a user, and the user's name there. */
+export interface UserOrigin {
+  file: string;
+  name: string;
+}
+
 export interface Kubeconfig {
   files: string[];
   currentContext?: string;
   contexts: Map<string, z.output<typeof contextEntry>>;
   clusters: Map<string, ServerEntry>;
-  users: Map<string, UserEntry>;
+  users: Map<string, { user: UserEntry; origin: UserOrigin }>;
 }
 
 /** `paths` has the form of KUBECONFIG, which is its default. */
@@ -109,10 +115,17 @@ export async function readKubeconfig(paths?: string): Promise<Kubeconfig> {
       // A bare command is looked up on PATH.
       if (user.exec && /[\\/]/.test(user.exec.command))
         user.exec.command = resolve(dirname(file), user.exec.command);
-      merged.users.set(entry.name, user);
+      merged.users.set(entry.name, { user, origin: { file, name: entry.name } });
     }
   }
   return merged;
+}
+
+/** The entry as it is now, if the file can be read again, which a pipe cannot. */
+export async function readUser({ file, name }: UserOrigin): Promise<UserEntry | undefined> {
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return undefined;
+  const config = await readOne(file).catch(() => undefined);
+  return config?.users?.findLast((entry) => entry.name === name)?.user ?? undefined;
 }
 
 async function readOne(file: string): Promise<z.output<typeof kubeconfigFile>> {

@@ -1,32 +1,71 @@
 import { decodeJwt } from 'jose/jwt/decode';
+import pLimit from 'p-limit';
+import { memoised } from '../../model/data/keyed.js';
+import { WindlassError } from '../../model/failure.js';
 import { request } from '../../network/fetch.js';
 import { pemOf } from './access.js';
+import { readUser, type UserOrigin } from './kubeconfig.js';
+import { saveTokens, type Tokens, withFileLock, writablePath } from './stored-tokens.js';
 
 const RENEW_BEFORE_SECONDS = 10;
 
 /** The `config` of a kubeconfig's `auth-provider: oidc`. */
-export type OidcConfig = Partial<
-  Record<
-    | 'id-token'
-    | 'refresh-token'
-    | 'idp-issuer-url'
-    | 'client-id'
-    | 'client-secret'
-    | `idp-certificate-authority${'' | '-data'}`,
-    string
-  >
->;
+export type OidcConfig = Tokens &
+  Partial<
+    Record<
+      'idp-issuer-url' | 'client-id' | 'client-secret' | `idp-certificate-authority${'' | '-data'}`,
+      string
+    >
+  >;
 
-/** Renews the token if it has expired and can be renewed, and keeps the new tokens in `config`. */
-export async function idToken(config: OidcConfig): Promise<string | undefined> {
-  const {
-    'id-token': held,
-    'refresh-token': refresh,
-    'idp-issuer-url': issuer,
-    'client-id': client,
-  } = config;
-  if (!refresh || !issuer || !client) return held;
-  if (held && (decodeJwt(held).exp ?? 0) - RENEW_BEFORE_SECONDS > Date.now() / 1000) return held;
+/** The newest tokens, by the refresh token of a file that could not take them. Every connection shares them. */
+const unsaved = new Map<string, Tokens>();
+
+const queueOf = memoised((_file: string) => pLimit(1));
+
+function needsRenewal(config: OidcConfig): boolean {
+  const held = config['id-token'];
+  if (!config['refresh-token'] || !config['idp-issuer-url'] || !config['client-id']) return false;
+  return !held || (decodeJwt(held).exp ?? 0) - RENEW_BEFORE_SECONDS <= Date.now() / 1000;
+}
+
+/** Renews the token if it has expired and can be renewed, and keeps the new tokens in `config` and in its file. */
+export async function idToken(config: OidcConfig, origin?: UserOrigin): Promise<string | undefined> {
+  if (needsRenewal(config)) {
+    // A provider may take each refresh token only once, so connections and commands take turns.
+    await queueOf(origin?.file ?? '')(async () => {
+      const path = origin && (await writablePath(origin.file));
+      await (path ? withFileLock(path, () => renew(config, origin, path)) : renew(config, origin));
+    });
+  }
+  return config['id-token'];
+}
+
+/** Starts from the newest tokens, since kubectl or whoever had the last turn may have spent those in `config`. */
+async function renew(config: OidcConfig, origin?: UserOrigin, path?: string): Promise<void> {
+  const stored = origin && ((await readUser(origin))?.['auth-provider']?.config as OidcConfig | undefined);
+  const isSameLogin = (['idp-issuer-url', 'client-id'] as const).every(
+    (key) => stored?.[key] === config[key],
+  );
+  if (stored && isSameLogin) Object.assign(config, tokensOf(stored));
+  const inFile = config['refresh-token'] ?? '';
+  Object.assign(config, unsaved.get(inFile));
+  if (!needsRenewal(config)) return;
+
+  const tokens = await refreshed(config);
+  Object.assign(config, tokens);
+  unsaved.set(inFile, tokens);
+  // To fail here would lose the only live token.
+  if (path && (await saveTokens(path, inFile, tokens).catch(() => false))) unsaved.delete(inFile);
+  if (!tokens['id-token']) throw refused('its answer has no ID token');
+}
+
+function tokensOf(config: OidcConfig): Tokens {
+  return { 'id-token': config['id-token'], 'refresh-token': config['refresh-token'] };
+}
+
+async function refreshed(config: OidcConfig): Promise<Tokens> {
+  const { 'refresh-token': refresh = '', 'idp-issuer-url': issuer = '', 'client-id': client = '' } = config;
   const oidc = await import('openid-client');
   // As in kubectl, the kubeconfig decides whether its issuer is reached without TLS.
   const execute = issuer.startsWith('http:') ? [oidc.allowInsecureRequests] : [];
@@ -36,7 +75,18 @@ export async function idToken(config: OidcConfig): Promise<string | undefined> {
     execute,
     [oidc.customFetch]: (url, init) => request(url, { ...(init as RequestInit), ca }),
   });
-  const tokens = await oidc.refreshTokenGrant(provider, refresh);
-  Object.assign(config, { 'id-token': tokens.id_token, 'refresh-token': tokens.refresh_token ?? refresh });
-  return tokens.id_token;
+  const tokens = await oidc.refreshTokenGrant(provider, refresh).catch((error: unknown) => {
+    // The standard's answer to a dead token is invalid_grant, and Dex's is invalid_request.
+    const isFinal = error instanceof oidc.ResponseBodyError && /^(invalid|unauthorized)_/.test(error.error);
+    throw isFinal ? refused(error.error) : error;
+  });
+  return { 'id-token': tokens.id_token, 'refresh-token': tokens.refresh_token ?? refresh };
+}
+
+function refused(reason: string): WindlassError {
+  const fix = 'log in again, so that the kubeconfig gets a new id-token and refresh-token';
+  return new WindlassError(
+    'Refused',
+    `the OIDC provider does not renew the login (${reason})\n  fix: ${fix}`,
+  );
 }
