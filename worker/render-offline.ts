@@ -6,7 +6,7 @@ import { renderBundles } from '../activities/render/run.js';
 import { withSops } from '../activities/sops/program.js';
 import type { Bundle } from '../model/render/bundle.js';
 import { sortFindings, type Finding } from '../model/plan/finding.js';
-import { maskedObjects } from '../model/mask/masker.js';
+import { hasMask, maskedObjects, secretData } from '../model/mask/masker.js';
 import type { KubeObject } from '../model/kubernetes/object.js';
 import { unsuppliedSecrets } from '../model/preflight/secret-supply.js';
 import type { Overrides } from '../model/project/environment.js';
@@ -79,30 +79,27 @@ export async function renderOffline({
     );
     return { ...bundle, items: [...earlier, bundle].flatMap(({ items }) => items) };
   };
-  const objectsOf = ({ items, secretData }: Bundle): KubeObject[] => {
-    const objects = items.map(({ object }) => object);
-    return showSecrets ? objects : maskedObjects(objects, secretData);
-  };
-  return {
-    clusters: bundles.map((bundle) => ({
+  const clusters = bundles.map((bundle) => {
+    const objects = bundle.items.map(({ object }) => object);
+    return {
       cluster: bundle.cluster,
       release: loaded[0].job.stack && bundle.release.name,
-      objects: objectsOf(bundle),
-    })),
-    findings: sortFindings(
-      bundles.flatMap((bundle) => [
-        ...bundle.findings,
-        ...unsuppliedSecrets(withNeeds(bundle)),
-        ...(showSecrets ? [] : notForKubectl(bundle)),
-      ]),
-    ),
+      objects: showSecrets ? objects : maskedObjects(objects, bundle.secretData),
+    };
+  });
+  return {
+    clusters,
+    findings: sortFindings([
+      ...bundles.flatMap((bundle) => [...bundle.findings, ...unsuppliedSecrets(withNeeds(bundle))]),
+      ...clusters.flatMap(({ cluster, objects }) => notForKubectl(cluster, objects)),
+    ]),
   };
 }
 
 /** Masks are expected beside a Secret. Without one, the user is told before the API server refuses them. */
-function notForKubectl({ cluster, items, decrypted = [] }: Bundle): Finding[] {
-  if (decrypted.length === 0 || items.some(({ object }) => object.kind === 'Secret')) return [];
-  const [message, fix] = ['has masks in place of decrypted values', 'to apply it, pass --show-secrets'];
+function notForKubectl(cluster: string, objects: KubeObject[]): Finding[] {
+  if (secretData(objects).length > 0 || !objects.some(hasMask)) return [];
+  const [message, fix] = ['has masks in place of secret values', 'to apply it, pass --show-secrets'];
   return [{ check: 'render', severity: 'warn', cluster, object: 'the output', message, fix }];
 }
 

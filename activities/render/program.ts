@@ -32,7 +32,8 @@ export function admitProgram(language: string, source: ProgramSource, context: R
   const shown = tree.show(key);
   if (!context.settings.programs) {
     const cause = `this worker does not run ${language} programs, which can read any file that it can`;
-    const fix = 'set render.programs to true in its configuration, or deploy the output of "windlass render"';
+    const fix =
+      'set render.programs to true in its configuration, or deploy the output of "windlass render --show-secrets"';
     throw new WindlassError('PolicyDenied', `${shown}: ${cause}\n  fix: ${fix}`);
   }
   const modules = [...tree.under(key).keys()].filter((path) => path.endsWith('.k'));

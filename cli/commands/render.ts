@@ -20,7 +20,7 @@ async function render(environment: string | undefined, flags: RenderFlags): Prom
 
 export function define(command: Command): void {
   addSourceFlags(command)
-    .option('--show-secrets', "print Secrets' values, which are otherwise masked")
+    .option('--show-secrets', 'print secret values, which are otherwise masked')
     .option('--json', 'print one JSON object')
     .action(render);
 }

@@ -8,6 +8,8 @@ import { Finder, formsOf } from './values.js';
 export const MASK = '(masked)';
 export const HIDDEN = '(hidden)';
 
+const MASKED_LABEL = 'windlass.dev/masked';
+
 /** Gives what stands in place of one secret. */
 export type Cover = (secret: string) => string;
 
@@ -101,15 +103,11 @@ export function covered(text: string, spans: readonly Span[], cover: Cover): str
   return parts.join('') + text.slice(merged.at(-1)?.[1] ?? 0);
 }
 
-/**
- * Objects as `render` prints them. The mask is not base64, so no API server accepts a masked Secret, and whoever pipes
- * the output to kubectl notices. Without a Secret nothing would tell them, so such a release is printed as it is.
- */
+/** Objects as `render` prints them. */
 export function maskedObjects(
   objects: readonly KubeObject[],
   moreData: readonly string[] = [],
 ): KubeObject[] {
-  if (secretData(objects).length + moreData.length === 0) return [...objects];
   const masker = new Masker(objects, moreData);
   return objects.map((object) => maskedManifest(object, masker));
 }
@@ -118,9 +116,11 @@ export function maskedObjects(
 export function maskedManifest(object: KubeObject, masker: Masker): KubeObject {
   const masked = maskedObject(object, masker);
   if (groupKind(object) === 'Secret' || sameValue(masked, object)) return masked;
-  const labels = { ...masked.metadata.labels, 'windlass.dev/masked': 'to apply this, pass --show-secrets' };
+  const labels = { ...masked.metadata.labels, [MASKED_LABEL]: 'to apply this, pass --show-secrets' };
   return { ...masked, metadata: { ...masked.metadata, labels } };
 }
+
+export const hasMask = ({ metadata }: KubeObject): boolean => MASKED_LABEL in (metadata.labels ?? {});
 
 export function maskedObject(object: KubeObject, masker: Masker): KubeObject {
   const { apiVersion, kind } = object;

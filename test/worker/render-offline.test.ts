@@ -31,7 +31,17 @@ test('a render warns of a Secret that nothing supplies, until it is declared', a
   expect(await findings({ secrets: [{ name: 'db', supply: 'external' }] })).toEqual([]);
 });
 
-test("a copy of a Secret's value is masked too, and a release without Secrets can be piped to kubectl", async () => {
+test('a password is masked with a warning in a release that has no Secret, unless it is asked for', async () => {
+  const api = deployment('api', { container: { env: [{ name: 'DB_PASSWORD', value: 'hunter22' }] } });
+  const source = { pack: await packPaths(['-'], { stdin: Buffer.from(JSON.stringify(api)) }) };
+  const input = { source, request: { name: 'app' }, findTool };
+  const [masked, shown] = [await renderOffline(input), await renderOffline({ ...input, showSecrets: true })];
+  expect(JSON.stringify(masked)).not.toContain('hunter22');
+  expect(masked.findings).toMatchObject([{ severity: 'warn', fix: 'to apply it, pass --show-secrets' }]);
+  expect([asYaml(shown), shown.findings]).toEqual([expect.stringContaining('hunter22'), []]);
+});
+
+test("a copy of a Secret's value is masked too, and only objects without a mask can be piped to kubectl", async () => {
   const rendered = async (...objects: object[]) => {
     const stdin = Buffer.from(objects.map((object) => JSON.stringify(object)).join('\n---\n'));
     const source = { pack: await packPaths(['-'], { stdin }) };
@@ -41,7 +51,8 @@ test("a copy of a Secret's value is masked too, and a release without Secrets ca
   expect(await rendered(copy, secret('s', { a: 'hunter22' }))).toContain(
     'login: me (masked)\n  password: (masked)',
   );
-  expect(await rendered(copy)).not.toContain('(masked)');
+  expect(await rendered(copy)).toContain('login: me hunter22\n  password: (masked)');
+  expect(await rendered(configMap('plain'))).not.toContain('masked');
 
   const masked = parseAllDocuments(await rendered(copy, secret('s', { a: 'hunter22' }), configMap('plain')));
   const tryOut = async (name: string) => {
