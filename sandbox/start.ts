@@ -20,6 +20,7 @@ import {
   type SandboxWorker,
   writeState,
 } from './sandbox.js';
+import { workerVariables } from './worker-variables.js';
 
 export interface Sandbox extends SandboxState {
   /** These two can be stopped and started again, on the same ports and data. */
@@ -121,7 +122,10 @@ export async function startSandbox({ home, clusters, worker }: SandboxOptions): 
   }
 }
 
-/** As in embedded mode, the only caller is the user: programs may be rendered, and nothing is scheduled. */
+/**
+ * Any user of the machine can call this worker, but a program reaches it only through the artifact store, since it
+ * fetches no git remote. Nothing is scheduled.
+ */
 const DEFAULT_CONFIG = { version: 1, render: { programs: true }, scans: { clusters: [] } };
 
 /** `windlass worker` on the sandbox's Temporal and clusters, not yet started. */
@@ -132,14 +136,12 @@ async function sandboxWorker(
 ): Promise<Daemon> {
   const file = config ?? join(folder, 'worker.yaml');
   if (!config) await writeFile(file, JSON.stringify(DEFAULT_CONFIG));
-  // The credentials of another Temporal would switch TLS on.
-  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('TEMPORAL_'));
   return new Daemon({
     name: 'worker',
     folder,
     program: process.execPath,
     args: [builtModule('cli/windlass.js'), 'worker', '--config', file, ...(watch ? ['--watch'] : [])],
-    env: { ...Object.fromEntries(inherited), ...env, WINDLASS_LOG: 'info' },
+    env: { ...workerVariables(process.env, config !== undefined), ...env, WINDLASS_LOG: 'info' },
     ready: async () => (await readFile(join(folder, 'worker.log'), 'utf8')).includes('"worker started"'),
   });
 }

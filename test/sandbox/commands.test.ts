@@ -19,8 +19,12 @@ test('the variables of `sandbox up` are all that a deploy needs, and `down` leav
   const own = (...args: string[]) => windlass(args, { worker: { env } });
 
   const script = 'eval "$("$@" sandbox up)" && "$@" deploy -f app.json --name app -n app --json';
-  const { stdout } = await execa('sh', ['-c', script, 'sh', process.execPath, CLI], { cwd, env });
+  const { stdout } = await execa('sh', ['-c', script, 'sh', process.execPath, CLI], {
+    cwd,
+    env: { ...env, DB_PASSWORD: 'hunter22' },
+  });
   expect(JSON.parse(stdout).outcome).toBe('succeeded');
+  expect(readFileSync(`/proc/${livePid(folder, 'worker')}/environ`, 'utf8').includes('hunter22')).toBe(false);
   expect(readFileSync(env.KUBECONFIG, 'utf8')).toBe('mine');
   expect(await own('sandbox', 'up')).toMatchObject({
     exitCode: 0,
