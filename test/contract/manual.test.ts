@@ -46,6 +46,11 @@ test('the tutorial and the guides stay under 10,000 words', () => {
   expect(words.length).toBeLessThan(10_000);
 });
 
+test('a guide that starts a worker or a server in the background shows how to wait for it', () => {
+  for (const page of [TUTORIAL, ...GUIDES])
+    expect(readPage(page), page).not.toMatch(/windlass .* &\n(?!(export .*\n)*until )/);
+});
+
 test('every link leads to a file, and to a heading of it', () => {
   const besideTheCode = [
     'activities',

@@ -35,8 +35,6 @@ beforeAll(async () => {
       },
       PATH: `${bin}${delimiter}${process.env.PATH}`,
       WINDLASS_CACHE: cacheFolder(process.env),
-      // A guide goes on as soon as it has started a worker, where a reader would wait for it.
-      WINDLASS_CONNECT_TIMEOUT: '8m',
     },
   });
   sandboxEnv = (await sandboxUp({ home: sharedHome, clusters: 1, worker: {}, attached: true })).env;
