@@ -34,7 +34,8 @@ serviceAccount:
 clusterRole: cluster-admin
 
 resources:
-  requests: { cpu: 250m, memory: 512Mi }
+  # With less than half a core, a worker can miss its heartbeat while it plans the largest render.
+  requests: { cpu: 500m, memory: 512Mi }
   # Node takes half of this for its heap, and to change all of the largest render takes more than 1 GiB of that.
   limits: { memory: 4Gi }
 # The image runs under any uid, so the chart leaves that to it, or to OpenShift.
