@@ -6,7 +6,7 @@ import { messageOf } from '../model/failure.js';
 import { mergeResults, readResults, tablesOf, writeReport } from './report.js';
 import type { RecordedResult, Scenario } from './scenario.js';
 import { argoCd, blocked, boutique } from './rows/bundles.js';
-import { containers, delayed, embedded, reads } from './rows/embedded.js';
+import { containers, delayed, embedded, reads, warm } from './rows/embedded.js';
 import { followers } from './rows/followers.js';
 import { large } from './rows/large.js';
 import { help, lastPod } from './rows/latency.js';
@@ -22,6 +22,7 @@ import { apps, workloadOf } from './workload.js';
 
 const SCENARIOS: Record<string, Scenario> = {
   embedded,
+  warm,
   delayed,
   containers,
   reads,

@@ -15,11 +15,13 @@ import { probedApps, workloadOf } from '../workload.js';
 const APPS = 12;
 const ROUND_TRIP_MS = 30;
 
+type Timer = (command: string[], exitCodes?: number[]) => Promise<Sample>;
+
 /** Someone who has never run Windlass. Their engine is stopped once `work` is done. */
 async function withNewHome<T>(
   testbed: Testbed,
   more: Record<string, string>,
-  work: (time: (command: string[], exitCodes?: number[]) => Promise<Sample>) => Promise<T>,
+  work: (time: Timer) => Promise<T>,
 ): Promise<T> {
   const env = { ...more, TEMPORAL_ADDRESS: '', WINDLASS_TASK_QUEUE: '', WINDLASS_HOME: testbed.folder() };
   try {
@@ -33,11 +35,13 @@ interface Setting {
   env?: Record<string, string>;
   cluster?: Cluster;
   container?: object;
+  /** Through the testbed's worker, to show what running embedded costs. */
+  isWarm?: boolean;
 }
 
 /** A first deploy from a new home, and then one that replaces every pod. */
 async function twoDeploys(testbed: Testbed, rounds: number, setting: Setting = {}): Promise<Timings[]> {
-  const { env = {}, cluster = testbed.cluster, container } = setting;
+  const { env = {}, cluster = testbed.cluster, container, isWarm } = setting;
   const steps = ['first', 'second'].map((version) => {
     const workload = workloadOf(testbed, probedApps(APPS, version, container));
     return { workload, timings: {} as Timings, same: new SameObjects(cluster, workload.objects) };
@@ -45,12 +49,15 @@ async function twoDeploys(testbed: Testbed, rounds: number, setting: Setting = {
   for (let round = 0; round < rounds; round++) {
     for (const tool of rotated([WINDLASS, await helm()], round)) {
       const namespace = await testbed.namespace(undefined, cluster);
-      await withNewHome(testbed, env, async (time) => {
+      const deploys = async (time: Timer): Promise<void> => {
         for (const { workload, timings, same } of steps) {
           (timings[tool.name] ??= []).push(await time(tool.deploy(workload, namespace)));
           await same.check(tool.name, namespace);
         }
-      });
+      };
+      await (isWarm
+        ? deploys((command) => testbed.time(command, { quiet: true }))
+        : withNewHome(testbed, env, deploys));
       // A real node holds only so many pods.
       if (container)
         await testbed.run([await findTool('kubectl'), 'delete', 'namespace', namespace], { env });
@@ -72,6 +79,17 @@ export const embedded: Scenario = {
   rounds: 5,
   crowds: true,
   run: async (testbed, { rounds }) => rowsOf('embedded', '', await twoDeploys(testbed, rounds), [2, 0.9]),
+};
+
+export const warm: Scenario = {
+  rounds: 5,
+  crowds: true,
+  run: async (testbed, { rounds }) =>
+    (await twoDeploys(testbed, rounds, { isWarm: true })).map((timings, index) => ({
+      name: index === 0 ? 'warm-first' : 'warm-next',
+      title: `Warm, ${3 * APPS} objects: the ${index === 0 ? 'first' : 'next'} deploy`,
+      timings,
+    })),
 };
 
 export const delayed: Scenario = {
