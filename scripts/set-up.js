@@ -8,4 +8,5 @@ const modified = (path) => statSync(new URL(path, root), { throwIfNoEntry: false
 if (modified('node_modules/.package-lock.json') < modified('package-lock.json')) {
   execSync('npm ci --ignore-scripts --include=dev', { cwd: root, stdio: 'inherit' });
 }
-await import('./build.js');
+// Suites that run side by side must not rebuild what another is running.
+if (!process.env.WINDLASS_BUILT) await import('./build.js');

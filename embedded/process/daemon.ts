@@ -28,7 +28,8 @@ export class Daemon {
   async start(): Promise<void> {
     const { name, folder, env, ready = async () => true } = this.spec;
     // The user's own ETCD_*, TEMPORAL_* and proxy variables must not steer these servers.
-    const inherited = { PATH: process.env.PATH, HOME: process.env.HOME, TMPDIR: process.env.TMPDIR };
+    const { PATH, HOME, TMPDIR, GOMAXPROCS } = process.env;
+    const inherited = { PATH, HOME, TMPDIR, GOMAXPROCS };
     const child = (this.child = spawnRecorded(this.spec, { cwd: folder, env: { ...inherited, ...env } }));
 
     let ending: string | undefined;

@@ -1,5 +1,5 @@
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { runningSandbox, sandboxDown, sandboxUp } from '../../sandbox/sandbox.js';
 import { findTool } from '../../embedded/tools/find.js';
@@ -11,6 +11,8 @@ export default async function setUp(): Promise<() => Promise<void>> {
   if (given && (runningSandbox(given)?.contexts.length ?? 0) < 2) {
     throw new Error(`WINDLASS_TEST_SANDBOX is ${given}, where no sandbox with two clusters is running`);
   }
+  // The tests keep every core busy, and there Go's servers spend a third less CPU with fewer threads.
+  process.env.GOMAXPROCS ??= String(Math.ceil(availableParallelism() / 2));
   const recorder = process.env.WINDLASS_RECORD_HISTORIES ? await import('../replay/record.js') : undefined;
   const recording = recorder?.recordingFolder();
   // Fetched now, so that no test's deadline runs meanwhile.

@@ -28,7 +28,7 @@ export async function buildOf(commit: string): Promise<Build> {
     rmSync(folder, { recursive: true, force: true });
     mkdirSync(folder);
     await execa('git', ['archive', commit], { cwd, buffer: false }).pipe('tar', ['-x', '-C', folder]);
-    await execa(process.execPath, ['scripts/set-up.js'], { cwd: folder });
+    await execa(process.execPath, ['scripts/set-up.js'], { cwd: folder, env: { WINDLASS_BUILT: '' } });
     writeFileSync(finished, '');
   });
   const client = await import(pathToFileURL(join(folder, 'dist/client/index.js')).href);
