@@ -1,5 +1,6 @@
 import type { KnownCluster } from '../model/api/resources.js';
 import type { ArtifactRef } from '../model/run/artifact.js';
+import type { PublicKey } from '../store/public-key.js';
 import type { Dependencies } from './dependencies.js';
 
 export interface WorkerTraits {
@@ -28,6 +29,10 @@ export function describeClusters({
     const holds = (named?: string): boolean => (named ? named === each.name : each.default);
     return { ...each, tenants: tenants && holds(tenants.cluster), registries: holds(registries?.cluster) };
   });
+}
+
+export function readPublicKey({ artifacts }: Dependencies): PublicKey {
+  return artifacts.publicKey;
 }
 
 /** Heals a store that was emptied, and writes to it as a deploy would. */

@@ -1,7 +1,7 @@
 import { applyStep, awaitStep, pruneStep, runHooks } from './apply/steps.js';
 import type { Dependencies } from './dependencies.js';
 import { readRegistrySettings } from './registry/settings.js';
-import { checkStore, describeClusters, describeWorker } from './describe-worker.js';
+import { checkStore, describeClusters, describeWorker, readPublicKey } from './describe-worker.js';
 import { asActivities } from './lifecycle.js';
 import { observeRegistry, registryFromRecord } from './registry/observation.js';
 import { makePlan } from './plan/make-plan.js';
@@ -71,6 +71,7 @@ const functions = {
   confirmOrigin,
   compareInput,
   checkStore,
+  readPublicKey,
   notify,
   writeBack,
   ...follow,

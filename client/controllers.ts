@@ -4,6 +4,7 @@ import type { Backend } from './backend.js';
 import { followersOf } from './followers.js';
 import { registriesOf } from './registries.js';
 import { rollsOf } from './rolls.js';
+import { showDirectly } from './shown-values.js';
 import { tenantsOf } from './tenant-api.js';
 import { findTenant, settledTenant } from './tenants.js';
 
@@ -13,11 +14,13 @@ export interface Controllers extends Pick<Windlass, 'followers' | 'tenants' | 'r
 }
 
 export function controllersOf(backend: Backend): Controllers {
+  const show = showDirectly(backend);
   return {
     followers: followersOf(backend),
-    tenants: tenantsOf(backend),
+    tenants: tenantsOf(backend, show),
     rolls: rollsOf(backend),
     registries: registriesOf(backend),
-    settleTenant: (from, onChange) => settledTenant(() => findTenant(backend, from), from, onChange),
+    settleTenant: (from, onChange) =>
+      settledTenant(() => findTenant(backend, from), from, onChange).then(show),
   };
 }

@@ -5,6 +5,7 @@ import {
   type RegistrySpec,
   type RegistryStatus,
 } from '../model/registry/resource.js';
+import { secretsInRegistry } from '../model/registry/secrets.js';
 import { validateRegistry } from '../model/registry/validate.js';
 import type { ResourceName } from '../model/controller/kind.js';
 import { RESOURCE_MESSAGES } from '../model/controller/messages.js';
@@ -15,7 +16,7 @@ import { requireWorker } from './workers.js';
 
 /** MCP registries without a custom resource. One that has a resource is changed through that resource only. */
 export interface Registries {
-  /** Creates or changes a registry. Resolves once Temporal has the spec; `get` says what came of it. */
+  /** Creates or changes a registry, unless its spec spells out a secret. Resolves once Temporal has the spec; `get` says what came of it. */
   apply(registry: ResourceName & { spec: RegistrySpec }): Promise<void>;
   /** Undefined until the first reconcile of a new registry, and once one has been removed. */
   get(registry: ResourceName): Promise<RegistryStatus | undefined>;
@@ -39,6 +40,8 @@ export function registriesOf(backend: Backend): Registries {
     async apply({ spec, ...registry }) {
       const checked = validateRegistry(registry.name, spec);
       if ('problems' in checked) throw invalidInput(...checked.problems);
+      const secrets = secretsInRegistry(checked.spec);
+      if (secrets.length > 0) throw invalidInput(...secrets);
       await send(registry, RESOURCE_MESSAGES.apply, checked);
     },
     async get(registry) {

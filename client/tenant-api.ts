@@ -6,6 +6,7 @@ import { refusalShown, type TenantStatus } from '../model/tenant/status.js';
 import type { Backend } from './backend.js';
 import type { FullStatus } from './report.js';
 import { type RollOptions, type Rolls, rollsOf } from './rolls.js';
+import { showDirectly } from './shown-values.js';
 import {
   applyTenant,
   createTenant,
@@ -63,20 +64,20 @@ export interface Tenants {
   roll(options: FollowedRoll): Promise<RollResult>;
 }
 
-export function tenantsOf(backend: Backend): Tenants {
+export function tenantsOf(backend: Backend, show = showDirectly(backend)): Tenants {
   return {
-    create: async (tenant) => createTenant(backend, tenant),
-    apply: async (tenant) => applyTenant(backend, tenant),
-    patch: async (patch) => patchTenant(backend, patch),
+    create: async (tenant) => createTenant(backend, tenant).then(show),
+    apply: async (tenant) => applyTenant(backend, tenant).then(show),
+    patch: async (patch) => patchTenant(backend, patch).then(show),
     plan: (tenant) => planTenant(backend, tenant),
-    suspend: async (tenant) => suspendTenant(backend, tenant, true),
-    resume: async (tenant) => suspendTenant(backend, tenant, false),
-    delete: (options) => updateTenant(backend, 'delete', options),
-    restore: (name) => updateTenant(backend, 'restore', name),
-    reconcile: (options) => updateTenant(backend, 'reconcile', options),
+    suspend: async (tenant) => suspendTenant(backend, tenant, true).then(show),
+    resume: async (tenant) => suspendTenant(backend, tenant, false).then(show),
+    delete: (options) => updateTenant(backend, 'delete', options).then(show),
+    restore: (name) => updateTenant(backend, 'restore', name).then(show),
+    reconcile: (options) => updateTenant(backend, 'reconcile', options).then(show),
     settled: async (accepted) =>
-      unlessRefused(await settledTenant(() => findTenant(backend, accepted), accepted)),
-    get: (name) => getTenant(backend, name),
+      show(unlessRefused(await settledTenant(() => findTenant(backend, accepted), accepted))),
+    get: (name) => getTenant(backend, name).then(show),
     list: (filter) => listTenants(backend, filter),
     page: (options) => pageOfTenants(backend, options),
     roll: (options) => rollToEnd(rollsOf(backend), options),

@@ -167,7 +167,7 @@ export function applyTenant(backend: Backend, options: TenantOptions): Promise<T
   const takesUpForgotten = spec !== undefined && terms.ifGeneration === undefined;
   return change(backend, { ...terms, takesUpForgotten }, async (living) => ({
     labels,
-    spec: await sealedSpec(backend, terms, wholeSpec(terms, spec, living)),
+    spec: await sealedSpec(backend, terms, wholeSpec(terms, spec, living), living?.spec),
   }));
 }
 
@@ -207,7 +207,7 @@ export async function planTenant(
   const address = addressOf(backend, name);
   const living = unlessGone(await findTenant(backend, name));
   const { workflowId } = living ? await translated(locate(backend.temporal, address)) : {};
-  const spec = await sealedSpec(backend, name, wholeSpec(name, given, living));
+  const spec = await sealedSpec(backend, name, wholeSpec(name, given, living), living?.spec);
   const status = await translated(
     backend.temporal.workflow.execute<(input: unknown) => Promise<RunStatus>>('planTenant', {
       workflowId: `plan-tenant-${name.name}-${randomUUID().slice(0, 8)}`,

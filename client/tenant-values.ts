@@ -1,10 +1,20 @@
 // Only a worker can seal a tenant's values or open them, and they travel to it and back past history.
 import type { ResourceName } from '../model/controller/kind.js';
+import { sameValue } from '../model/data/canonical.js';
 import { invalidInput, parseInput } from '../model/failure.js';
 import { type Fields, isFields } from '../model/kubernetes/object.js';
 import { mergePatch } from '../model/tenant/patch.js';
-import { OPEN_VALUES, SEAL_VALUES, sealedIn, type ValuesUpload } from '../model/tenant/sealed-values.js';
+import {
+  belongToServer,
+  OPEN_VALUES,
+  SEAL_VALUES,
+  SEALED_VALUES,
+  sealedIn,
+  type ValuesUpload,
+} from '../model/tenant/sealed-values.js';
+import { secretsBesideValues } from '../model/tenant/secrets.js';
 import { tenantSpec } from '../model/tenant/spec.js';
+import type { PublicKey } from '../store/public-key.js';
 import { newRecipient, type SealedAnswer } from '../store/recipient.js';
 import type { Backend } from './backend.js';
 import { newId } from './ids.js';
@@ -24,16 +34,50 @@ function ask<Result>(backend: Backend, type: string, request: object): Promise<R
 async function seal(
   backend: Backend,
   { namespace, name }: ResourceName,
-  content: Omit<ValuesUpload, 'tenant'>,
+  given: Omit<ValuesUpload, 'tenant'>,
 ): Promise<Fields> {
-  const text = JSON.stringify({ tenant: { namespace, name }, ...content } satisfies ValuesUpload);
-  return ask(backend, SEAL_VALUES, { upload: await uploadBytes(backend, Buffer.from(text)) });
+  const content: ValuesUpload = { tenant: { namespace, name }, ...given };
+  const upload = backend.mediator
+    ? await uploadBytes(backend, Buffer.from(JSON.stringify(content)))
+    : await backend.uploads.inline(await execute<PublicKey>(backend, 'readPublicKey', {}), content);
+  return ask(backend, SEAL_VALUES, { upload });
 }
 
-/** The spec as it is sent: by a server, with its values sealed. */
-export async function sealedSpec(backend: Backend, tenant: ResourceName, spec: Fields): Promise<Fields> {
-  if (!backend.mediator || Object.keys(checked(spec.values)).length === 0) return spec;
-  return { ...spec, values: await seal(backend, tenant, { values: checked(spec.values) }) };
+function refuseSecrets(given: Fields): void {
+  const secrets = secretsBesideValues(given);
+  if (secrets.length > 0) throw invalidInput(...secrets);
+}
+
+function ofServer(cause: string): Error {
+  const fix = 'go through the server, or apply the spec with its values in full';
+  return invalidInput({ place: 'spec.values', cause, fix });
+}
+
+async function withSealedValues(
+  backend: Backend,
+  tenant: ResourceName,
+  spec: Fields,
+  held?: Fields,
+): Promise<Fields> {
+  const values = checked(spec.values);
+  const count = Object.keys(values).length;
+  // To seal what the tenant has in the clear would hide nothing, and make a new generation of the same spec.
+  if (count === 0 || (!backend.mediator && sameValue(values, held?.values))) return spec;
+  if (backend.mediator || !belongToServer(values))
+    return { ...spec, values: await seal(backend, tenant, { values }) };
+  if (count > 1) throw ofServer(`have keys beside "${SEALED_VALUES}", which a server has sealed`);
+  return spec;
+}
+
+/** The spec as it is sent, with its values sealed. `held` is the one that the tenant has. */
+export async function sealedSpec(
+  backend: Backend,
+  tenant: ResourceName,
+  spec: Fields,
+  held?: Fields,
+): Promise<Fields> {
+  refuseSecrets(spec);
+  return withSealedValues(backend, tenant, spec, held);
 }
 
 /** Values that are sealed stay so. */
@@ -43,15 +87,13 @@ export async function patchedSpec(
   spec: Fields | undefined,
   patch: Fields,
 ): Promise<Fields> {
+  refuseSecrets(patch);
   const merged = mergePatch(spec, patch);
   if (patch.values === undefined) return merged;
-  if (!isFields(patch.values) || !sealedIn(spec?.values)) return sealedSpec(backend, tenant, merged);
-  if (!backend.mediator)
-    throw invalidInput({
-      place: 'spec.values',
-      cause: 'are sealed by a server, and only that can patch them',
-      fix: 'go through the server, or apply the spec with its values in full',
-    });
+  if (!isFields(patch.values) || !sealedIn(spec?.values))
+    return withSealedValues(backend, tenant, merged, spec);
+  if (!backend.mediator && belongToServer(spec?.values))
+    throw ofServer('are sealed by a server, and only that can patch them');
   checked(merged.values);
   const values = await seal(backend, tenant, { values: checked(spec?.values), patch: patch.values });
   return { ...merged, values };

@@ -10,7 +10,7 @@ import { FOLDERS, damaged, readEnvelope, seal, sha256 } from './envelope.js';
 import { windlassHome } from './home.js';
 import { createKeyFile, keyRing, lastingSecrets, readKeyFile } from './key-file.js';
 import { type LastingCipher, lastingCipher } from './lasting.js';
-import { SEALING, publishKey } from './public-key.js';
+import { type PublicKey, SEALING, publishKey } from './public-key.js';
 import { UNWRITTEN_REPORT, writeReport } from './reports.js';
 
 /** Counted as JSON text. Parsed, it takes a few times as much. */
@@ -37,6 +37,9 @@ export interface Artifacts {
   get<T>(kind: string, ref: ArtifactRef): Promise<T>;
   /** What a caller sealed. Anyone can have made it. */
   openUpload(ref: ArtifactRef): Promise<Buffer>;
+  /** The same, of what a caller sealed to `publicKey` and sent in its request. */
+  openInline(sealed: string): Promise<Buffer>;
+  publicKey: PublicKey;
   /** A keyed hash, in hex. All workers of one key file agree on it, before and after a rotation. */
   fingerprint(text: string): string;
   lasting: LastingCipher;
@@ -102,22 +105,34 @@ export async function openArtifacts(options: ArtifactOptions = {}): Promise<Arti
       }
       const { name, key, header, blob, open } = await fetchWithKey(FOLDERS.upload, ref);
       if (ref.id !== `upload-${sha256(blob)}`) throw damaged(blobs, name);
-      const { compactDecrypt } = await import('jose/jwe/compact/decrypt');
-      const allowed = { keyManagementAlgorithms: [SEALING.alg], contentEncryptionAlgorithms: [SEALING.enc] };
-      const { plaintext } = await compactDecrypt(String(header.sealedKey), key.privateKey, allowed).catch(
-        () => {
-          throw damaged(blobs, name);
-        },
-      );
-      return open(plaintext, 'upload');
+      const contentKey = await decrypted(String(header.sealedKey), key.privateKey).catch(() => {
+        throw damaged(blobs, name);
+      });
+      return open(contentKey, 'upload');
     },
 
+    async openInline(sealed) {
+      const tries = [current, next, ...previous].map(({ privateKey }) => decrypted(sealed, privateKey));
+      const content = await Promise.any(tries).catch(() => {
+        const cause = 'the request is damaged, or sealed to a key that this worker lacks';
+        throw new WindlassError('Unreadable', `${cause}\n  fix: give every worker the same key file`);
+      });
+      return Buffer.from(content);
+    },
+
+    publicKey: current.publicKey,
     fingerprint: (text) => createHmac('sha256', keyFile.fingerprint).update(text).digest('hex'),
     lasting: lastingCipher(lastingSecrets(keyFile)),
     publish: async (report, writing) =>
       (await writeReport(blobs, report).catch(tolerated(writing))) ?? UNWRITTEN_REPORT,
     announceKey,
   };
+}
+
+async function decrypted(jwe: string, key: PublicKey & { d: string }): Promise<Uint8Array> {
+  const { compactDecrypt } = await import('jose/jwe/compact/decrypt');
+  const allowed = { keyManagementAlgorithms: [SEALING.alg], contentEncryptionAlgorithms: [SEALING.enc] };
+  return (await compactDecrypt(jwe, key, allowed)).plaintext;
 }
 
 function tolerated({ storeOptional }: PutOptions = {}): (error: unknown) => undefined {

@@ -41,12 +41,11 @@ export async function findPublicKey(blobs: Blobs, pinned?: string): Promise<Publ
   if (typeof key?.x !== 'string' || typeof key.y !== 'string') {
     throw new WindlassError('Unreadable', `${NAME} in ${place} is damaged\n  fix: restart a worker`);
   }
-  if (pinned && !pinned.split(',').some((id) => id.trim() === keyId(key))) {
-    const message = `${place} offers the key ${keyId(key)}, which WINDLASS_KEY_IDS does not list`;
-    throw new WindlassError(
-      'Unreadable',
-      `${message}\n  fix: ask who runs the workers whether it was rotated`,
-    );
-  }
-  return { kty: 'EC', crv: 'P-256', x: key.x, y: key.y };
+  return unlessUnpinned({ kty: 'EC', crv: 'P-256', x: key.x, y: key.y }, place, pinned);
+}
+
+export function unlessUnpinned(key: PublicKey, from: string, pinned?: string): PublicKey {
+  if (!pinned || pinned.split(',').some((id) => id.trim() === keyId(key))) return key;
+  const message = `${from} offers the key ${keyId(key)}, which WINDLASS_KEY_IDS does not list`;
+  throw new WindlassError('Unreadable', `${message}\n  fix: ask who runs the workers whether it was rotated`);
 }

@@ -2,7 +2,7 @@ export { deploy, destroy, releaseDestroyed, rollback } from './deploy/deploy.js'
 export { diffRevisions, getRevision, inspectRelease, listReleases } from './read/reads.js';
 export { forget, importHelm, readHelm } from './deploy/helm.js';
 export { testRelease } from './deploy/test-release.js';
-export { checkStore, compareInput, listClusters } from './worker-checks.js';
+export { checkStore, compareInput, listClusters, readPublicKey } from './worker-checks.js';
 export { notification } from './run/announce.js';
 export { consistencyScan } from './scan/scan.js';
 export { rotateAuditLog } from './tenant/audit.js';

@@ -1,4 +1,4 @@
-// Sealed values live as long as their tenant, open for no other, and are read and changed only by their server.
+// Sealed values live as long as their tenant, open for no other, and are read and changed only by their owner.
 import { checkRequestHash, signerOf } from '../../model/access/attestation.js';
 import { verifies } from '../../model/access/ssh-key.js';
 import type { ResourceName } from '../../model/controller/kind.js';
@@ -9,6 +9,7 @@ import type { Fields } from '../../model/kubernetes/object.js';
 import { mergeValues } from '../../model/render/values.js';
 import { mergePatch } from '../../model/tenant/patch.js';
 import {
+  DIRECT,
   OPEN_VALUES,
   type OpenRequest,
   ownerText,
@@ -18,6 +19,7 @@ import {
   type SealRequest,
   valuesUpload,
 } from '../../model/tenant/sealed-values.js';
+import { splitSecrets } from '../../model/tenant/secrets.js';
 import { type SealedAnswer, sealFor } from '../../store/recipient.js';
 import type { Dependencies } from '../dependencies.js';
 import { callingRun } from '../lifecycle.js';
@@ -62,6 +64,7 @@ function mayRead(
   request: SealRequest | OpenRequest,
   owner?: string,
 ): boolean {
+  if (owner === DIRECT) return true;
   const { servers } = deps.clusters.policy(settingsOf(deps).cluster, 'request');
   if (!servers) return owner !== undefined && owner === ownerOf(type, request);
   const { caller } = request;
@@ -77,27 +80,40 @@ function denied(verb: string): WindlassError {
   );
 }
 
-export async function sealValues(deps: Dependencies, request: SealRequest): Promise<Fields> {
-  // Equal values seal to equal text, so whoever could seal in another's name could try out guesses.
-  const owner = ownerOf(SEAL_VALUES, request);
-  if (!owner) throw new WindlassError('PolicyDenied', "only a server may have a tenant's values sealed");
-  const { data } = valuesUpload.safeParse(jsonIn(String(await deps.artifacts.openUpload(request.upload))));
-  if (!data) throw invalidInput({ place: 'upload', cause: "does not hold a tenant's values" });
-  const sealed = sealedIn(data.values);
-  const earlier = sealed === undefined ? undefined : unseal(deps, data.tenant, sealed);
-  const { [SEALED_VALUES]: _, ...beside } = data.values;
-  if (earlier && !mayRead(deps, SEAL_VALUES, request, earlier.owner)) {
-    if (Object.keys({ ...beside, ...data.patch }).length > 0) throw denied('change');
-    return data.values;
-  }
-  const values = mergePatch(earlier ? mergeValues(earlier.values, beside) : data.values, data.patch ?? {});
+function seal({ artifacts }: Dependencies, tenant: ResourceName, owner: string, values: Fields): Fields {
   if (Object.keys(values).length === 0) return {};
-  const ciphertext = deps.artifacts.lasting.seal(purposeOf(data.tenant, owner), canonical(values));
-  return { [SEALED_VALUES]: `${owner}.${ciphertext}` };
+  return {
+    [SEALED_VALUES]: `${owner}.${artifacts.lasting.seal(purposeOf(tenant, owner), canonical(values))}`,
+  };
+}
+
+export async function sealValues(deps: Dependencies, request: SealRequest): Promise<Fields> {
+  const { upload } = request;
+  const isDirect = typeof upload === 'string';
+  // Equal values seal to equal text, so whoever could seal in another's name could try out guesses.
+  const owner = isDirect ? DIRECT : ownerOf(SEAL_VALUES, request);
+  if (!owner) throw new WindlassError('PolicyDenied', 'only a server may have a stored upload sealed');
+  const content = await (isDirect ? deps.artifacts.openInline(upload) : deps.artifacts.openUpload(upload));
+  const { data } = valuesUpload.safeParse(jsonIn(String(content)));
+  if (!data) throw invalidInput({ place: 'upload', cause: "does not hold a tenant's values" });
+  const { tenant, patch = {} } = data;
+  const [values, changes] = [data.values, patch].map((given) => {
+    const sealed = sealedIn(given);
+    if (sealed === undefined) return given;
+    const earlier = unseal(deps, tenant, sealed);
+    const { [SEALED_VALUES]: _, ...beside } = given;
+    return mayRead(deps, SEAL_VALUES, request, earlier.owner) && mergeValues(earlier.values, beside);
+  });
+  if (values && changes) return seal(deps, tenant, owner, mergePatch(values, changes));
+  if (Object.keys(data.values).length > 1 || Object.keys(patch).length > 0) throw denied('change');
+  return data.values;
 }
 
 export async function revealValues(deps: Dependencies, request: OpenRequest): Promise<SealedAnswer> {
   const { owner, values } = unseal(deps, request.tenant, request.sealed);
   if (!mayRead(deps, OPEN_VALUES, request, owner)) throw denied('read');
-  return sealFor(request.sealTo, values);
+  if (owner !== DIRECT) return sealFor(request.sealTo, values);
+  // Sent back in a spec, the two parts merge, and seal to the text that the tenant has.
+  const { plain, secret } = splitSecrets(values);
+  return sealFor(request.sealTo, { ...plain, ...seal(deps, request.tenant, owner, secret) });
 }

@@ -48,6 +48,13 @@ export function secretSpans(text: string, register: TextStyle): Span[] {
   return spans.filter((span): span is Span => span !== undefined && !givesNothingAway(text.slice(...span)));
 }
 
+export const LOOKS_SECRET = "looks like a secret, which would reach Temporal's history";
+
+/** Whether a diff would mask any of a value that stands under this name. */
+export function looksSecret(text: string, name: string): boolean {
+  return (isSecretName(name) && !givesNothingAway(text)) || secretSpans(text, 'config').length > 0;
+}
+
 function lastGroup(match: RegExpExecArray | null): Span | undefined {
   return match?.indices?.slice(1).findLast(Boolean);
 }

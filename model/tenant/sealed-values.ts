@@ -17,9 +17,17 @@ export function sealedIn(given: unknown): string | undefined {
   return typeof sealed === 'string' ? sealed : undefined;
 }
 
+/** The owner of values that came through no server. Any caller may change them, and read those that are no secret. */
+export const DIRECT = 'direct';
+
+/** Whether the values are sealed for a server, which alone can read or change them. */
+export function belongToServer(given: unknown): boolean {
+  return sealedIn(given)?.startsWith(`${DIRECT}.`) === false;
+}
+
 const tenant = tenantInput.pick({ namespace: true, name: true });
 
-/** What a server uploads to have it sealed. No other upload has this form, so no other can be read by way of a tenant. */
+/** What a caller sends to have it sealed. No other upload has this form, so no other can be read by way of a tenant. */
 export const valuesUpload = z.strictObject({ tenant, values, patch: values.optional() });
 export type ValuesUpload = z.infer<typeof valuesUpload>;
 
@@ -32,8 +40,8 @@ export type ValuesOwner = z.infer<typeof owner>;
 
 const signed = { owner: owner.optional(), caller: caller.optional() };
 
-/** The input of the `sealTenantValues` workflow. */
-export const sealRequest = z.strictObject({ upload: artifactRef, ...signed });
+/** The input of the `sealTenantValues` workflow. A direct caller's upload is a JWE to the workers' key, so it needs no store. */
+export const sealRequest = z.strictObject({ upload: z.union([artifactRef, z.string()]), ...signed });
 export type SealRequest = z.infer<typeof sealRequest>;
 
 /** The input of the `openTenantValues` workflow. */

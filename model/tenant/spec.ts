@@ -59,7 +59,9 @@ export const tenantSpec = z.strictObject({
     .record(z.string(), z.unknown())
     .refine((values) => !('tenant' in values), 'the value "tenant" is set by Windlass')
     .default({})
-    .describe("For the pool's template. Unless a server seals them, they reach Temporal's history."),
+    .describe(
+      "For the pool's template. The CLI, the client and a server seal them. From a resource or a signal, they reach Temporal's history.",
+    ),
 });
 export type TenantSpec = z.infer<typeof tenantSpec>;
 

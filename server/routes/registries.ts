@@ -4,9 +4,8 @@ import { registriesOf } from '../../client/registries.js';
 import type { Permission } from '../../model/access/grants.js';
 import type { Me } from '../../model/api/resources.js';
 import type { ResourceName } from '../../model/controller/kind.js';
-import { invalidInput, WindlassError } from '../../model/failure.js';
+import { WindlassError } from '../../model/failure.js';
 import { registryInput, registrySpec, registryStatus } from '../../model/registry/resource.js';
-import { secretsInRegistry } from '../../model/registry/secrets.js';
 import { requireGrantOn } from '../access.js';
 import type { Api, ServerServices } from '../services.js';
 
@@ -48,10 +47,7 @@ export function registryRoutes(v1: Api, services: ServerServices): void {
       schema: { ...about('apply', 'Create or change an MCP registry'), body, response },
     },
     async (request, reply) => {
-      const [name, { spec }] = [await granted(request, 'deploy'), request.body];
-      const secrets = secretsInRegistry(spec);
-      if (secrets.length > 0) throw invalidInput(...secrets);
-      await registries.apply({ ...name, spec });
+      await registries.apply({ ...(await granted(request, 'deploy')), spec: request.body.spec });
       return reply.status(202).send({});
     },
   );

@@ -1,5 +1,6 @@
 // A tenant belongs to the namespace in its name. What its pool's template makes, and where, is the worker's to say.
 import * as z from 'zod';
+import { ShownValues } from '../../client/shown-values.js';
 import { type Tenants, tenantsOf } from '../../client/tenant-api.js';
 import { TENANT_OPTIONS } from '../../client/tenant-changes.js';
 import { tenantFilter } from '../../client/tenant-list.js';
@@ -15,7 +16,6 @@ import { type TenantStatus, tenantStatus } from '../../model/tenant/status.js';
 import { holdsGrant, holdsGrantOn, requireGrantOn } from '../access.js';
 import { actingFor } from '../runs/mediator.js';
 import type { Api, ServerServices } from '../services.js';
-import { TenantValues } from '../tenant-values.js';
 
 const READING: Permission[] = ['view', 'tenants'];
 const WRITING: Permission[] = ['tenants'];
@@ -29,7 +29,7 @@ const deletion = z.strictObject({
 
 export function tenantRoutes(v1: Api, services: ServerServices): void {
   const { backend } = services;
-  const values = new TenantValues();
+  const values = new ShownValues();
   const tenantsFor = (identity: Me): Tenants => tenantsOf(actingFor(services, identity, 'tenants'));
   /** Values may be secret, so only those who could replace them read them. */
   const answer = async (identity: Me, ask: (tenants: Tenants) => Promise<TenantStatus>) => {

@@ -7,7 +7,7 @@ import { followersOf } from '../../client/followers.js';
 import { connect } from '../../client/index.js';
 import { execute } from '../../client/start.js';
 import { uploadBytes } from '../../client/store.js';
-import { openSealedValues, patchedSpec } from '../../client/tenant-values.js';
+import { openSealedValues, patchedSpec, sealedSpec } from '../../client/tenant-values.js';
 import { refTo } from '../../model/kubernetes/object.js';
 import { serverConfig } from '../../model/settings/server.js';
 import { SEAL_VALUES, SEALED_VALUES, sealedIn } from '../../model/tenant/sealed-values.js';
@@ -108,6 +108,8 @@ describe("a tenant's sealed values", () => {
     await expect(
       pool.tenants.plan({ ...name, spec: { values: { ...spec.values, ...patch.values } } }),
     ).rejects.toThrow('have keys beside');
+    const own = await sealedSpec(direct, name, patch);
+    await expect(patchedSpec(direct, name, own, spec)).rejects.toThrow(/only the tenant's server may change/);
   });
 
   test("are sealed in a server's name only on its signature, so a guess cannot be compared with them", async () => {
@@ -117,6 +119,7 @@ describe("a tenant's sealed values", () => {
     for (const request of [{ upload }, { upload, owner: forAnother }])
       await expect(execute(direct, SEAL_VALUES, request)).rejects.toThrow('only a server may');
     expect(sealedIn(await execute(direct, SEAL_VALUES, { upload, owner }))).toBe(await ciphertext());
+    expect(sealedIn((await sealedSpec(direct, name, { values })).values)).not.toBe(await ciphertext());
   });
 
   test("outlast every rotation of the server's key file", async () => {
