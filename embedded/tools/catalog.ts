@@ -131,6 +131,7 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
   'age-keygen': forTests('age=1', 'https://age-encryption.org'),
   weed: forTests('seaweedfs=4', 'https://github.com/seaweedfs/seaweedfs'),
   actionlint: forTests('actionlint=1', 'https://github.com/rhysd/actionlint'),
+  fish: forTests('fish=4', 'https://fishshell.com'),
   prometheus: forTests('prometheus=2', 'https://prometheus.io/download/'),
   postgres,
   initdb: postgres,

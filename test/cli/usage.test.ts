@@ -1,9 +1,10 @@
-import { execa, execaSync } from 'execa';
+import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { findTool } from '../../embedded/tools/find.js';
 import { configMap, deployment, secret } from '../support/objects.js';
 import { chartFiles, projectText } from '../support/render.js';
 import { scratchFolder } from '../support/sandbox.js';
-import { required } from '../support/tools.js';
+import { FROM_CONDA, has, required } from '../support/tools.js';
 import { CLI, cliEnvironment, windlass } from '../support/windlass.js';
 
 /** Nothing listens here, so exit code 2 shows that the mistake was caught before Temporal was asked. */
@@ -165,22 +166,27 @@ test('bash completes plainly named environments, where a command takes one', asy
   expect(stdout.split('\n')).toEqual(['[prod staging]', '[staging]', '[prod]', '[]', '[]']);
 });
 
-const hasFish = !execaSync('fish', ['--version'], { reject: false }).failed;
+const hasFish = await has('fish', FROM_CONDA);
 
-test('fish completes by position, so an environment is not taken for a command', async ({ skip }) => {
-  skip(!hasFish, 'fish is not installed');
-  const { stdout: script } = await windlass(['completion', 'fish']);
-  const lines = ['rollb', 'dev --watc', 'deploy dev --watc', 'tenant list --ope', 'deploy -f ap'].map(
-    (line) => `echo (complete -C 'windlass ${line}' | cut -f 1)`,
-  );
-  const { stdout } = await execa('fish', ['--no-config', '-c', [script, ...lines].join('\n')], { cwd });
-  expect(stdout.split('\n')).toEqual(['rollback', '--watch', '', '', 'app.json']);
-});
+test.skipIf(!hasFish)(
+  'fish completes by position, so an environment is not taken for a command',
+  async () => {
+    const { stdout: script } = await windlass(['completion', 'fish']);
+    const lines = ['rollb', 'dev --watc', 'deploy dev --watc', 'tenant list --ope', 'deploy -f ap'].map(
+      (line) => `echo (complete -C 'windlass ${line}' | cut -f 1)`,
+    );
+    const { stdout } = await execa(
+      await findTool('fish'),
+      ['--no-config', '-c', [script, ...lines].join('\n')],
+      { cwd },
+    );
+    expect(stdout.split('\n')).toEqual(['rollback', '--watch', '', '', 'app.json']);
+  },
+);
 
-test('fish completes environments', async ({ skip }) => {
-  skip(!hasFish, 'fish is not installed');
+test.skipIf(!hasFish)('fish completes environments', async () => {
   const { stdout: script } = await windlass(['completion', 'fish']);
   const lines = ['function windlass; $NODE $CLI $argv; end', script, "complete -C 'windlass get values '"];
-  const { stdout } = await execa('fish', ['--no-config', '-c', lines.join('\n')], inProject);
+  const { stdout } = await execa(await findTool('fish'), ['--no-config', '-c', lines.join('\n')], inProject);
   expect(stdout.split('\n')).toEqual(['prod', 'staging']);
 });
