@@ -61,8 +61,11 @@ export class Tenant {
     const { address, phase, generation, world } = this;
     const status = await operation.insist(async () => {
       const now = await world.client.tenants.get(address);
+      // A tenant is also settled while it waits to try again, and it enters PendingDelete before it has been scaled to zero.
+      const isDone = phase === 'Running' ? now.replicas === this.replicas : now.reason === 'GracePeriod';
       const there =
-        now.phase === phase && (phase === 'Deleted' || (now.settled && now.generation >= generation));
+        now.phase === phase &&
+        (phase === 'Deleted' || (now.settled && isDone && now.generation >= generation));
       assert.ok(there, `${address.name} is not ${phase} at generation ${generation}: ${JSON.stringify(now)}`);
       return now;
     });
