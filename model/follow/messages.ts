@@ -91,7 +91,7 @@ export const progress = z.object({
 export type RunProgress = z.infer<typeof progress>;
 
 /** These say nothing of the commit. */
-const OUTAGES = ['Unreachable', 'TimeoutFailure'];
+const OUTAGES = ['Unreachable', 'TimeoutFailure', 'Unreadable'];
 
 /** `thrown` is the error of a run that failed before it had a plan. */
 export function failureFor(status: RunStatus, thrown?: StatusCause): RunProgress['failure'] {

@@ -1,4 +1,4 @@
-import { isCancellation } from '@temporalio/workflow';
+import { isCancellation, patched } from '@temporalio/workflow';
 import type { Prepared } from '../../activities/tenant/render.js';
 import { sameValue } from '../../model/data/canonical.js';
 import { retryDelay } from '../../model/controller/settings.js';
@@ -42,6 +42,10 @@ const TRANSIENT = [
   'RetainedClaims',
 ];
 
+/** What the store has lost, the next attempt renders again. */
+const isTransient = ({ reason }: StatusCause): boolean =>
+  TRANSIENT.includes(reason) || (reason === 'Unreadable' && patched('retry-unreadable-upgrade'));
+
 const UPGRADE_ENDINGS: Partial<Record<RunStatus['outcome'], string>> = {
   'rolled-back': 'UpgradeRolledBack',
   failed: 'RollbackFailed',
@@ -75,7 +79,7 @@ export async function deployChange(
       status.setCondition(tenant, 'Applied', true, { reason: 'Applied', message: 'the spec is applied' });
     return 0;
   }
-  if (change !== 'upgrade' || TRANSIENT.includes(failure.reason)) {
+  if (change !== 'upgrade' || isTransient(failure)) {
     status.setCondition(tenant, 'Applied', false, failure);
     if (tenant.phase !== 'Running') status.setPhase(tenant, tenant.phase, failure);
     return backOffTarget(context, tenant, target);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { confined } from '../../../model/follow/mandate.js';
-import type { RunProgress } from '../../../model/follow/messages.js';
+import { failureFor, type RunProgress } from '../../../model/follow/messages.js';
 import { receiveApply, receiveResume, receiveRollback, receiveStart } from '../../../model/follow/receive.js';
 import { chatBody, commitStatusPost, hostingOf } from '../../../model/follow/reports.js';
 import { clusterIn, clusterOnQueue, followerSpec } from '../../../model/follow/resource.js';
@@ -13,6 +13,7 @@ import {
 } from '../../../model/follow/state.js';
 import { commitOfRef } from '../../../model/render/git-remote.js';
 import { policy } from '../../../model/settings/policy.js';
+import type { RunStatus } from '../../../model/run/status.js';
 
 const retry = { initial: '10s', maximum: '5m' };
 const spec = followerSpec.parse({ git: { url: 'https://example.com/a/b' } });
@@ -166,4 +167,13 @@ test.each([
 
 test('words in a chat stay words', () => {
   expect(chatBody('<!channel> & co').text).toBe('&lt;!channel&gt; &amp; co');
+});
+
+test.each([
+  ['Unreachable', 'retry'],
+  ['Unreadable', 'retry'],
+  ['InvalidInput', undefined],
+])('after a run that fails as %s, the next step for its commit is: %s', (reason, next) => {
+  const status = { outcome: 'failed', findings: [], failures: [{ reason, message: 'no' }] };
+  expect(failureFor(status as unknown as RunStatus)).toEqual({ reason, message: 'no', next });
 });

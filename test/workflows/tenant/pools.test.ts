@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { refTo } from '../../../model/kubernetes/object.js';
@@ -51,6 +51,21 @@ test('a tenant whose workflow was terminated stays on its revision, and is not i
 
   await p.tenants.settled(await p.tenants.reconcile(p.named('acme')));
   await eventually(async () => expect(await live()).toMatchObject({ edition: 'second' }));
+});
+
+test('an upgrade whose artifacts are lost in mid-run is tried again', async () => {
+  const p = await platformOf([database({ behavior: '${values.behavior}' })]);
+  await p.tenants.settled(await p.apply('acme'));
+  await p.apply('acme', { values: { behavior: 'slow:8s' } });
+  const set = refTo('apps/v1', 'StatefulSet', 'acme', p.pools.standard);
+  await eventually(async () => expect((await p.cluster.get(set))?.metadata.generation).toBe(2));
+
+  // A worker remembers what it has stored, so another must go on.
+  await p.worker.stop();
+  rmSync(join(p.worker.home, 'store', 'artifacts'), { recursive: true });
+  await p.startWorker();
+  await p.until('acme', { ...RUNNING, conditions: { Applied: 'Applied' } });
+  expect(await p.deploys('acme')).toEqual(['Bring the tenant up', 'Upgrade', 'Upgrade']);
 });
 
 test('a tenant stays in its pool, and with claims moves only when it is allowed to', async () => {
