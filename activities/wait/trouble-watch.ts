@@ -40,19 +40,22 @@ export class TroubleWatch {
     const found = new Map<Observed, PodsOf>();
     for (const [entry, live] of workloads) {
       const pods = currentPods(live, owned);
-      if (pods.some(isMounting)) {
-        const { namespace } = live.metadata;
-        this.follow(
-          { apiVersion: 'v1', kind: 'Event', namespace, fieldSelector: 'reason=FailedMount' },
-          this.events,
-        );
-      }
       const causes = rootCausesOf(live, owned, events).filter(
         ({ kind }) => !entry.patient || kind !== 'missing-secret',
       );
+      if (pods.some(isMounting)) this.followEvents(live, 'FailedMount');
+      if (causes.some(({ kind }) => kind === 'pull')) this.followEvents(live, 'BackOff', 'Pulling');
       found.set(entry, { pods, causes });
     }
     return found;
+  }
+
+  private followEvents({ metadata: { namespace } }: KubeObject, ...reasons: string[]): void {
+    for (const reason of reasons)
+      this.follow(
+        { apiVersion: 'v1', kind: 'Event', namespace, fieldSelector: `reason=${reason}` },
+        this.events,
+      );
   }
 
   private follow(query: ListQuery, into: Map<string, KubeObject>): void {

@@ -4,7 +4,7 @@ import type { PodTrouble } from './pod-trouble.js';
 const DEPENDENCY_MS = 60_000;
 /** Leaves time to report a crash loop within 150 s. */
 const CRASH_LOOP_MS = 140_000;
-/** A kubelet pulls again after 10, 30 and 70 s, each time up to 15 s late, and shows the error until a pull is done. */
+/** A kubelet pulls again after 10, 30 and 70 s, each time up to 15 s late. */
 const PULL_MS = { passing: 140_000, refused: 45_000 };
 export const SHORT_GRACE_MS = 15_000;
 
@@ -106,7 +106,9 @@ export class Grace {
     if (this.graceMs !== undefined) return since + this.graceMs;
     if (hopeless) return since;
     if (kind === 'built-in') return since + SHORT_GRACE_MS;
-    if (kind === 'pull') return since + (isRefused ? PULL_MS.refused : PULL_MS.passing);
+    // A pod shows its last error for as long as the next pull takes.
+    if (kind === 'pull')
+      return isUpAgain ? Infinity : since + (isRefused ? PULL_MS.refused : PULL_MS.passing);
 
     const [starting = 0, unready = 0] = [this.lastSeen.starting, this.lastSeen.unready].map((seen) =>
       [...seen].reduce((latest, [other, at]) => (other === owner ? latest : Math.max(latest, at)), -Infinity),

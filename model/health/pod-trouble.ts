@@ -10,7 +10,7 @@ export interface PodTrouble {
   hopeless?: boolean;
   /** For a crash: after how many restarts, and how long the container ran. */
   attempt?: { restarts: number; ranMs: number };
-  /** For a crash: the next attempt is under way. */
+  /** For a crash or a pull: the next attempt is under way. */
   isUpAgain?: boolean;
 }
 
@@ -62,17 +62,22 @@ export function isMounting(pod: KubeObject): boolean {
   );
 }
 
-/** A volume's missing Secret or ConfigMap shows only in `events`, never in the pod's status. */
+/** A volume's missing Secret or ConfigMap, and a pull that is tried again, show only in `events`, never in the pod's status. */
 export function podTrouble(pod: KubeObject, events: readonly KubeObject[] = []): PodTrouble | undefined {
+  const eventsOf = (reason: string): KubeObject[] =>
+    events.filter(
+      (event) => event.reason === reason && at(event, 'involvedObject', 'uid') === pod.metadata.uid,
+    );
   for (const status of containerStatuses(pod)) {
     const trouble = containerTrouble(status, pod);
+    if (trouble?.kind === 'pull') {
+      const last = (reason: string): number => lastTimeOf(eventsOf(reason), status.name);
+      return { ...trouble, isUpAgain: last('Pulling') > last('BackOff') };
+    }
     if (trouble) return trouble;
   }
   if (!isMounting(pod)) return undefined;
-  const messages = events
-    .filter(
-      (event) => event.reason === 'FailedMount' && at(event, 'involvedObject', 'uid') === pod.metadata.uid,
-    )
+  const messages = eventsOf('FailedMount')
     .map((event) => String(event.message))
     .filter((message) => MISSING_SOURCE.test(message));
   const message = messages.find((text) => !MISSING_SECRET.test(text)) ?? messages[0];
@@ -82,6 +87,13 @@ export function podTrouble(pod: KubeObject, events: readonly KubeObject[] = []):
     reason: 'FailedMount',
     message: `cannot mount a volume: ${message}`,
   };
+}
+
+function lastTimeOf(events: KubeObject[], container: string): number {
+  const about = events.filter((event) =>
+    at<string>(event, 'involvedObject', 'fieldPath')?.endsWith(`{${container}}`),
+  );
+  return Math.max(0, ...about.map(({ lastTimestamp }) => Date.parse(String(lastTimestamp))));
 }
 
 function containerTrouble(status: ContainerStatus, pod: KubeObject): PodTrouble | undefined {

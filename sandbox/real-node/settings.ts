@@ -6,7 +6,7 @@ import {
   REAL,
   REGISTRY,
   SERVICE_RANGE,
-  SPARE_REGISTRY,
+  SPARE_REGISTRIES,
 } from './names.js';
 
 /** In the node's own memory, like all that it writes. The servers run here, and each has its log here. */
@@ -84,7 +84,7 @@ export function settingFiles(bin: string, token: string): Record<string, string>
     http: { addr: `127.0.0.1:${REGISTRY.port}` },
     storage: { filesystem: { rootdirectory: '/var/lib/registry' } },
   };
-  const hosts = [REGISTRY, SPARE_REGISTRY].map(({ name, port }) => [
+  const hosts = [REGISTRY, ...SPARE_REGISTRIES].map(({ name, port }) => [
     `registries/${name}/hosts.toml`,
     `server = "http://127.0.0.1:${port}"\n[host]\n`,
   ]);

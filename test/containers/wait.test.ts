@@ -5,7 +5,7 @@ import { eventually } from '../support/eventually.js';
 import { deployment, job, pod, service } from '../support/objects.js';
 import { kube } from '../support/sandbox.js';
 import { finished, statusWhen, windlass } from '../support/windlass.js';
-import { REAL, REGISTRY, SPARE_REGISTRY } from '../../sandbox/real-node/names.js';
+import { REAL, REGISTRY, SPARE_REGISTRIES } from '../../sandbox/real-node/names.js';
 import { PROBED, SERVE, TO_SERVER, realRelease, running, test, why } from './support.js';
 
 const server = (name: string, script: string) => deployment(name, running(script, { container: PROBED }));
@@ -44,22 +44,46 @@ test('a dependency outside the release that takes a minute is ridden out', async
   expect(startOf(app)).toBeGreaterThan(startOf(database));
 });
 
-test("a registry's passing error is ridden out", async () => {
+/**
+ * Deploys from a registry that answers as this script says, and says how many pulls failed. The script has
+ * `$pull`, which counts from 1, the seconds since the first as `$age`, and `answer STATUS [HOST]`. Its pod runs before
+ * the deploy starts, so that nothing depends on how fast the test is.
+ */
+async function deployFrom({ name, port }: (typeof SPARE_REGISTRIES)[number], script: string) {
   const release = realRelease();
-  const image = `${SPARE_REGISTRY.name}/busybox:1`;
-  const run = await release.start([deployment('app', running(SERVE, { image, container: PROBED }))]);
-  await eventually(async () => {
-    const query = { apiVersion: 'v1', kind: 'Event', namespace: release.namespace };
-    const events = await (await kube(REAL)).list({ ...query, fieldSelector: 'reason=Failed' });
-    const pulls = events.find(({ message }) => message === 'Error: ErrImagePull');
-    expect(pulls?.count).toBeGreaterThanOrEqual(3);
-  }, 240_000);
-
-  const relay = `nc -ll -p ${SPARE_REGISTRY.port} -e nc 127.0.0.1 ${REGISTRY.port}`;
-  const onTheNode = { namespace: release.namespace, podSpec: { hostNetwork: true } };
-  await (await kube(REAL)).create(pod('registry', running(relay, onTheNode)));
-  const status = await finished(run);
+  const respond = `
+    read method path rest
+    [ -n "$path" ] || exit
+    while read header && [ \${#header} -gt 1 ]; do :; done
+    answer() { printf 'HTTP/1.1 %s X\\r\\nLocation: http://%s\\r\\nContent-Length: 0\\r\\nConnection: close\\r\\n\\r\\n' $1 "$2$path"; exit; }
+    now=$(date +%s)
+    [ $((now - $(tail -n 1 /tmp/pulls))) -lt 9 ] || echo $now >> /tmp/pulls
+    pull=$(($(wc -l < /tmp/pulls) - 1)) age=$((now - $(sed -n 2p /tmp/pulls)))
+    ${script}
+    answer 307 127.0.0.1:${REGISTRY.port}`;
+  const container = { env: [{ name: 'RESPOND', value: respond }], readinessProbe: { tcpSocket: { port } } };
+  const listen = `echo 0 > /tmp/pulls; exec nc -ll -p ${port} -e sh -c "$RESPOND"`;
+  const registry = pod('registry', running(listen, { container, podSpec: { hostNetwork: true } }));
+  await realRelease().install([registry]);
+  const status = await release.deploy([
+    deployment('app', running(SERVE, { image: `${name}/busybox:1`, container: PROBED })),
+  ]);
   expect(status.outcome, why(status)).toBe('succeeded');
+  const query = { apiVersion: 'v1', kind: 'Event', namespace: release.namespace };
+  const events = await (await kube(REAL)).list({ ...query, fieldSelector: 'reason=Failed' });
+  return { failed: events.find(({ message }) => message === 'Error: ErrImagePull')?.count };
+}
+
+test("a registry's passing error is ridden out", async () => {
+  expect(await deployFrom(SPARE_REGISTRIES[0], '[ $pull -gt 3 ] || answer 503')).toEqual({ failed: 3 });
+});
+
+test('an image that is pushed late may take longer to pull than its grace', async () => {
+  const [, registry] = SPARE_REGISTRIES;
+  const script = `
+    [ $pull -gt 1 ] || answer 404
+    [ $age -gt 70 ] || { sleep 15; answer 307 127.0.0.1:${registry.port}; }`;
+  expect(await deployFrom(registry, script)).toEqual({ failed: 1 });
 });
 
 const HOPELESS: [string, KubeObject, RegExp][] = [

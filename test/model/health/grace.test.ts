@@ -96,6 +96,14 @@ describe('by default', () => {
       [always({ id: 'a', kind: 'pull', message: 'app:1: not found' })],
       45,
     ],
+    [
+      'and a pull that is under way is not cut short',
+      [
+        (second) =>
+          troubled({ id: 'a', kind: 'pull', message: 'not found', isUpAgain: second > 30 && second < 200 }),
+      ],
+      200,
+    ],
     ["a custom resource's failure may pass within a minute", [always({ id: 'a', kind: 'custom' })], 75],
     ['or until the rest has started', [always({ id: 'a', kind: 'custom' }), until(200, 'starting')], 215],
     ['pods that are refused fail soon', [always({ id: 'a', kind: 'creation' })], 15],

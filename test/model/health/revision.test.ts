@@ -66,6 +66,21 @@ test('a failed mount counts only for its own pod, for a missing source, and whil
   expect(podTrouble(mounted, missing)).toBeUndefined();
 });
 
+test('a pull is under way from its event until the next back-off of the same container', () => {
+  const event = (reason: string, second: number, container = 'main') => ({
+    ...refTo('v1', 'Event', reason),
+    reason,
+    involvedObject: { uid: 'pod', fieldPath: `spec.containers{${container}}` },
+    lastTimestamp: new Date(second * 1000).toISOString(),
+  });
+  const isPulling = (...events: KubeObject[]) =>
+    podTrouble(podWith(waiting('ImagePullBackOff')), events)?.isUpAgain;
+  expect(isPulling()).toBe(false);
+  expect(isPulling(event('BackOff', 20), event('Pulling', 30))).toBe(true);
+  expect(isPulling(event('BackOff', 30), event('Pulling', 30))).toBe(false);
+  expect(isPulling(event('BackOff', 20), event('Pulling', 30, 'sidecar'))).toBe(false);
+});
+
 const ownedBy = (uid: string) => ({ ownerReferences: [{ uid }] });
 const crashing = (name: string, owner: string, metadata: Fields = {}) =>
   podWith(LOOPING, 'containerStatuses', { name, ...ownedBy(owner), ...metadata });
