@@ -101,7 +101,7 @@ export default defineConfig(
   ),
   {
     files: ['activities/{apply,release,wait}/*.ts'],
-    ignores: ['activities/release/{fence,record,shards}.ts'],
+    ignores: ['activities/release/{fence,record,shards,tombstone}.ts'],
     rules: {
       'no-restricted-properties': [
         'error',

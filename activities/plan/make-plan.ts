@@ -29,7 +29,7 @@ import type { Dependencies } from '../dependencies.js';
 import { windowFindings } from '../gates/windows.js';
 import { abortSignal, callingRun } from '../lifecycle.js';
 import { ownPlan } from '../release/authorize.js';
-import { tombstoneFor } from '../release/peers.js';
+import { tombstoneFor } from '../release/tombstone.js';
 import { checkNamespaced } from '../sops/keyring.js';
 import { attesterOf } from './attestation.js';
 import { draftAll } from './drafts.js';
@@ -226,7 +226,8 @@ export async function makePlan(deps: Dependencies, input: PlanInput): Promise<Pl
   if (plan.verdict === 'unchanged') findings.push(...unhealthy(plan));
   // A run that can no longer land must not ask for approval again.
   const overtakenBy =
-    previous && supersededBy(seen.record, previous, await tombstoneFor(deps, previous, seen.record));
+    previous &&
+    supersededBy(seen.record, previous, await tombstoneFor({ deps, plan: previous, cluster }, seen.record));
   const summary = await summarize(deps, plan, findings, {
     previous,
     asked: input.planOnly || input.asksApproval || input.hasReviewed,

@@ -12,14 +12,7 @@ import { tellFollowerOfRollback } from '../follow/record.js';
 import { abortSignal } from '../lifecycle.js';
 import { type ApprovedPlan, authorize } from './authorize.js';
 import { clockOf, type Execution } from './lease.js';
-import {
-  awaitingApproval,
-  leaveTombstone,
-  stateOf,
-  supersede,
-  tombstoneFor,
-  type WaitingClaim,
-} from './peers.js';
+import { awaitingApproval, stateOf, supersede, type WaitingClaim } from './peers.js';
 import {
   createNamespace,
   readInventory,
@@ -31,6 +24,7 @@ import {
   swapHead,
 } from './record.js';
 import { load, sweepReplaced } from './shards.js';
+import { leaveTombstone, tombstoneFor } from './tombstone.js';
 import { touchAll } from './touch.js';
 import { withTakenOver } from '../../model/plan/handover.js';
 
@@ -63,7 +57,7 @@ export async function acquireLease(deps: Dependencies, input: ApprovedPlan & Beg
         break;
       }
       case 'gone':
-        await leaveTombstone(deps, plan);
+        await leaveTombstone(execution);
         return { state: plan.verdict === 'unchanged' ? 'held' : 'stale' };
       case 'fence':
         return record ? fencePending(execution, record) : { state: 'stale' };
@@ -121,7 +115,7 @@ async function decide(
     awaitingApproval: waiting.filter(
       ({ held }, index) => states[index] === 'running' && !(held && isExempt(plan)),
     ),
-    tombstone: await tombstoneFor(deps, plan, record),
+    tombstone: await tombstoneFor({ deps, plan, cluster }, record),
   } as const;
   const intent = intentOf(plan, grant, 0);
   return { record, waiting, next: acquire(record, plan, intent, peers, clockOf(deps)) };

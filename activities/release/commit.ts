@@ -24,7 +24,6 @@ import { type ApprovedPlan, authorize, ownPlan } from './authorize.js';
 import { cleanUpJobs } from './clean-up.js';
 import { Fence } from './fence.js';
 import { confirmLease, type Execution, leaseLost } from './lease.js';
-import { leaveTombstone } from './peers.js';
 import {
   deleteHead,
   readInventory,
@@ -36,6 +35,7 @@ import {
   swapHead,
 } from './record.js';
 import { sweepReplaced, sweepShards } from './shards.js';
+import { leaveTombstone } from './tombstone.js';
 import { touchAgain } from './touch.js';
 
 export interface CommitInput extends ApprovedPlan {
@@ -148,14 +148,14 @@ async function appendRevision(
 
 /** Nothing is deleted after the head, since the lease goes with it. */
 async function eraseRecord(execution: Execution): Promise<Ended> {
-  const { deps, plan, cluster } = execution;
+  const { plan, cluster } = execution;
   const home = plan.removals.find(({ ref, action }) => action === 'delete' && isHome(ref, plan.release));
   for (let record; (record = await readRecord(cluster, plan.release));) {
     if (isRemnant(record.head) && record.head.epoch === plan.epoch + 1)
       return { outcome: 'succeeded', warnings: [mayYetArrive(plan, record.head)] };
     const head = erase(record.head, plan, await storeInventory(cluster, plan.release, record.head.epoch, []));
     if (!head) throw leaseLost(plan, record.head);
-    await leaveTombstone(deps, plan);
+    await leaveTombstone(execution);
     const emptied = await swapHead(cluster, record, head);
     if (!emptied) continue;
     await sweepShards(cluster, emptied, head.epoch);

@@ -3,8 +3,8 @@ import { Readable } from 'node:stream';
 import type { WorkflowExecutionInfo } from '@temporalio/client';
 import { WorkflowNotFoundError } from '@temporalio/common';
 import type { Plan } from '../../model/plan/plan.js';
-import { isOlder, SUPERSEDED_BY, type Tombstone, tombstone, waitingMemo } from '../../model/release/order.js';
-import type { Peers, RecordState } from '../../model/release/protocol.js';
+import { SUPERSEDED_BY, waitingMemo } from '../../model/release/order.js';
+import type { Peers } from '../../model/release/protocol.js';
 import type { Claim } from '../../model/release/record.js';
 import { releaseKey } from '../../model/release/release.js';
 import { quoted, RUN_MESSAGES, RUN_TYPES } from '../../model/run/messages.js';
@@ -75,38 +75,4 @@ export async function supersede(
       ? handle.terminate(SUPERSEDED_BY + claim.id)
       : handle.signal(RUN_MESSAGES.supersede, { by: claim.id, clusterId, release: releaseKey(release) });
   await told.catch(unlessMissing);
-}
-
-/** A tombstone is the result of a workflow with this id. Unlike a list, a read by id never lags. */
-const tombstoneId = ({ clusterId, release }: Plan): string => `destroyed:${clusterId}:${releaseKey(release)}`;
-
-/** A record that the plan knows has the last destroy among its landed claims, or something newer. */
-export async function tombstoneFor(
-  deps: Dependencies,
-  plan: Plan,
-  record: RecordState | undefined,
-): Promise<Tombstone | undefined> {
-  return record && record.uid === (plan.recordUid ?? record.uid) ? undefined : readTombstone(deps, plan);
-}
-
-async function readTombstone({ temporal }: Dependencies, plan: Plan): Promise<Tombstone | undefined> {
-  if (plan.origin !== 'request') return undefined;
-  const run = await temporal.workflow.getHandle(tombstoneId(plan)).describe().catch(unlessMissing);
-  // The record is erased only after its tombstone is complete.
-  if (run?.status.name !== 'COMPLETED') return undefined;
-  return tombstone.safeParse(await temporal.workflow.getHandle(run.workflowId, run.runId).result()).data;
-}
-
-export async function leaveTombstone(deps: Dependencies, plan: Plan): Promise<void> {
-  if (plan.origin !== 'request') return;
-  const { claim, recordUid } = plan;
-  const last = await readTombstone(deps, plan);
-  if (last && !isOlder(last.claim, claim)) return;
-  await deps.temporal.workflow.execute('releaseDestroyed', {
-    workflowId: tombstoneId(plan),
-    taskQueue: deps.taskQueue,
-    args: [{ claim, recordUid } satisfies Tombstone],
-    workflowIdConflictPolicy: 'TERMINATE_EXISTING',
-    workflowExecutionTimeout: '1m',
-  });
 }

@@ -13,6 +13,8 @@ export const LABELS = {
   epoch: 'windlass.dev/epoch',
   /** On the head of a record: the stack that last deployed the release. */
   stack: 'windlass.dev/stack',
+  /** `true`, on the Lease that a destroy leaves. */
+  destroyed: 'windlass.dev/destroyed',
   applySetId: 'applyset.kubernetes.io/id',
   applySetMember: 'applyset.kubernetes.io/part-of',
 } as const;
@@ -24,6 +26,8 @@ export const ANNOTATIONS = {
   run: 'windlass.dev/run',
   /** Set by Windlass on Jobs: a hash of the manifest. */
   manifest: 'windlass.dev/manifest',
+  /** Set by Windlass on the Lease that a destroy leaves. */
+  tombstone: 'windlass.dev/tombstone',
   /** `pre`, `post` or `delete`. */
   hook: 'windlass.dev/hook',
   /** An integer. Lower waves are applied, and healthy, first. */

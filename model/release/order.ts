@@ -24,7 +24,7 @@ export function withLanded(landed: readonly Claim[], me: Claim): Claim[] {
   return [...landed.filter((claim) => !covers(me, claim)), me];
 }
 
-/** What a destroy leaves in Temporal, since it leaves no record: its place in line, and which record it erased. */
+/** What a destroy leaves, since it leaves no record: its place in line, and which record it erased. */
 export const tombstone = z.object({
   claim: z.object({ id: z.string(), runId: z.string(), startedAt: z.number() }),
   recordUid: z.string().optional(),

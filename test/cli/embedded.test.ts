@@ -12,10 +12,10 @@ import { findTool } from '../../embedded/tools/find.js';
 import { eventually } from '../support/eventually.js';
 import { laptop } from '../support/laptop.js';
 import { configMap, deployment, job } from '../support/objects.js';
-import { HOOK } from '../support/release.js';
+import { HOOK, newRelease } from '../support/release.js';
 import { kube, sandbox, scratchFolder, uniqueName } from '../support/sandbox.js';
 import { watchOutput } from '../support/terminal.js';
-import { awaitingApproval } from '../support/windlass.js';
+import { awaitingApproval, finished } from '../support/windlass.js';
 
 function isListening(address: string): Promise<boolean> {
   const [host, port] = address.split(':');
@@ -126,6 +126,29 @@ describe.concurrent('embedded', { timeout: 300_000 }, () => {
       expect(await hasWeb(id)).toBe(false);
     }
     expect(await listed()).toMatchObject({ [writing]: 'superseded', [waiting]: 'superseded' });
+  });
+
+  test('a paused first install does not follow the destroy of another Temporal', async () => {
+    const { run, json } = laptop();
+    const release = newRelease();
+    const asking = run(`deploy -f app.json --name app -n ${release.namespace} --id older --require-approval`);
+    await watchOutput(asking)(/windlass reject/);
+    asking.kill('SIGINT');
+    await asking;
+    await release.install([configMap('newer')]);
+    const destroy = await finished(release.startDestroy());
+
+    const resumed = run('resume older');
+    await watchOutput(resumed)(/windlass reject/);
+    await run(`approve older --digest ${(await json('status older')).planDigest}`);
+    expect(await resumed).toMatchObject({
+      exitCode: 4,
+      stdout: expect.stringContaining(`Superseded by ${destroy.id}`),
+    });
+    expect([await release.record(), await release.members()]).toEqual([undefined, []]);
+    expect(await json(`deploy -f app.json --name app -n ${release.namespace}`)).toMatchObject({
+      outcome: 'succeeded',
+    });
   });
 
   test('a run that was paused before it took the lease writes nothing over a newer one', async () => {

@@ -7,8 +7,6 @@ export interface Actor extends Request {
   id: string;
   /** Its place in line. */
   position: number;
-  /** The records that it has planned against, except while a destroy was at work on them. */
-  knew: Set<string | undefined>;
   outcome?: string;
 }
 
@@ -17,6 +15,7 @@ export const HEAD = {
   kind: 'Secret',
   metadata: { name: 'windlass.app', namespace: 'shop' },
 };
+export const isBookkeeping = ({ kind }: { kind: string }) => kind === 'Secret' || kind === 'Lease';
 const read = (base64?: string) => base64 && JSON.parse(Buffer.from(base64, 'base64').toString());
 export const headIn = (secret?: any): Head | undefined => read(secret?.data.head) || undefined;
 
@@ -28,7 +27,7 @@ export class Invariants {
   private writer?: Actor;
   /** The newest request that has acquired the present record. */
   private newest = -1;
-  private readonly destroys: { by: Actor; uid?: string }[] = [];
+  private readonly destroys: Actor[] = [];
   private readonly migrated = new Set<Actor>();
   /** The version whose migration has started, while only runs of that version have followed, and none has ended. */
   private migrating?: number;
@@ -47,7 +46,7 @@ export class Invariants {
     if (line !== this.trace.at(-1)) this.trace.push(line);
     if (touch) return;
     if (identity(object) === identity(HEAD)) this.recordChanged(actor, before, after);
-    else if (object.kind !== 'Secret') this.objectChanged(actor, object, before, after);
+    else if (!isBookkeeping(object)) this.objectChanged(actor, object, before, after);
     this.checkRecord();
   }
 
@@ -68,7 +67,7 @@ export class Invariants {
 
   private recordChanged(actor: Actor, before?: KubeObject, after?: KubeObject): void {
     const [old, next] = [headIn(before), headIn(after)];
-    if (!next) this.destroys.push({ by: actor, uid: before?.metadata.uid });
+    if (!next) this.destroys.push(actor);
     if (
       !next ||
       next.revisions.at(-1)?.runId === actor.id ||
@@ -77,13 +76,7 @@ export class Invariants {
       this.migrating = undefined;
     if (!next || next.epoch === old?.epoch || next.landed.at(-1)?.runId !== actor.id) return;
     if (JSON.stringify(next.landed) === JSON.stringify(old?.landed) && !next.lease) return;
-    if (!old) {
-      // A destroy leaves nothing in the cluster, so a run of another Temporal knows of it only by the record's loss.
-      const known = this.destroys.filter(
-        ({ by, uid }) => by.temporal === actor.temporal || actor.knew.has(uid),
-      );
-      this.newest = Math.max(-1, ...known.map(({ by }) => by.position));
-    }
+    if (!old) this.newest = Math.max(-1, ...this.destroys.map(({ position }) => position));
     if (actor.position < this.newest)
       this.broken.push(`order: ${actor.id} has acquired after run-${this.newest}`);
     this.newest = Math.max(this.newest, actor.position);
@@ -125,7 +118,7 @@ export class Invariants {
     const entries = head ? [...open(head.inventory), ...(read(secret.data.pending) || [])] : [];
     const named = new Set(entries.map(({ ref }) => identity(ref)));
     for (const object of this.server.objects.values()) {
-      if (object.kind !== 'Secret' && !named.has(identity(object)))
+      if (!isBookkeeping(object) && !named.has(identity(object)))
         this.broken.push(`named: no record names ${display(object)}`);
     }
   }

@@ -1,7 +1,7 @@
 import { identity, type ObjectRef } from '../../model/kubernetes/object.js';
 import { ApiServer } from './api-server.js';
 import type { Clock } from './clock.js';
-import { type Actor, HEAD, Invariants } from './invariants.js';
+import { type Actor, HEAD, Invariants, isBookkeeping } from './invariants.js';
 import { type Call, type Fault, LEASE_MS } from './scenario.js';
 
 /** One try of one activity, on some worker. */
@@ -89,7 +89,7 @@ export class Network {
 
   private kindOf(verb: string, ref: ObjectRef, body: any): Call {
     if (verb === 'delete') return identity(ref) === identity(HEAD) ? 'record deletion' : 'deletion';
-    if (ref.kind === 'Secret') return 'record write';
+    if (isBookkeeping(ref)) return 'record write';
     return this.server.creates(verb, body) ? 'creation' : 'update';
   }
 

@@ -55,7 +55,16 @@ const BUGS: [string, string, Mutation][] = [
   [
     'a destroy leaves no tombstone',
     'order',
-    { file: 'activities/release/commit.ts', from: 'await leaveTombstone(deps, plan);', to: '' },
+    { file: 'activities/release/commit.ts', from: 'await leaveTombstone(execution);', to: '' },
+  ],
+  [
+    'a destroy leaves its tombstone only in its own Temporal',
+    'order',
+    {
+      file: 'activities/release/tombstone.ts',
+      from: 'leaveInCluster(cluster, plan, left).catch(unlessRefused)',
+      to: 'undefined',
+    },
   ],
   [
     'the hook of a lost run is not taken over',

@@ -57,7 +57,6 @@ export async function simulate(
     ...request,
     position,
     id: `run-${position}`,
-    knew: new Set(),
   }));
   const stored: string[] = [];
   const artifacts = {
@@ -155,8 +154,6 @@ export async function simulate(
       summary = await call(actor, 'makePlan', { bundle, options, previous, startedAt: actor.position });
       if (summary.overtakenBy) return 'superseded';
       if (summary.verdict === 'blocked') throw new Error(JSON.stringify(summary.findings));
-      const { recordUid, sawDestroy } = await artifacts.get('plan', summary.plan);
-      if (recordUid && !sawDestroy) actor.knew.add(recordUid);
       if (!previous) await clock.sleep(actor.awaitsApproval);
       let { state } = await call(actor, 'acquireLease', { plan: summary.plan });
       if (state === 'queued') ({ state } = await call(actor, 'awaitLease', { plan: summary.plan }));

@@ -3,6 +3,7 @@ import { eventually } from '../../support/eventually.js';
 import { configMap, deployment, namespace, pod, secret, service } from '../../support/objects.js';
 import { startProxy, type Proxy } from '../../support/proxy.js';
 import { freshNamespace, kube, uniqueName } from '../../support/sandbox.js';
+import { clientFor, finished } from '../../support/windlass.js';
 import { startTestWorker, type TestWorker } from '../../support/worker.js';
 import { attempt, expectBlocked, expectPasses, lines } from './gate.js';
 
@@ -88,6 +89,9 @@ test.concurrent('every create, delete and record that the worker may not write b
 
   await grant(ns, [rule('configmaps', `${WRITE} delete`), RECORD]);
   await expectPasses(ns, [a], { worker, prune: true });
+  // It may not leave a tombstone, and need not.
+  const destroyed = await finished((await clientFor(worker)).destroy({ name: ns, namespace: ns }));
+  expect(destroyed.outcome).toBe('succeeded');
 });
 
 test.concurrent(

@@ -3,7 +3,7 @@ import { eventually } from '../../support/eventually.js';
 import { configMap, deployment, job } from '../../support/objects.js';
 import { startProxy } from '../../support/proxy.js';
 import { app, HOOK, newRelease, titlesOf } from '../../support/release.js';
-import { sandbox } from '../../support/sandbox.js';
+import { kube, sandbox } from '../../support/sandbox.js';
 import { startTemporalFront } from '../../support/temporal-front.js';
 import { awaitingApproval, clientFor, finished, linkFor, statusWhen } from '../../support/windlass.js';
 import { startTestWorker } from '../../support/worker.js';
@@ -142,6 +142,28 @@ describe.concurrent('one writer for each release', () => {
     );
     expect((await deployed.get('ConfigMap', 'a')).data.key).toBe('newer');
     expect([await destroyed.members(), await neverSeen.members()]).toEqual([[], []]);
+  });
+
+  test('a destroy removes the tombstones of its namespace that are over 30 days old', async () => {
+    const release = newRelease();
+    const cluster = await kube();
+    const leases = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
+    await release.install([configMap('a')]);
+    for (const days of [29, 31]) {
+      const claim = { id: 'old', runId: 'old', startedAt: Date.now() - days * 86_400_000 };
+      const metadata = {
+        ...{ name: `windlass-tombstone.days-${days}`, namespace: release.namespace },
+        labels: { 'windlass.dev/destroyed': 'true' },
+        annotations: { 'windlass.dev/tombstone': JSON.stringify({ claim }) },
+      };
+      await cluster.create({ ...leases, metadata });
+    }
+    await finished(release.startDestroy());
+    const left = await cluster.list({ ...leases, namespace: release.namespace });
+    expect(left.map(({ metadata }) => metadata.name)).toEqual([
+      'windlass-tombstone.app',
+      'windlass-tombstone.days-29',
+    ]);
   });
 
   test('a newer run supersedes one that waits for approval only once it has passed preflight and its own approval', async () => {
