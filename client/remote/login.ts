@@ -6,6 +6,7 @@ import { jsonIn } from '../../model/data/json.js';
 import { invalidInput } from '../../model/failure.js';
 import { isMissing, writeWhole } from '../../store/blobs/folder.js';
 import { type EnvVars, windlassHome } from '../../store/home.js';
+import { withLockAt } from '../../store/lock.js';
 
 const OWNER_ONLY = 0o600;
 
@@ -53,21 +54,13 @@ export async function renewLogin(
   renew: (token: string) => Promise<string>,
 ): Promise<string> {
   if (!loginFile) return renew(token);
-  const { lock } = await import('proper-lockfile');
-  const unlock = await lock(loginFile, {
-    realpath: false,
-    retries: { retries: 900, factor: 1, minTimeout: 100 },
-    onCompromised: () => undefined,
-  });
-  try {
+  return withLockAt(`${loginFile}.lock`, async () => {
     const stored = await loginIn(loginFile);
-    if (stored?.server !== server) return await renew(token);
+    if (stored?.server !== server) return renew(token);
     const renewed = await renew(stored.token);
     await saveLogin({ server, token: renewed }, loginFile);
     return renewed;
-  } finally {
-    await unlock().catch(() => undefined);
-  }
+  });
 }
 
 export function removeLogin(): Promise<void> {
