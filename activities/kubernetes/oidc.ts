@@ -5,15 +5,21 @@ import { WindlassError } from '../../model/failure.js';
 import { request } from '../../network/fetch.js';
 import { pemOf } from './access.js';
 import { readUser, type UserOrigin } from './kubeconfig.js';
-import { saveTokens, type Tokens, withFileLock, writablePath } from './stored-tokens.js';
+import { canSaveTokens, saveTokens, type Tokens, withFileLock, writablePath } from './stored-tokens.js';
 
 const RENEW_BEFORE_SECONDS = 10;
+/** No provider says beforehand whether it rotates refresh tokens, so the user does. kubectl ignores the key. */
+const REUSABLE = 'refresh-token-reusable';
 
 /** The `config` of a kubeconfig's `auth-provider: oidc`. */
 export type OidcConfig = Tokens &
   Partial<
     Record<
-      'idp-issuer-url' | 'client-id' | 'client-secret' | `idp-certificate-authority${'' | '-data'}`,
+      | 'idp-issuer-url'
+      | 'client-id'
+      | 'client-secret'
+      | typeof REUSABLE
+      | `idp-certificate-authority${'' | '-data'}`,
       string
     >
   >;
@@ -52,6 +58,12 @@ async function renew(config: OidcConfig, origin?: UserOrigin, path?: string): Pr
   Object.assign(config, unsaved.get(inFile));
   if (!needsRenewal(config)) return;
 
+  const isReusable = String((stored && isSameLogin ? stored : config)[REUSABLE]) === 'true';
+  // Once the file has another login, nobody will look there for this one.
+  const isGivenUp = stored && !isSameLogin;
+  if (!isReusable && !isGivenUp && !(path && (await canSaveTokens(path, inFile).catch(() => false))))
+    throw unsavable(origin?.file ?? 'the kubeconfig');
+
   const tokens = await refreshed(config);
   Object.assign(config, tokens);
   unsaved.set(inFile, tokens);
@@ -81,6 +93,12 @@ async function refreshed(config: OidcConfig): Promise<Tokens> {
     throw isFinal ? refused(error.error) : error;
   });
   return { 'id-token': tokens.id_token, 'refresh-token': tokens.refresh_token ?? refresh };
+}
+
+function unsavable(file: string): WindlassError {
+  const cause = `${file} cannot take new tokens, so renewing the expired OIDC login could end it for good`;
+  const fix = `make the file writable; or, if the provider takes a refresh token more than once, add ${REUSABLE}: "true" beside the token`;
+  return new WindlassError('Refused', `${cause}\n  fix: ${fix}`);
 }
 
 function refused(reason: string): WindlassError {

@@ -3,9 +3,9 @@ import { randomUUID } from 'node:crypto';
 import { constants } from 'node:fs';
 import { access, chmod, chown, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { lock } from 'proper-lockfile';
 import { isAlias, isNode, isScalar, type Pair, parseDocument, visit } from 'yaml';
 import { decodeLossy } from '../../source/text.js';
+import { withLockAt } from '../../store/lock.js';
 
 export type Tokens = Partial<Record<'id-token' | 'refresh-token', string>>;
 
@@ -25,27 +25,29 @@ export async function writablePath(file: string): Promise<string | undefined> {
 
 /** Runs `work` while no other Windlass process does so for this file, where its folder can hold a lock. */
 export async function withFileLock<T>(path: string, work: () => Promise<T>): Promise<T> {
-  if (!(await permits(dirname(path)))) return work();
-  const unlock = await lock(path, {
-    // Not kubectl's `.lock`: it fails where it finds one, and never removes that of a killed process.
-    lockfilePath: `${path}.windlass-lock`,
-    retries: { retries: 900, factor: 1, minTimeout: 100 },
-    onCompromised: () => undefined,
-  });
-  try {
-    return await work();
-  } finally {
-    await unlock().catch(() => undefined);
-  }
+  // Not kubectl's `.lock`: it fails where it finds one, and never removes that of a killed process.
+  return (await permits(dirname(path))) ? withLockAt(`${path}.windlass-lock`, work) : work();
+}
+
+/** Whether `saveTokens` would succeed now. It writes the file back as it is, since only that shows a full disk. */
+export async function canSaveTokens(path: string, spent: string): Promise<boolean> {
+  const bytes = await readFile(path);
+  if (!edited(bytes, spent, { 'id-token': 'new', 'refresh-token': `${spent}.new` })) return false;
+  await replaceFile(path, bytes);
+  return true;
 }
 
 /** Says whether it wrote. It reads the file anew, to keep what was changed while the provider answered. */
 export async function saveTokens(path: string, spent: string, tokens: Tokens): Promise<boolean> {
-  const before = decodeLossy(await readFile(path));
+  const after = edited(await readFile(path), spent, tokens);
+  if (after) await replaceFile(path, Buffer.from(after));
+  return after !== undefined;
+}
+
+function edited(bytes: Buffer, spent: string, tokens: Tokens): string | undefined {
+  const before = decodeLossy(bytes);
   const after = withTokens(before, spent, tokens);
-  if (after === before || parseDocument(after).errors.length > 0) return false;
-  await replaceFile(path, after);
-  return true;
+  return after === before || parseDocument(after).errors.length > 0 ? undefined : after;
 }
 
 /** Changes only the tokens' own characters. It goes by the spent token, and so also finds one behind an anchor. */
@@ -84,11 +86,11 @@ function withTokens(text: string, spent: string, tokens: Tokens): string {
     .reduce((result, [start, end, part]) => result.slice(0, start) + part + result.slice(end), text);
 }
 
-async function replaceFile(path: string, text: string): Promise<void> {
+async function replaceFile(path: string, bytes: Buffer): Promise<void> {
   const { mode, uid, gid, size } = await stat(path);
   const draft = `${path}.${randomUUID()}.draft`;
   try {
-    await writeFile(draft, text, { flush: true, mode: 0o600 });
+    await writeFile(draft, bytes, { flush: true, mode: 0o600 });
     await chown(draft, uid, gid);
     await chmod(draft, mode);
     await rename(draft, path);
@@ -97,7 +99,7 @@ async function replaceFile(path: string, text: string): Promise<void> {
     if (!['EBUSY', 'EACCES', 'EPERM', 'EROFS'].includes((error as NodeJS.ErrnoException).code ?? ''))
       throw error;
     // A file that is mounted by itself, or is another user's, cannot be replaced. One write covers all that it held.
-    const padding = '\n'.repeat(Math.max(0, size - Buffer.byteLength(text)));
-    await writeFile(path, text + padding, { flag: 'r+', flush: true });
+    const padding = Buffer.alloc(Math.max(0, size - bytes.length), '\n');
+    await writeFile(path, Buffer.concat([bytes, padding]), { flag: 'r+', flush: true });
   }
 }

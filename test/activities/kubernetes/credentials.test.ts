@@ -207,6 +207,7 @@ test('an expired OIDC token is renewed once, and the new refresh token is kept',
     'refresh-token': 'first',
     'idp-issuer-url': issuer,
     'client-id': 'cli',
+    'refresh-token-reusable': 'true',
   };
   expect([await idToken(config), await idToken(config)]).toEqual([jwt(2 ** 32), jwt(2 ** 32)]);
   expect([grants, config['refresh-token']]).toEqual([['first'], 'second']);

@@ -1,5 +1,5 @@
 import { execa } from 'execa';
-import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { chmodSync, lstatSync, readdirSync, readFileSync, renameSync, statSync, symlinkSync } from 'node:fs';
 import http from 'node:http';
 import { delimiter, dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -24,15 +24,18 @@ async function rotatingProvider({ onTestFinished }: TestContext) {
     grants: 0,
     expiry: 2 ** 32,
     delayMs: 0,
+    rotates: true,
     refusal: [400, 'invalid_grant'] as [number, string],
   };
+  const live = () => `${issuer}/${state.rotates ? state.grants : 0}`;
   const server = http.createServer(async (request, response) => {
     const answer = (status: number, body: object) =>
       response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
     if (request.method === 'GET') return answer(200, { issuer, token_endpoint: `${issuer}/token` });
-    if (new URLSearchParams(await text(request)).get('refresh_token') !== `${issuer}/${state.grants}`)
+    if (new URLSearchParams(await text(request)).get('refresh_token') !== live())
       return answer(state.refusal[0], { error: state.refusal[1] });
-    const tokens = { id_token: jwt(state.expiry), refresh_token: `${issuer}/${++state.grants}` };
+    state.grants++;
+    const tokens = { id_token: jwt(state.expiry), refresh_token: live() };
     await sleep(state.delayMs);
     return answer(200, { token_type: 'bearer', access_token: 'a', ...tokens });
   });
@@ -55,6 +58,13 @@ users:
 const fileOf = (config: string) => join(scratchFolder({ config }), 'config');
 const tokenOf = async (kubeconfig: string) =>
   JSON.parse(await (await connect({ kubeconfig })).kubeconfigFor()).users[0].user.token;
+
+async function inNewProcess(KUBECONFIG: string): Promise<string> {
+  const script = `import { connect } from '#built/activities/kubernetes/connect.js';
+    console.log(await (await connect()).kubeconfigFor());`;
+  return (await execa(process.execPath, ['--input-type=module', '-e', script], { env: { KUBECONFIG } }))
+    .stdout;
+}
 
 test('renewed tokens go to the file that defines the user, and nothing else of it changes', async (context) => {
   const { issuer, jwt, state, users } = await rotatingProvider(context);
@@ -100,24 +110,57 @@ test.for<[string, (refresh: string) => string, ((text: string) => string)?]>([
 test('two processes at once spend the refresh token once', async (context) => {
   const { jwt, state, users } = await rotatingProvider(context);
   state.delayMs = 1000;
-  const script = `import { connect } from '#built/activities/kubernetes/connect.js';
-    console.log(await (await connect()).kubeconfigFor());`;
-  const env = { KUBECONFIG: fileOf(CONTEXTS + users()) };
-  const run = () => execa(process.execPath, ['--input-type=module', '-e', script], { env });
-  for (const { stdout } of await Promise.all([run(), run()])) expect(stdout).toContain(jwt(2 ** 32));
+  const file = fileOf(CONTEXTS + users());
+  for (const stdout of await Promise.all([inNewProcess(file), inNewProcess(file)]))
+    expect(stdout).toContain(jwt(2 ** 32));
   expect(state.grants).toBe(1);
 });
 
-test('a read-only file is left alone, and all connections go on with the newest tokens', async (context) => {
+test('the token of a read-only file is not spent, and works once the file can be written', async (context) => {
   const { jwt, state, users } = await rotatingProvider(context);
   const file = fileOf(CONTEXTS + users());
+  chmodSync(file, 0o400);
+  await expect(tokenOf(file)).rejects.toMatchObject({
+    type: 'Refused',
+    message: expect.stringMatching(/config cannot take new tokens[^]*fix: .*refresh-token-reusable/),
+  });
+  expect(state.grants).toBe(0);
+  chmodSync(file, 0o600);
+  expect(await tokenOf(file)).toBe(jwt(2 ** 32));
+});
+
+test('a token is not spent if the write would fail, though the mode allows it', async (context) => {
+  const { issuer, state, users } = await rotatingProvider(context);
+  const file = fileOf(CONTEXTS + users(`id-token: ''\n        refresh-token: ${issuer}/0`));
+  // The name leaves no room for that of a draft.
+  const long = join(dirname(file), 'c'.repeat(230));
+  renameSync(file, long);
+  await expect(tokenOf(long)).rejects.toThrow('cannot take new tokens');
+  expect(state.grants).toBe(0);
+});
+
+const reusable = (issuer: string) => `refresh-token: ${issuer}/0\n        refresh-token-reusable: 'true'`;
+
+test('a read-only file with a reusable token serves one process after another', async (context) => {
+  const { issuer, jwt, state, users } = await rotatingProvider(context);
+  state.rotates = false;
+  const file = fileOf(CONTEXTS + users(reusable(issuer)));
+  chmodSync(file, 0o400);
+  expect(await inNewProcess(file)).toContain(jwt(2 ** 32));
+  expect(await inNewProcess(file)).toContain(jwt(2 ** 32));
+  expect(state.grants).toBe(2);
+});
+
+test('if a reusable token is replaced all the same, all connections go on with the newest', async (context) => {
+  const { issuer, jwt, state, users } = await rotatingProvider(context);
+  const file = fileOf(CONTEXTS + users(reusable(issuer)));
   chmodSync(file, 0o400);
   // So near to its end that the next connection renews it.
   state.expiry = Math.floor(Date.now() / 1000) + 9;
   await tokenOf(file);
   state.expiry = 2 ** 32;
   expect(await Promise.all([tokenOf(file), tokenOf(file)])).toEqual([jwt(2 ** 32), jwt(2 ** 32)]);
-  expect([state.grants, readFileSync(file, 'utf8')]).toEqual([2, CONTEXTS + users()]);
+  expect([state.grants, readFileSync(file, 'utf8')]).toEqual([2, CONTEXTS + users(reusable(issuer))]);
 });
 
 test.for([
