@@ -1,4 +1,4 @@
-// One worker makes a whole render. What its charts may know of a cluster that it cannot reach is read by a worker that can.
+// One worker makes a whole render. What it must know of a cluster that it cannot reach is read by a worker that can.
 import type { Caller } from '../../model/access/attestation.js';
 import { canonical, sameValue } from '../../model/data/canonical.js';
 import { WindlassError } from '../../model/failure.js';
@@ -9,6 +9,7 @@ import { isTargeted } from '../../model/render/distribute.js';
 import type { Job } from '../../model/render/job.js';
 import { appRunsIn } from '../../model/render/route.js';
 import type { ArtifactRef } from '../../model/run/artifact.js';
+import type { Policy } from '../../model/settings/policy.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Resource } from '../kubernetes/discovery.js';
 import { abortSignal, callingRun } from '../lifecycle.js';
@@ -18,6 +19,8 @@ import type { ChartRelease, ClusterFacts, LastRender, RenderHost } from './rende
 /** The charts that a render needs one cluster's facts for. */
 export interface FactsQuery extends ClusterRoute {
   releases: { release: Release; charts: ChartRelease[] }[];
+  /** The render may decrypt, so it needs the cluster's policy even without a chart. */
+  decrypts?: true;
 }
 
 /** In place of a result: the render must be called again, with what `readClusterFacts` answers to each of these. */
@@ -37,6 +40,7 @@ interface ChartAnswers {
 
 interface StoredFacts {
   query: FactsQuery;
+  policy?: Policy;
   apiVersions: string[];
   resources: Resource[];
   releases: (Pick<ClusterFacts, 'kubeVersion' | 'inventory'> & {
@@ -66,7 +70,14 @@ export async function readClusterFacts(
   );
   const apiVersions = (await all[0]?.facts.apiVersions()) ?? [];
   const resources = (await all[0]?.facts.discovery.all()) ?? [];
-  return deps.artifacts.put('facts', { query, apiVersions, resources, releases } satisfies StoredFacts);
+  const policy = deps.clusters.policy(query.cluster, 'request');
+  return deps.artifacts.put('facts', {
+    query,
+    policy,
+    apiVersions,
+    resources,
+    releases,
+  } satisfies StoredFacts);
 }
 
 async function answersFor(chart: ChartRelease, facts: ClusterFacts): Promise<ChartAnswers> {
@@ -91,18 +102,25 @@ async function answer<T>(asked: Promise<T>): Promise<Answer<T>> {
 export async function withRemoteFacts(
   deps: Dependencies,
   host: RenderHost,
-  jobs: readonly Job[],
+  { jobs, decrypts }: { jobs: readonly Job[]; decrypts: boolean },
   unreachable: readonly ClusterRoute[],
   refs: readonly ArtifactRef[] = [],
 ): Promise<RenderHost | NeedsFacts> {
-  const queries = unreachable.flatMap((route) => queryFor(route, jobs) ?? []);
-  if (queries.length === 0) return host;
+  const queries = unreachable.flatMap((route) => queryFor(route, jobs, decrypts) ?? []);
+  if (unreachable.length === 0) return host;
   const stored = await Promise.all(refs.map((ref) => deps.artifacts.get<StoredFacts>('facts', ref)));
   // A branch may have moved since they were asked for, and brought other charts.
   const answered = new Set(stored.map(({ query }) => canonical(query)));
   if (!queries.every((query) => answered.has(canonical(query)))) return { needsFacts: queries };
   return {
     ...host,
+    policy(cluster) {
+      if (!unreachable.some((route) => route.cluster === cluster)) return host.policy?.(cluster);
+      const policy = stored.find(({ query }) => query.cluster === cluster)?.policy;
+      if (policy || !decrypts) return policy;
+      const cause = `the worker of ${cluster} has not told its policy, so nothing is decrypted for it`;
+      throw new WindlassError('PolicyDenied', `${cause}: upgrade that worker`);
+    },
     facts: async (cluster, release) => {
       const found = stored.find(({ query }) => query.cluster === cluster);
       return (found && factsFrom(found, release)) ?? host.facts(cluster, release);
@@ -110,7 +128,7 @@ export async function withRemoteFacts(
   };
 }
 
-function queryFor(route: ClusterRoute, jobs: readonly Job[]): FactsQuery | undefined {
+function queryFor(route: ClusterRoute, jobs: readonly Job[], decrypts: boolean): FactsQuery | undefined {
   const releases = jobs.flatMap((job) => {
     const { release, options, stack, targets, apps } = job;
     // A prune renders the charts outside the targets too, and a targeted chart may bring one about.
@@ -121,6 +139,7 @@ function queryFor(route: ClusterRoute, jobs: readonly Job[]): FactsQuery | undef
       .map(({ name, namespace = release.namespace }) => ({ name, namespace, adopting: options.adopt }));
     return charts.length > 0 ? { release, charts } : [];
   });
+  if (decrypts) return { ...route, releases, decrypts };
   return releases.length > 0 ? { ...route, releases } : undefined;
 }
 

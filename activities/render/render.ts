@@ -65,10 +65,12 @@ export async function render(
   const handOver = elsewhere.find(({ cluster }) => cluster === first)?.taskQueue;
   if (handOver) return { handOver, routes };
   const jobs = loaded.map(({ job }) => job);
-  const viewer = await withRemoteFacts(deps, host, jobs, elsewhere, facts);
+  // What a program fetches may be encrypted too.
+  const isPlain = (): boolean => !loaded.some(mayTakeLong) && ![...pack.files.values()].some(mayBeEncrypted);
+  const decrypts = elsewhere.length > 0 && host.settings.sops.length > 0 && !isPlain();
+  const viewer = await withRemoteFacts(deps, host, { jobs, decrypts }, elsewhere, facts);
   if ('needsFacts' in viewer) return viewer;
-  if (isLocal && (loaded.some(mayTakeLong) || [...pack.files.values()].some(mayBeEncrypted)))
-    return { handOver: queue };
+  if (isLocal && !isPlain()) return { handOver: queue };
 
   const bundles = firstJob.stack
     ? await renderStack(deps, viewer, loaded, {

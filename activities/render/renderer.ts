@@ -60,8 +60,8 @@ export interface RenderHost extends ToolHost {
   runId: string;
   /** Runs sops once for each file and set of keys, however many releases of a stack read it. */
   sops(part: Part, keys?: SopsKeys): Promise<ToolResult>;
-  /** The worker's, for a cluster. */
-  policy?(cluster: string): Policy;
+  /** That of the cluster's own worker. One out of reach is asked only if this render has keys to decrypt with. */
+  policy?(cluster: string): Policy | undefined;
   facts(cluster: string, release: Release): Promise<ClusterFacts>;
 }
 

@@ -40,7 +40,10 @@ export class Keyring {
     }
     const reach = this.known();
     // A plan that the policy blocks is still shown.
-    for (const { cluster, namespace = '' } of reach) if (policy) checkReadable(policy(cluster), namespace);
+    for (const { cluster, namespace = '' } of reach) {
+      const own = policy?.(cluster);
+      if (own) checkReadable(own, namespace);
+    }
     const unserved = (): WindlassError => {
       const where = [...new Set(reach.map(({ cluster, namespace }) => `${namespace} in cluster ${cluster}`))];
       const cause = `is encrypted with SOPS, and the worker has no key that serves namespace ${where.join(' and ')}`;
