@@ -39,6 +39,8 @@ export async function renderTemplate(
   const worker = workerHost(deps, { runId, origin: 'tenant', signal });
   const host: RenderHost = {
     ...worker,
+    // No caller has a say in which charts these are.
+    settings: { ...worker.settings, chartUrls: ['*'] },
     facts: async (...given) => ({
       ...(await worker.facts(...given)),
       hasChart: async () => upgrade,

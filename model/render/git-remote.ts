@@ -8,7 +8,7 @@ const REMOTE =
   /^((?:https?|ssh|git|file):\/\/(?!-)[^/?#\\\s]*|\w[\w.-]*@\w[\w.-]*:|(?=\/))([^?#\\\p{Cc}]*)$/u;
 
 /** The host is matched apart from the path, or `https://*.example.com/*` would take in any host at all. */
-function isListed(pattern: string, host: string, path: string): boolean {
+export function isListed(pattern: string, host: string, path: string): boolean {
   const [, allowedHost = '', allowedPath] = /^(\w+:\/\/[^/]*|[^/:]*:|)(.*)$/s.exec(pattern) ?? [];
   const bare = (text: string): string => text.replace(/(\.git)?\/?$/, '');
   return (

@@ -13,6 +13,10 @@ export const renderSettings = z
       .array(z.string().min(1))
       .default([])
       .describe('The git URLs that sources and remote bases may name; "*" matches any text.'),
+    chartUrls: z
+      .array(z.string().min(1))
+      .default([])
+      .describe('The URLs of the charts and values schemas that callers may name; "*" matches any text.'),
     timeout: duration.default('2m').describe('Bounds each run of helm, kustomize, git, sops, kcl or nickel.'),
     sops: z.array(sopsKeys).default([]).describe('Which keys decrypt for which namespaces. Default: none.'),
   })
@@ -28,6 +32,6 @@ export type RenderSettings = z.infer<typeof renderSettings> & {
 
 /** On the user's own machine, a source can do nothing that the user could not. */
 export const EMBEDDED_RENDER_SETTINGS: RenderSettings = {
-  ...renderSettings.parse({ programs: true, gitRemotes: ['*'] }),
+  ...renderSettings.parse({ programs: true, gitRemotes: ['*'], chartUrls: ['*'] }),
   ownKeys: true,
 };

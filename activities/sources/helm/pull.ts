@@ -3,6 +3,7 @@ import { mkdir, readdir, readFile, rename, stat, writeFile } from 'node:fs/promi
 import { dirname, join } from 'node:path';
 import { invalidInput, WindlassError } from '../../../model/failure.js';
 import { LIMITS, SOURCE_TOO_LARGE } from '../../../model/limits.js';
+import { checkChartUrl } from '../../../model/render/chart-url.js';
 import { withoutLogin } from '../../../model/render/git-remote.js';
 import type { Job } from '../../../model/render/job.js';
 import type { RenderContext, ToolHost, ToolResult } from '../../render/renderer.js';
@@ -39,7 +40,10 @@ function chartAddress({ chart, repo }: Omit<RemoteChart, 'version'>): string {
 const pulled = new WeakMap<Job, Map<string, Promise<Uint8Array>>>();
 
 /** The archive of a chart in a repository or a registry. */
-export function pullChart(context: RenderContext, remote: RemoteChart): Promise<Uint8Array> {
+export async function pullChart(context: RenderContext, remote: RemoteChart): Promise<Uint8Array> {
+  const { chart, repo } = remote;
+  const isIndexed = repo && !repo.startsWith('oci://');
+  checkChartUrl(chartAddress({ repo, chart: isIndexed ? 'index.yaml' : chart }), context.settings.chartUrls);
   const key = `${chartAddress(remote)} ${remote.version}`;
   const known = pulled.get(context.job) ?? new Map<string, Promise<Uint8Array>>();
   const archive =

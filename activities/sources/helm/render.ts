@@ -41,7 +41,7 @@ export const render: Renderer<HelmSource> = async (source, outer) => {
     needs.apiVersions ? apisDefinedBy([...crds, ...others]) : [];
   const possible = ownApis(bundled.flatMap(([key, bytes]) => [...piecesOf(bytes, key)]));
 
-  await withChart(laidOut(files, needs, possible.length > 0), name, async (folder, explain) => {
+  await withChart(laidOut(files, needs, possible.length > 0), name, context, async (folder, explain) => {
     if (integers.some(({ value }) => context.decryption.has(value)))
       await checkInMemory(folder, `chart ${name}: integers`, 'leave the encrypted keys out of "integers"');
     const call = {
@@ -120,9 +120,10 @@ function laidOut(files: Files, needs: Needs, hasCrds: boolean): Files {
 function withChart(
   files: Files,
   name: string,
+  { settings }: RenderContext,
   use: (folder: string, explain: Explain) => Promise<void>,
 ): Promise<void> {
-  return withSchemas(files, name, (safe, explain) =>
+  return withSchemas(files, name, settings.chartUrls, (safe, explain) =>
     withFiles(new Map([...safe].map(([key, bytes]) => [`chart/${key}`, bytes])), (folder) =>
       use(folder, explain),
     ),

@@ -1,15 +1,36 @@
 import { unescape } from 'node:querystring';
 import { invalidInput, messageOf, WindlassError } from '../../../model/failure.js';
 import { at } from '../../../model/kubernetes/object.js';
+import { checkChartUrl } from '../../../model/render/chart-url.js';
 import { request } from '../../../network/fetch.js';
 
 const MOST_SCHEMAS = 500;
 const MOST_MIB = 64;
 /** Helm gives up on a schema after 15. */
 const SECONDS = 14;
+const REDIRECTS = [301, 302, 303, 307, 308];
+const MOST_REDIRECTS = 10;
+
+/** Each hop of a redirect must be allowed too. A login goes along only within its origin. */
+async function get(url: URL, allowed: readonly string[], signal: AbortSignal, hops = 0): Promise<Response> {
+  const login = Buffer.from(unescape(`${url.username}:${url.password}`)).toString('base64');
+  const headers = url.username ? { authorization: `Basic ${login}` } : undefined;
+  const bare = Object.assign(new URL(url), { username: '', password: '' });
+  checkChartUrl(bare.href, allowed);
+  const response = await request(bare, { headers, signal, tunnel: false, redirect: 'manual' });
+  const location = REDIRECTS.includes(response.status) && response.headers.get('location');
+  if (!location || hops === MOST_REDIRECTS) return response;
+  await response.body?.cancel();
+  const next = new URL(location, url);
+  if (!/^https?:$/.test(next.protocol)) return response;
+  if (next.origin === url.origin) Object.assign(next, { username: url.username, password: url.password });
+  return get(next, allowed, signal, hops + 1);
+}
 
 /** Fetches the schemas that one chart names by URL, which share the limits. */
-export function schemaFetcher(): (url: string, place: string) => Promise<Uint8Array> {
+export function schemaFetcher(
+  allowed: readonly string[],
+): (url: string, place: string) => Promise<Uint8Array> {
   const room = { schemas: MOST_SCHEMAS, bytes: MOST_MIB * 2 ** 20 };
   const tooMuch = (place: string): WindlassError =>
     invalidInput({
@@ -21,12 +42,7 @@ export function schemaFetcher(): (url: string, place: string) => Promise<Uint8Ar
   async function download(address: string, place: string): Promise<Uint8Array> {
     if (!URL.canParse(address)) throw invalidInput({ place, cause: 'is not a valid URL' });
     if (--room.schemas < 0) throw tooMuch(place);
-    const url = new URL(address);
-    const login = Buffer.from(unescape(`${url.username}:${url.password}`)).toString('base64');
-    const headers = url.username ? { authorization: `Basic ${login}` } : undefined;
-    url.username = url.password = '';
-    const signal = AbortSignal.timeout(SECONDS * 1000);
-    const { status, body } = await request(url, { headers, signal, tunnel: false });
+    const { status, body } = await get(new URL(address), allowed, AbortSignal.timeout(SECONDS * 1000));
     if (status === 429 || status >= 500) throw new Error(`the server answered ${status}`);
     if (status !== 200) {
       const cause = `cannot be fetched: the server answered ${status}`;

@@ -23,6 +23,7 @@ export type Explain = (stderr: string) => string;
 export async function withSchemas<T>(
   files: Files,
   chart: string,
+  allowed: readonly string[],
   use: (files: Files, explain: Explain) => Promise<T>,
 ): Promise<T> {
   const schemas = [...files]
@@ -34,7 +35,7 @@ export async function withSchemas<T>(
   const server = createServer();
   await once(server.listen(0, '127.0.0.1'), 'listening');
   try {
-    const mirror = new Mirror(chart, (server.address() as AddressInfo).port);
+    const mirror = new Mirror(chart, (server.address() as AddressInfo).port, schemaFetcher(allowed));
     server.on('request', (request, response) => {
       void mirror.answer(request).then((text) => response.writeHead(text ? 200 : 404).end(text));
     });
@@ -70,12 +71,12 @@ class Mirror {
   private readonly users = new Map<string | Schema, string>();
   private readonly origins = new Map<string, { origin: string; namedBy: Schema }>();
   private readonly fetched = new Map<string, string>();
-  private readonly fetch = schemaFetcher();
   private failure: unknown;
 
   constructor(
     private readonly chart: string,
     private readonly port: number,
+    private readonly fetch: ReturnType<typeof schemaFetcher>,
   ) {}
 
   /** What Helm finds in the chart in place of this schema. */

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { Dependencies } from '../../../activities/dependencies.js';
 import { fetchPack } from '../../../activities/render/fetch.js';
 import type { ToolHost } from '../../../activities/render/renderer.js';
@@ -6,14 +6,16 @@ import type { DeployOptions } from '../../../client/deploy.js';
 import type { RunStatus } from '../../../model/run/status.js';
 import { commitAll, serveGit } from '../../support/git.js';
 import { deployment } from '../../support/objects.js';
-import { registryProgram, startRegistries } from '../../support/registry.js';
+import { listen, registryProgram, startRegistries } from '../../support/registry.js';
 import { chartFiles, configMapText as map, projectText, refusal } from '../../support/render.js';
 import { freshNamespace, kube, sandbox, scratchFolder, uniqueName } from '../../support/sandbox.js';
+import { ageKey, secretText } from '../../support/sops.js';
 import { clientFor, finished, linkFor } from '../../support/windlass.js';
 import { startTestWorker, type TestWorker } from '../../support/worker.js';
 
 let central: TestWorker;
 let edge: TestWorker;
+const key = await ageKey();
 
 beforeAll(async () => {
   const [main, second] = sandbox().contexts;
@@ -33,8 +35,25 @@ beforeAll(async () => {
       },
     },
   };
-  central = await startTestWorker({ config, taskQueue: centralQueue });
-  edge = await startTestWorker({ config, taskQueue: edgeQueue, home: central.home });
+  const render = {
+    chartUrls: ['http://127.0.0.1:*/listed/*'],
+    sops: [{ namespaces: ['*'], ageKeyFile: key.file }],
+  };
+  const knowing = (clusters: object) => ({
+    ...config,
+    render,
+    clusters: { ...config.clusters, ...clusters },
+  });
+  const onEdge = { context: second, taskQueue: edgeQueue };
+  central = await startTestWorker({
+    config: knowing({ strict: onEdge, lax: { ...onEdge, policy }, inner: { context: main } }),
+    taskQueue: centralQueue,
+  });
+  edge = await startTestWorker({
+    config: knowing({ strict: { ...onEdge, policy }, lax: onEdge }),
+    taskQueue: edgeQueue,
+    home: central.home,
+  });
 });
 afterAll(() => Promise.all([central, edge].map((worker) => worker?.stop())));
 
@@ -156,6 +175,79 @@ test.concurrent(
     }
   },
 );
+
+describe.concurrent("the policy that decides on decryption is that of the cluster's own worker", () => {
+  async function plan(clusters: string[], sources: object[] = [{ manifests: 'k8s' }]) {
+    const cwd = scratchFolder({
+      ...chartFiles('web'),
+      'k8s/a.yaml': await key.encrypt(secretText('db', 'hunter22')),
+      'windlass.yaml': projectText({ sources, environments: { prod: { stages: [{ clusters }] } } }),
+    });
+    return deploy({ cwd, planOnly: true });
+  }
+
+  test('where only that forbids the namespace', async () => {
+    expect((await refusal(plan(['strict']))).message).toContain(
+      "the worker's policy does not allow namespace",
+    );
+  });
+
+  test("where only the rendering worker's forbids it", async () => {
+    expect(await plan(['lax'])).toMatchObject({ outcome: 'planned' });
+  });
+
+  test('where the rendering worker does not know the cluster', async () => {
+    const sources = [{ manifests: 'k8s' }, { helm: { name: 'web', chart: 'web' } }];
+    expect(await plan(['edge', 'inner'], sources)).toMatchObject({ outcome: 'planned' });
+  });
+});
+
+test.concurrent.for(['a schema', 'a repository', 'a registry', 'a dependency'] as const)(
+  'a worker does not contact %s that its configuration does not list',
+  async (kind, { onTestFinished }) => {
+    const { host, requests, close } = await listen((_, response) =>
+      response.end('{"const": "internal-text"}'),
+    );
+    onTestFinished(close);
+    const [repo, version] = [`http://${host}`, '1.0.0'];
+    const dependencies = [{ name: 'db', repository: repo, version }];
+    const [files, helm] = {
+      'a schema': [
+        {
+          'values.schema.json': JSON.stringify({ properties: { a: { $ref: `${repo}/a` } } }),
+          'values.yaml': 'a: 1',
+        },
+      ],
+      'a repository': [{}, { repo, version }],
+      'a registry': [{}, { chart: `oci://${host}/web`, version }],
+      'a dependency': [
+        { 'Chart.yaml': JSON.stringify({ apiVersion: 'v2', name: 'web', version, dependencies }) },
+      ],
+    }[kind];
+    const cwd = scratchFolder({
+      ...chartFiles('web', files as Record<string, string>),
+      'windlass.yaml': projectText({ sources: [{ helm: { name: 'web', chart: 'web', ...helm } }] }),
+    });
+    const { message } = await refusal(deploy({ cwd, planOnly: true }));
+    expect(message).toMatch(new RegExp(`may not fetch \\w+://${host}/.*render\\.chartUrls`));
+    expect(requests).toEqual([]);
+  },
+);
+
+test.concurrent('a worker fetches the schemas and indexes that it lists', async ({ onTestFinished }) => {
+  const { host, requests, close } = await listen((_, response) => response.end('{}'));
+  onTestFinished(close);
+  const repo = `http://${host}/listed`;
+  const cwd = scratchFolder({
+    ...chartFiles('web', { 'values.schema.json': JSON.stringify({ $ref: `${repo}/a.json` }) }),
+    'windlass.yaml': projectText({
+      sources: [{ helm: { name: 'db', chart: 'db', repo, version: '1.0.0' } }],
+    }),
+  });
+  expect(await deploy({ cwd, paths: ['web'], planOnly: true })).toMatchObject({ outcome: 'planned' });
+  expect((await refusal(deploy({ cwd, planOnly: true }))).message).toContain('not a valid chart repository');
+  expect(requests.map(({ url }) => url)).toEqual(['/listed/a.json', '/listed/index.yaml']);
+});
 
 test
   .skipIf(!registryProgram)

@@ -45,6 +45,14 @@ test.each([
   ['$schema', { $schema: `file://${PRIVATE}` }],
   ['$id', { $id: `file://${PRIVATE}.other`, $ref: 'private.json' }],
   ['a pointer into data', { $ref: '#/default', default: { $ref: `file://${PRIVATE}` } }],
+  [
+    'a pointer into a const',
+    { $ref: '#/const', const: { id: `file://${PRIVATE}`, $ref: `file://${PRIVATE}` } },
+  ],
+  [
+    'an id in an enum',
+    { $ref: '#/enum/0', enum: [{ allOf: [{ $ref: 'private.json' }], $id: `file://${PRIVATE}.other` }] },
+  ],
   ['a further schema', { $ref: '//HOST/b.json' }],
   ['a redirect', 302],
 ])('a fetched schema cannot reach a file by %s', async (_, answer) => {
@@ -92,6 +100,27 @@ test("a subchart's schema may name itself, and a part of itself by its id", asyn
   expect(paths()).toEqual([]);
 });
 
+test.each(['id', '$id'])('a URL under %s in a const or an enum is data', async (key) => {
+  const { origin, paths } = await serve({});
+  const value = { [key]: `${origin}/a`, more: [{ [key]: 'file:///b' }] };
+  const schema = {
+    $id: `${origin}/values.json`,
+    properties: { one: { const: value }, properties: { enum: [1, value] } },
+  };
+  const values = JSON.stringify({ one: value, properties: value });
+  expect((await renderWith(schema, values)).objects).toHaveLength(1);
+  expect((await refusal(renderWith(schema, values.replace('/a', '/c')))).message).toContain("at '/one'");
+  expect(paths()).toEqual([]);
+});
+
+test('a property that is named const has a schema, which its id finds', async () => {
+  const { origin, paths } = await serve({});
+  const $id = `${origin}/port.json`;
+  const schema = { properties: { const: { $id, type: 'integer' }, port: { $ref: $id } } };
+  expect((await refusal(renderWith(schema, 'port: a'))).message).toContain('got string, want integer');
+  expect(paths()).toEqual([]);
+});
+
 test('a login in a URL is sent, and errors show the URL without it', async () => {
   const { host, requests } = await serve({ '/a.json': {} });
   const { message } = await refusal(renderWith({ $ref: `http://me:hunter%4022@${host}/a.json#/none` }));
@@ -111,12 +140,20 @@ test.each([
   });
 });
 
+test('a redirect is followed only to a URL that is allowed', async () => {
+  const { origin, paths } = await serve({ '/a.json': 302, '/moved.json': {} });
+  const fetchWith = (allowed: string) => schemaFetcher([`${origin}/${allowed}`])(`${origin}/a.json`, 'a');
+  await expect(fetchWith('a.json')).rejects.toThrow(`may not fetch ${origin}/moved.json`);
+  expect(paths()).toEqual(['/a.json']);
+  expect(String(await fetchWith('*'))).toBe('{}');
+});
+
 test.each([
   [500, 2],
   [2, 30 * 2 ** 20],
 ])('one chart may fetch %i schemas of %i bytes, and no more', async (count, size) => {
   const { origin } = await serve({ '/a.json': '{}'.padEnd(size) });
-  const fetchSchema = schemaFetcher();
+  const fetchSchema = schemaFetcher(['*']);
   for (let done = 0; done < count; done++) await fetchSchema(`${origin}/a.json`, 'a');
   await expect(fetchSchema(`${origin}/a.json`, 'a')).rejects.toThrow('passes the limit');
 });

@@ -9,6 +9,7 @@ import { workerConfig } from '../../../model/settings/worker.js';
 import { findTool } from '../../../embedded/tools/find.js';
 import { loadConfig } from '../../../worker/config.js';
 import { commitAll } from '../../support/git.js';
+import { listen } from '../../support/registry.js';
 import { hasKcl, hasNickel } from '../../support/renderers.js';
 import { sandbox, scratchFolder } from '../../support/sandbox.js';
 
@@ -75,6 +76,13 @@ test.for<[string, Record<string, string>, unknown, boolean?]>([
     expect(await render(scratchFolder(files), template)).toMatchObject(rendered);
   },
 );
+
+test('a template may fetch a schema that render.chartUrls does not list', async ({ onTestFinished }) => {
+  const { host, close } = await listen((_, response) => response.end('{"required": ["tenant"]}'));
+  onTestFinished(close);
+  const folder = scratchFolder({ ...chart, 'chart/values.schema.json': `{"$ref": "http://${host}/a.json"}` });
+  expect(await render(folder, './chart')).toMatchObject(rendered);
+});
 
 test('a path in a git repository is a template', async () => {
   const url = scratchFolder(chart);
