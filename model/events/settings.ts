@@ -25,12 +25,17 @@ export type SqsSettings = z.infer<typeof sqs>;
 
 const rocketMqName = z.string().regex(/^[\w%|-]{1,255}$/, 'expected letters, digits, "_" and "-"');
 
+const hostAndPort = z.string().regex(/^[\w.-]+:\d{1,5}$/, 'expected HOST:PORT');
+
 const rocketmq = z
   .strictObject({
-    endpoint: z
-      .string()
-      .regex(/^[\w.-]+:\d{1,5}$/, 'expected HOST:PORT')
-      .describe("The proxy's gRPC address."),
+    endpoint: hostAndPort.describe("The proxy's gRPC address."),
+    remotingEndpoint: z
+      .union([hostAndPort, z.literal(false)])
+      .optional()
+      .describe(
+        "The proxy's remoting address, which starts a new group at the oldest message. Default: endpoint, with 8080 for 8081.",
+      ),
     topic: rocketMqName,
     deadLetterTopic: rocketMqName.describe('Takes the messages that are set aside.'),
     group: rocketMqName.optional().describe('One for each cluster. Default: windlass-CLUSTER.'),
@@ -43,6 +48,11 @@ const rocketmq = z
     error: 'expected another topic than the one that is read',
   });
 export type RocketMqSettings = z.infer<typeof rocketmq>;
+
+/** As it comes, a proxy has gRPC on 8081, and both protocols on 8080. */
+export function remotingEndpointOf({ endpoint, remotingEndpoint }: RocketMqSettings): string | false {
+  return remotingEndpoint ?? endpoint.replace(/:8081$/, ':8080');
+}
 
 const outbox = z.strictObject({
   urlFile: text.describe('Holds a mysql:// or a postgres:// connection URL.'),

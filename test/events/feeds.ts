@@ -5,6 +5,7 @@ import { createConnection } from 'mysql2/promise';
 import pLimit from 'p-limit';
 import pg from 'pg';
 import { Producer, SimpleConsumer } from 'rocketmq-client-nodejs';
+import { startAtOldest } from '../../activities/events/rocketmq/offsets.js';
 import { LOOPBACK } from '../../embedded/process/ports.js';
 import { sandbox, scratchFolder } from '../support/sandbox.js';
 import { KEYS, TOPICS } from './servers/brokers.js';
@@ -83,7 +84,7 @@ export async function sqsFeed(port: number): Promise<Feed> {
   };
 }
 
-export async function rocketMqFeed(port: number) {
+export async function rocketMqFeed(port: number, remotingPort: number) {
   const logger = { info() {}, warn() {}, error() {} };
   const options = {
     ...{ endpoints: `${LOOPBACK}:${port}`, namespace: '', sessionCredentials: KEYS },
@@ -92,6 +93,8 @@ export async function rocketMqFeed(port: number) {
   const producer = new Producer({ ...options, topic: TOPICS.events });
   await producer.startup();
   async function subscribe(consumerGroup: string, topic: string, tag: string) {
+    const plain = { endpoint: `${LOOPBACK}:${remotingPort}`, topic, deadLetterTopic: '', tls: false };
+    await startAtOldest(plain, { group: consumerGroup, place: 'feed', keys: KEYS });
     const subscriptions = new Map([[topic, tag]]);
     const consumer = new SimpleConsumer({ ...options, consumerGroup, subscriptions, awaitDuration: 5000 });
     await consumer.startup();
@@ -106,6 +109,7 @@ export async function rocketMqFeed(port: number) {
     settings: {
       rocketmq: {
         ...{ endpoint: `localhost:${relay.port}`, topic: TOPICS.events, deadLetterTopic: TOPICS.dead },
+        remotingEndpoint: `localhost:${remotingPort}`,
         credentials: { accessKeyFile: fileWith(KEYS.accessKey), secretKeyFile: fileWith(KEYS.accessSecret) },
       },
     },
@@ -124,7 +128,7 @@ export async function rocketMqFeed(port: number) {
     // The clients end with this process: one that has been shut down throws when its server goes.
     close: async () => {},
   };
-  return { ...feed, subscribe };
+  return { ...feed, subscribe, port, remotingPort };
 }
 
 /** The statement that the manual gives for this database. */

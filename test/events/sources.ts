@@ -1,6 +1,9 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { connect as connectMySql } from '../../activities/events/outbox/mysql.js';
+import { openRocketMq } from '../../activities/events/rocketmq/rocketmq.js';
+import type { MessageSource } from '../../activities/events/source.js';
 import { LOOPBACK } from '../../embedded/process/ports.js';
+import { remotingEndpointOf, type RocketMqSettings } from '../../model/events/settings.js';
 import { eventually } from '../support/eventually.js';
 import { preparePostgres } from '../support/postgres.js';
 import { sandbox } from '../support/sandbox.js';
@@ -48,7 +51,7 @@ async function startFeeds() {
   const [brokers, mysql] = await Promise.all(starting);
   const all = {
     sqs: await sqsFeed(brokers.sqsPort),
-    rocketmq: await rocketMqFeed(brokers.rocketMqPort),
+    rocketmq: await rocketMqFeed(brokers.rocketMqPort, brokers.remotingPort),
     mysql: await mySqlFeed(mysql.port),
     postgres: await postgresFeed(postgres.url),
   };
@@ -281,6 +284,67 @@ describe.skipIf(missing)('event sources', () => {
       expect((await receive()).map(({ body }) => body.toString())).toEqual([event('rocketmq-theirs')]);
     });
     await expect(platform.handle('rocketmq-theirs').describe()).rejects.toThrow(/not found/);
+  });
+
+  describe.concurrent('a new group of rocketmq', () => {
+    const settingsWith = (given: Partial<RocketMqSettings>): RocketMqSettings => ({
+      ...(feeds.rocketmq.settings as { rocketmq: RocketMqSettings }).rocketmq,
+      ...{ tls: false, endpoint: `${LOOPBACK}:${feeds.rocketmq.remotingPort}`, remotingEndpoint: undefined },
+      ...given,
+    });
+    async function open(cluster: string, given: Partial<RocketMqSettings> = {}) {
+      const source = await openRocketMq(settingsWith(given), { place: 'events', cluster, leaseMs: LONG_MS });
+      cleanUps.push(source.close);
+      return source;
+    }
+    /** Several for each of the topic's queues. */
+    async function publish(cluster: string, prefix: string): Promise<string[]> {
+      const bodies = Array.from({ length: 12 }, (_, n) => `${prefix}-${n}`).sort();
+      await feeds.rocketmq.publish(bodies, cluster);
+      return bodies;
+    }
+    async function expectToGet(bodies: string[], ...sources: MessageSource[]): Promise<void> {
+      const got: string[] = [];
+      const take = async (source: MessageSource) => {
+        for (const delivery of await source.receive(new AbortController().signal)) {
+          await delivery.acknowledge();
+          got.push(Buffer.from(delivery.body).toString());
+        }
+      };
+      await eventually(async () => {
+        await Promise.all(sources.map(take));
+        expect(got.toSorted()).toEqual(bodies);
+      }, LONG_MS);
+    }
+
+    test('gets what was sent before it connected, and is not rewound by a later worker', async () => {
+      await expectToGet(await publish('new', 'early'), await open('new'), await open('new'));
+      await expectToGet(await publish('new', 'late'), await open('new'));
+    });
+
+    test('reads nothing, and so skips nothing, until its start is confirmed', async () => {
+      const bodies = await publish('unsure', 'early');
+      const source = await open('unsure', { endpoint: `${LOOPBACK}:${feeds.rocketmq.port}` });
+      await expect(source.receive(new AbortController().signal)).rejects.toThrow(
+        /events\.remotingEndpoint: nothing is read until .* where group windlass-unsure starts/,
+      );
+      await expectToGet(bodies, await open('unsure'));
+    });
+
+    test('starts where the broker likes, without a remoting address', async () => {
+      const bodies = await publish('unset', 'early');
+      const source = await open('unset', { remotingEndpoint: false });
+      await eventually(async () => {
+        await feeds.rocketmq.publish(['late'], 'unset');
+        const got = await source.receive(new AbortController().signal);
+        expect(got.length).toBeGreaterThan(0);
+        expect(got.length).toBeLessThan(bodies.length);
+      }, LONG_MS);
+    });
+
+    test("finds the remoting address beside a proxy's usual gRPC port", () => {
+      expect(remotingEndpointOf(settingsWith({ endpoint: 'proxy:8081' }))).toBe('proxy:8080');
+    });
   });
 
   test.concurrent('a restore and a delete that overtake the first apply wait for it', async () => {

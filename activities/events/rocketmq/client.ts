@@ -4,6 +4,7 @@ import type { RocketMqSettings } from '../../../model/events/settings.js';
 import { messageOf } from '../../../model/failure.js';
 import { deadLetterBody, type MessageSourceContext, REQUEST_TIMEOUT_MS } from '../source.js';
 import { readKeys } from './keys.js';
+import { startAtOldest } from './offsets.js';
 
 export interface RocketMqThreadData extends MessageSourceContext {
   settings: RocketMqSettings;
@@ -18,6 +19,7 @@ const SHORTEST_LEASE_MS = 10_000;
 
 const { settings, place, cluster, leaseMs } = workerData as RocketMqThreadData;
 const { topic, deadLetterTopic, namespace = '' } = settings;
+const group = settings.group ?? `windlass-${cluster.replace(/[^\w-]/g, '_')}`;
 const sessionCredentials = await readKeys(settings, place);
 const options = {
   ...{ endpoints: settings.endpoint, namespace, sslEnabled: settings.tls, sessionCredentials },
@@ -31,7 +33,7 @@ const consumer = onDemand(
   () =>
     new SimpleConsumer({
       ...options,
-      consumerGroup: settings.group ?? `windlass-${cluster.replace(/[^\w-]/g, '_')}`,
+      consumerGroup: group,
       subscriptions: new Map([[topic, cluster]]),
       awaitDuration: WAIT_MS,
     }),
@@ -48,11 +50,17 @@ function find(receipt: string, { last }: { last: boolean }): MessageView {
   return message;
 }
 
+/** Checked again after a failure, since the topic may have got queues during an outage. */
+let hasOffsets = false;
+
 const calls = {
   async receive() {
     // The clients sign each request with what this object holds, so keys can be rotated in place.
     if (sessionCredentials) Object.assign(sessionCredentials, await readKeys(settings, place));
+    if (!hasOffsets) await startAtOldest(settings, { group, place, keys: sessionCredentials });
+    hasOffsets = false;
     const messages = await (await consumer()).receive(BATCH, Math.max(leaseMs, SHORTEST_LEASE_MS));
+    hasOffsets = true;
     return messages.map((message) => {
       const { receiptHandle: receipt, messageId: id, body, bornTimestamp } = message;
       held.set(receipt, message);

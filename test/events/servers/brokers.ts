@@ -48,6 +48,8 @@ export async function startBrokers(jars: string) {
       ...{ namesrvAddr, brokerName: 'broker', brokerIP1: LOOPBACK, brokerIP2: LOOPBACK },
       ...{ bindAddress: LOOPBACK, listenPort: broker, haListenPort: replication },
       ...{ storePathRootDir: join(folder, 'store'), autoCreateTopicEnable: false },
+      // As when a topic's first message has expired or left the page cache: a new group starts at the end.
+      initPopOffsetByCheckMsgInMem: false,
       // The defaults allocate gigabytes.
       ...{ mappedFileSizeCommitLog: 2 ** 26, mappedFileSizeTimerLog: 2 ** 24, maxHashSlotNum: 1000 },
       ...{ maxIndexNum: 100_000, reviveQueueNum: 1 },
@@ -82,11 +84,16 @@ export async function startBrokers(jars: string) {
       ],
       ...[`-Duser.home=${folder}`, `-Drocketmq.home.dir=${folder}`, `-Djava.io.tmpdir=${folder}`],
       ...['--class-path', join(jars, '*'), fileURLToPath(new URL('Servers.java', import.meta.url))],
-      ...[`${sqs}`, `${grpc}`],
+      ...[`${sqs}`, `${grpc}`, `${remoting}`],
     ],
     folder,
     /rocketmq-proxy startup successfully/,
   );
   const outside = async (port?: number) => (await startRelay(join(folder, `${port}.sock`))).port;
-  return { sqsPort: await outside(sqs), rocketMqPort: await outside(grpc), stop };
+  return {
+    sqsPort: await outside(sqs),
+    rocketMqPort: await outside(grpc),
+    remotingPort: await outside(remoting),
+    stop,
+  };
 }
