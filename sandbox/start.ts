@@ -123,10 +123,10 @@ export async function startSandbox({ home, clusters, worker }: SandboxOptions): 
 }
 
 /**
- * Any user of the machine can call this worker, but a program reaches it only through the artifact store, since it
+ * Any user of the machine can call this worker, but a program or a chart reaches it only through the artifact store, since it
  * fetches no git remote. Nothing is scheduled.
  */
-const DEFAULT_CONFIG = { version: 1, render: { programs: true }, scans: { clusters: [] } };
+const DEFAULT_CONFIG = { version: 1, render: { programs: true, chartUrls: ['*'] }, scans: { clusters: [] } };
 
 /** `windlass worker` on the sandbox's Temporal and clusters, not yet started. */
 async function sandboxWorker(
