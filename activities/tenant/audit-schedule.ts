@@ -6,7 +6,7 @@ import {
 } from '@temporalio/client';
 import { Context } from '@temporalio/activity';
 import type { Incarnation } from '../../model/controller/kind.js';
-import { type AuditSchedule, auditScheduleId, rotationInterval } from '../../model/tenant/audit.js';
+import { type AuditSchedule, auditScheduleId, rotation, rotationInterval } from '../../model/tenant/audit.js';
 import type { Dependencies } from '../dependencies.js';
 
 export async function putAuditSchedule({ temporal }: Dependencies, schedule: AuditSchedule): Promise<void> {
@@ -31,6 +31,21 @@ export async function putAuditSchedule({ temporal }: Dependencies, schedule: Aud
   } catch (error) {
     if (!(error instanceof ScheduleAlreadyRunning)) throw error;
     await temporal.schedule.getHandle(scheduleId).update(() => options);
+  }
+}
+
+/** The Schedule that an earlier workflow of this tenant has left. */
+export async function findAuditSchedule(
+  { temporal }: Dependencies,
+  tenant: Incarnation,
+): Promise<AuditSchedule | undefined> {
+  try {
+    const { action, info, state } = await temporal.schedule.getHandle(auditScheduleId(tenant)).describe();
+    const { data } = rotation.safeParse(action.args?.[0]);
+    return data && { rotation: data, enabledAt: info.createdAt.getTime(), paused: state.paused };
+  } catch (error) {
+    if (error instanceof ScheduleNotFoundError) return undefined;
+    throw error;
   }
 }
 

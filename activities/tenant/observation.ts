@@ -3,6 +3,7 @@ import type { StatusCause } from '../../model/controller/status.js';
 import { WindlassError } from '../../model/failure.js';
 import { at, refTo } from '../../model/kubernetes/object.js';
 import { releaseKey } from '../../model/release/release.js';
+import type { AuditSchedule } from '../../model/tenant/audit.js';
 import type { ReleaseObservation } from '../../model/tenant/actions.js';
 import type { Forgotten } from '../../model/tenant/forgotten.js';
 import { POOL_CONFIG_MAP, TENANT, tenantRelease } from '../../model/tenant/kind.js';
@@ -23,6 +24,7 @@ import { isApiError } from '../kubernetes/api-error.js';
 import { abortSignal } from '../lifecycle.js';
 import { readInventory, readRecord } from '../release/record.js';
 import { driftIn } from '../scan/drift.js';
+import { findAuditSchedule } from './audit-schedule.js';
 import { checkSpec } from './check.js';
 import { hasSmallClaims } from './claim-growth.js';
 import { hasTombstone } from './deletion.js';
@@ -76,6 +78,8 @@ export interface TenantObservation extends PoolFacts {
   resourceGone: boolean;
   /** Only a first observation looks for it. */
   recorded?: RecordedPin[];
+  /** Of a tenant that has `recorded`. */
+  auditSchedule?: AuditSchedule;
   observation?: ReleaseObservation;
   /** Why the spec that was to be checked could never be deployed. */
   refusal?: StatusCause;
@@ -121,7 +125,18 @@ async function observeWith(
       )
     : {};
   const refusal = check && target && (await checkSpec(deps, check.deployed, check.spec, target));
-  return { settings, buried, forgotten, resourceGone, recorded, observation, refusal, ...facts };
+  const auditSchedule = recorded && (await findAuditSchedule(deps, tenant));
+  return {
+    settings,
+    buried,
+    forgotten,
+    resourceGone,
+    recorded,
+    auditSchedule,
+    observation,
+    refusal,
+    ...facts,
+  };
 }
 
 /** The target that a spec would give the tenant. Writes nothing. */

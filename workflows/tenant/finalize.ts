@@ -1,4 +1,4 @@
-import { isCancellation } from '@temporalio/workflow';
+import { isCancellation, patched } from '@temporalio/workflow';
 import { milliseconds } from '../../model/text/duration.js';
 import { timestamp } from '../../model/controller/status.js';
 import { homeOf, incarnationOf, type Tenant } from '../../model/tenant/state.js';
@@ -51,7 +51,7 @@ async function remove({ status }: TenantContext, tenant: Tenant): Promise<void> 
     skipHooks: deletion?.skipCleanup,
     retainClaims,
   });
-  if (tenant.audit || !tenant.applied) {
+  if (tenant.audit || !tenant.applied || (tenant.recorded && patched('remove-earlier-rotation'))) {
     await fromRecord(tenant, 'Remove the last rotation', { operation: 'destroy', part: 'audit' });
   }
   await activities('write', 'Remove claims, and retire the keyspace').clearTenant({

@@ -162,6 +162,7 @@ export async function observe(
   }
   tenant.admitted = true;
   tenant.recorded ??= observed.recorded;
+  if (observed.auditSchedule) tenant.audit ??= { schedule: observed.auditSchedule, synced: false };
   if (!observed.resourceGone) return observed;
   const message = { uid: tenant.uid, generation: tenant.generation, resource: { resourceVersion: '' } };
   receive(state, 'delete', message, { cluster: observed.settings.cluster, now: Date.now() });

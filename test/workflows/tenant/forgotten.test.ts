@@ -1,11 +1,12 @@
 // Tenants that are still in the cluster after Temporal has lost its data.
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { refTo } from '../../../model/kubernetes/object.js';
+import { auditScheduleId } from '../../../model/tenant/audit.js';
 import { eventually } from '../../support/eventually.js';
 import { type Platform, startPlatform } from '../../support/tenants.js';
 
 let p: Platform;
-beforeAll(async () => void (p = await startPlatform({ keyspaces: 6 })));
+beforeAll(async () => void (p = await startPlatform({ keyspaces: 8 })));
 afterAll(() => p?.stop());
 
 const spec = { poolSelector: 'standard', replicas: 2 };
@@ -61,4 +62,34 @@ test.concurrent('a reservation that a deleted tenant has left does not bring it 
   const next = await apply('gone');
   expect(next.phase).toBe('Running');
   expect(next.uid).not.toBe(uid);
+});
+
+const audited = { ...spec, auditLog: { enabled: true } };
+const rotations = (name: string) =>
+  p.list('batch/v1', 'Job', p.pools.standard, `windlass.dev/tenant=${name}`);
+
+test.concurrent(
+  'one that is taken up with its audit log disabled ends the Schedule that it had',
+  async () => {
+    const before = await p.tenants.settled(await p.apply('muted', audited));
+    await forget('muted');
+
+    expect((await apply('muted')).auditLog?.disabledAt).toBeDefined();
+    await expect(p.temporal.schedule.getHandle(auditScheduleId(before)).describe()).rejects.toThrow(
+      'not found',
+    );
+    expect(await rotations('muted')).toHaveLength(1);
+  },
+);
+
+test.concurrent('a deletion removes the last rotation, though an earlier workflow ran that', async () => {
+  await p.tenants.settled(await p.apply('tidy', audited));
+  await apply('tidy');
+  expect(await rotations('tidy')).toHaveLength(1);
+  await forget('tidy');
+
+  await apply('tidy');
+  await p.tenants.delete({ ...p.named('tidy'), force: true });
+  await p.handle('tidy').result();
+  expect(await rotations('tidy')).toEqual([]);
 });
