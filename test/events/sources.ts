@@ -10,19 +10,13 @@ import { sandbox } from '../support/sandbox.js';
 import { streamRecord } from '../support/stream-records.js';
 import { type Platform, startPlatform } from '../support/tenants.js';
 import { logged, type TestWorker } from '../support/worker.js';
-import { AWS_KEYS, type Feed, mySqlFeed, postgresFeed, rocketMqFeed, sqsFeed } from './feeds.js';
-import { startBrokers, tlsFile } from './servers/brokers.js';
-import { startMySql } from './servers/mysql.js';
+import { AWS_KEYS, type Feed } from './feeds.js';
+import { tlsFile } from './servers/brokers.js';
 import { type Relay, startRelay } from './servers/relay.js';
+import { hasEventServers, startFeeds } from './start-feeds.js';
 import { garbled, specAt, thousandEvents } from './stories.js';
 
-const { WINDLASS_TEST_JARS: jars, WINDLASS_TEST_MYSQLD: mysqld, CI } = process.env;
-const missing = !jars || !mysqld;
-if (missing) {
-  const note = 'the servers are missing: run eval "$(.ci/install-event-servers)"';
-  if (CI) throw new Error(note);
-  console.warn(`${note}. The tests of event sources are skipped`);
-}
+const missing = !hasEventServers('The tests of event sources are skipped');
 
 const NAMES = ['sqs', 'rocketmq', 'mysql', 'postgres'] as const;
 type Name = (typeof NAMES)[number];
@@ -34,30 +28,6 @@ let feeds: Awaited<ReturnType<typeof startFeeds>>;
 let platform: Platform;
 let temporalRelay: Relay;
 const workers: TestWorker[] = [];
-
-async function startFeeds() {
-  const postgres = await preparePostgres();
-  cleanUps.push(postgres.remove);
-  const stopLater = <T extends { stop(): Promise<unknown> }>(server: T): T => (
-    cleanUps.push(server.stop),
-    server
-  );
-  const starting = [
-    startBrokers(jars!).then(stopLater),
-    startMySql(mysqld!).then(stopLater),
-    postgres.start(),
-  ] as const;
-  await Promise.allSettled(starting);
-  const [brokers, mysql] = await Promise.all(starting);
-  const all = {
-    sqs: await sqsFeed(brokers.sqsPort),
-    rocketmq: await rocketMqFeed(brokers.rocketMqPort, brokers.remotingPort),
-    mysql: await mySqlFeed(mysql.port),
-    postgres: await postgresFeed(postgres.url),
-  };
-  cleanUps.push(...Object.values(all).map((feed) => feed.close));
-  return all;
-}
 
 const forEachSource = <T>(check: (name: Name, feed: Feed) => T) =>
   Promise.all(NAMES.map((name) => check(name, feeds[name])));
@@ -111,7 +81,9 @@ async function signalsTo(name: string): Promise<string[]> {
 
 describe.skipIf(missing)('event sources', () => {
   beforeAll(async () => {
-    feeds = await startFeeds();
+    const postgres = await preparePostgres();
+    cleanUps.push(postgres.remove);
+    feeds = await startFeeds(postgres, (stop) => cleanUps.push(stop));
     temporalRelay = await startRelay(Number(sandbox().temporalAddress.split(':')[1]));
     for (const name of NAMES) feeds[name].relay.cut();
     const events = NAMES.map((name) => ({ name, lease: `${LEASE_SECONDS}s`, ...feeds[name].settings }));

@@ -65,11 +65,11 @@ export class Rounds {
 
   /**
    * One operation begins as the last ends, so that no loss of data goes unnoticed. However slow the machine, the
-   * actor gets one move through.
+   * actor gets one move through, and all that it owes.
    */
   private async work(actor: Actor): Promise<void> {
     const { world } = this;
-    for (let lost = false, moved = false; this.raging || lost || !moved;) {
+    for (let lost = false, moved = false; this.raging || lost || !moved || actor.owed?.length;) {
       const operation = new Operation(world);
       try {
         await (lost ? actor.recover(operation) : actor.act(operation));

@@ -26,12 +26,23 @@ function record(seed: string, figures: Figures): void {
   rows.push(`| ${[seed, ...counts, figures.migrations, `${figures.seconds} s`].join(' | ')} |`);
 }
 
+const interrupt = new AbortController();
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interrupt.abort());
+
 for (const seed of seeds.split(',')) {
-  const child = fork(new URL('seed.js', import.meta.url), [seed, faults]);
+  if (interrupt.signal.aborted) break;
+  // In a process group of its own, so that what it was starting as it failed or was killed ends with it.
+  const child = fork(new URL('seed.js', import.meta.url), [seed, faults], { detached: true });
+  interrupt.signal.onabort = () => child.kill();
   const [exitCode] = await once(
     child.on('message', (figures: Figures) => record(seed, figures)),
     'close',
   );
+  try {
+    process.kill(-child.pid!, 'SIGKILL');
+  } catch {
+    // Nothing was left.
+  }
   if (exitCode === 0) continue;
   rows.push(`| ${seed} | failed |`);
   process.exitCode = 1;

@@ -7,6 +7,8 @@ export interface Actor {
   early?: boolean;
   /** All that it has created. */
   tenants?: Tenant[];
+  /** The moves that it has yet to get through for the first time. The first round waits for them. */
+  owed?: readonly unknown[];
   /** Makes one change, and holds its outcome against what was to be expected. */
   act(operation: Operation): Promise<void>;
   /** After an operation was lost: does what the manual tells a user to, and so knows the state again. */

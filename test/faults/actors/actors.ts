@@ -1,10 +1,10 @@
 import type { Dice } from '../dice.js';
 import type { World } from '../world/world.js';
 import type { Actor } from './actor.js';
-import { byClient, byOutbox } from './channels.js';
 import { EmbeddedActor } from './embedded.js';
 import { FollowerActor } from './follower.js';
-import { LifecycleActor } from './lifecycle.js';
+import { HelmActor } from './helm.js';
+import { client, events, LifecycleActor, resource } from './lifecycle.js';
 import { PromotionActor } from './promotion.js';
 import { RegistryActor } from './registry.js';
 import { ReleaseActor } from './release.js';
@@ -19,10 +19,13 @@ export async function actorsIn(world: World, dice: (name: string) => Dice): Prom
     new SequenceActor(world, dice('stages'), stages(world)),
     new SequenceActor(world, dice('stack'), stack(world)),
     new PromotionActor(world),
-    new FollowerActor(world, dice('follower')),
+    new FollowerActor(world, dice('follower'), 'client'),
+    new FollowerActor(world, dice('watched'), 'resource'),
+    new HelmActor(world),
     new EmbeddedActor(world, dice('embedded')),
-    new LifecycleActor(world, 'client', dice('client'), byClient),
-    new LifecycleActor(world, 'outbox', dice('outbox'), byOutbox),
+    new LifecycleActor(world, dice('client'), client),
+    new LifecycleActor(world, dice('events'), events(world, dice('sources'))),
+    new LifecycleActor(world, dice('resource'), resource),
     new RollActor(world),
     new RegistryActor(world, dice('registry')),
   ];

@@ -1,5 +1,6 @@
 // What the actors deploy.
-import type { KubeObject } from '../../../model/kubernetes/object.js';
+import type { Cluster } from '../../../activities/kubernetes/cluster.js';
+import { type KubeObject, refTo } from '../../../model/kubernetes/object.js';
 import { claim, configMap, deployment, job, secret } from '../../support/objects.js';
 import { SECRET } from '../checks/secrets.js';
 
@@ -37,6 +38,13 @@ export function app(version: string, { broken = false } = {}): KubeObject[] {
     deployment('api', { ...POD, labels, image, ...(broken && { behavior: 'crash' }) }),
     job('migrate', { labels, image, annotations: { 'windlass.dev/hook': 'pre' }, behavior: 'slow:300ms' }),
   ];
+}
+
+/** What somebody does by hand: changes one object, and deletes another. */
+export async function drift(cluster: Cluster, namespace: string): Promise<void> {
+  const patch = { data: { version: 'by hand' } };
+  await cluster.patch(refTo('v1', 'ConfigMap', 'settings', namespace), patch, { type: 'merge' });
+  await cluster.delete(refTo('v1', 'Secret', 'token', namespace));
 }
 
 export function* versionsOf(actor: string): Generator<string, never> {

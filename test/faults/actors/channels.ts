@@ -1,4 +1,5 @@
 // The ways in which a service tells a tenant something. Each may be tried again, and then does no more.
+import type { TenantOptions } from '../../../client/index.js';
 import { WORKFLOW_TASK_TIMEOUT, workflowIdOf } from '../../../model/controller/kind.js';
 import { TENANT, tenantTaskQueue } from '../../../model/tenant/kind.js';
 import { TASK_QUEUE, type World } from '../world/world.js';
@@ -9,7 +10,7 @@ export interface TenantEvent {
   name: string;
   uid: string;
   generation: number;
-  spec?: { poolSelector: string; replicas: number };
+  spec?: TenantOptions['spec'];
   force?: boolean;
 }
 
@@ -37,7 +38,7 @@ export const byClient: Channel = async (world, event) => {
 };
 
 /** Every other event is written twice. */
-export const byOutbox: Channel = async ({ outbox }, event) => {
-  await outbox.insert(event);
-  if (event.generation % 2 === 0) await outbox.insert(event);
-};
+export const byFeed =
+  (name: string): Channel =>
+  ({ sources }, event) =>
+    sources.feeds[name].publish(Array<string>(2 - (event.generation % 2)).fill(JSON.stringify(event)));

@@ -33,6 +33,8 @@ export class Installation {
     const where = versionAt(cluster, release.namespace, version ?? 'no version');
 
     assert.deepEqual(lasting(live), lasting(version ? app(version) : []), `${where} holds ${lasting(live)}`);
+    for (const map of live.filter(({ kind }) => kind === 'ConfigMap'))
+      assert.deepEqual(map.data, { version }, `${where} has drifted`);
     for (const api of live.filter(({ kind }) => kind === 'Deployment')) {
       const counts = ['observedGeneration', 'updatedReplicas', 'availableReplicas'].map((key) =>
         at(api, 'status', key),

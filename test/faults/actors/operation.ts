@@ -47,14 +47,17 @@ export class Operation {
 
   /** Waits for a run to end, and judges how it has. */
   async conclude(move: string, run: Run, ...expected: Outcome[]): Promise<RunStatus> {
-    const status = await this.insist(async () => {
+    return this.judge(move, await this.ended(run), ...expected);
+  }
+
+  ended(run: Run): Promise<RunStatus> {
+    return this.insist(async () => {
       await run.result().catch(this.world.shown);
       const last = await run.status();
       assert.ok(isOver(last), `${run.id} does not end: ${last.message}`);
       this.world.shown(await run.details(last));
       return last;
     });
-    return this.judge(move, status, ...expected);
   }
 
   judge(move: string, status: RunStatus, ...expected: Outcome[]): RunStatus {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { at, refTo } from '../../../model/kubernetes/object.js';
+import { at, type KubeObject, refTo } from '../../../model/kubernetes/object.js';
 import { TENANT_LABELS } from '../../../model/tenant/kind.js';
 import type { TenantStatus } from '../../../model/tenant/status.js';
 import { configMap } from '../../support/objects.js';
@@ -7,8 +7,10 @@ import { SECRET } from '../checks/secrets.js';
 import { CLAIM } from '../checks/witness.js';
 import { KEYSPACES, type Pool } from '../world/pools.js';
 import type { World } from '../world/world.js';
-import type { Channel, TenantEvent } from './channels.js';
+import { bySignal, type Channel, type TenantEvent } from './channels.js';
 import type { Operation } from './operation.js';
+
+export type Message = Pick<TenantEvent, 'type' | 'spec' | 'force'>;
 
 /** One tenant, as the service that owns it sees it. */
 export class Tenant {
@@ -18,14 +20,16 @@ export class Tenant {
   /** That of its pool's template. */
   edition = '0';
   readonly address: { namespace: string; name: string };
+  channel?: Channel;
+  /** Its audit log has been enabled, and has not had its last rotation. */
+  audited = false;
+  protected generation = 0;
   private replicas = 0;
-  private generation = 0;
 
   constructor(
-    private readonly world: World,
+    protected readonly world: World,
     name: string,
     private readonly pool: Pool,
-    private readonly channel: Channel,
   ) {
     this.address = { namespace: 'default', name };
   }
@@ -39,8 +43,45 @@ export class Tenant {
         configMap(name, { id: `id-${name}`, token: `${SECRET}-${name}` }, free),
       );
     this.replicas = (this.replicas % 3) + 1;
-    const spec = { poolSelector: this.pool, replicas: this.replicas };
-    await this.send(operation, { type: 'apply', spec }, 'Running');
+    await this.change(operation);
+  }
+
+  suspend(operation: Operation): Promise<void> {
+    return this.change(operation, { suspended: true });
+  }
+
+  resume(operation: Operation): Promise<void> {
+    return this.change(operation);
+  }
+
+  /** Scales it by hand, which it must undo unasked. */
+  async drift(operation: Operation): Promise<void> {
+    const ref = refTo('apps/v1', 'Deployment', this.address.name, this.pool);
+    await this.world.clusters[0].patch(ref, { spec: { replicas: 4 } }, { type: 'merge' });
+    await operation.insist(() => this.check());
+  }
+
+  /** Has its Schedule rotate the audit log, and then disables that, which runs one last rotation. */
+  async audit(operation: Operation): Promise<void> {
+    const earlier = new Set((await this.jobs()).map(({ metadata }) => metadata.uid));
+    const done = (job: KubeObject) =>
+      !earlier.has(job.metadata.uid) && at(job, 'status', 'succeeded') === 1
+        ? at<{ args: string[] }[]>(job, 'spec', 'template', 'spec', 'containers')![0].args[0]
+        : 'unfinished, or from earlier';
+    this.audited = true;
+    await this.change(operation, { auditLog: { enabled: true, rotationIntervalSeconds: 3 } });
+    await operation.insist(async () =>
+      assert.ok((await this.jobs()).map(done).includes('last=false'), `${this.address.name} does not rotate`),
+    );
+    await this.change(operation);
+    await operation.insist(async () => {
+      const status = await this.world.client.tenants.get(this.address);
+      assert.ok(status.auditLog?.disabledAt, `the audit log is not disabled: ${JSON.stringify(status)}`);
+    });
+    const jobs = await this.jobs();
+    operation.checkRemembered();
+    assert.deepEqual(jobs.map(done), ['last=true']);
+    this.audited = false;
   }
 
   delete(operation: Operation): Promise<void> {
@@ -56,13 +97,23 @@ export class Tenant {
     return this.send(operation, { type: 'delete', force: true }, 'Deleted');
   }
 
+  /** A new workflow finds what the tenant has, by its UID. */
+  async recover(operation: Operation): Promise<void> {
+    if (this.phase === 'Deleted') return this.remove(operation);
+    await this.restore(operation);
+    await this.apply(operation);
+  }
+
   /** Waits until it has acted on its last message. */
   async settled(operation: Operation): Promise<void> {
     const { address, phase, generation, world } = this;
     const status = await operation.insist(async () => {
       const now = await world.client.tenants.get(address);
-      // A tenant is also settled while it waits to try again, and it enters PendingDelete before it has been scaled to zero.
-      const isDone = phase === 'Running' ? now.replicas === this.replicas : now.reason === 'GracePeriod';
+      // A tenant is also settled while it waits to try again, and it enters a phase before it has been scaled to zero.
+      const isDone =
+        phase === 'Running'
+          ? now.replicas === this.replicas
+          : ['GracePeriod', 'Suspended'].includes(now.reason);
       const there =
         now.phase === phase &&
         (phase === 'Deleted' || (now.settled && isDone && now.generation >= generation));
@@ -84,6 +135,7 @@ export class Tenant {
       settings: at(await get('v1', 'ConfigMap'), 'data'),
       hasClaim: claim !== undefined && !claim.metadata.deletionTimestamp,
     };
+    if (phase === 'Deleted') assert.deepEqual(await this.jobs(), [], `${address.name} has left a rotation`);
     const wanted =
       phase === 'Deleted'
         ? { replicas: undefined, settings: undefined, hasClaim: false }
@@ -99,18 +151,31 @@ export class Tenant {
     );
   }
 
-  private async send(
-    operation: Operation,
-    message: Pick<TenantEvent, 'type' | 'spec' | 'force'>,
-    phase: Tenant['phase'],
-  ) {
+  protected async deliver(operation: Operation, message: Message): Promise<void> {
+    const { address, channel = bySignal } = this;
+    const event = { ...address, uid: `uid-${address.name}`, generation: ++this.generation, ...message };
+    await operation.insist(() => channel(this.world, event));
+  }
+
+  private send(operation: Operation, message: Message, phase: Tenant['phase']): Promise<void> {
     this.phase = phase;
-    const event = {
-      ...this.address,
-      uid: `uid-${this.address.name}`,
-      generation: ++this.generation,
-      ...message,
-    };
-    await operation.insist(() => this.channel(this.world, event));
+    return this.deliver(operation, message);
+  }
+
+  private change(operation: Operation, more: Message['spec'] = {}): Promise<void> {
+    const spec = { poolSelector: this.pool, replicas: this.replicas, ...more };
+    return this.send(operation, { type: 'apply', spec }, more.suspended ? 'Suspended' : 'Running');
+  }
+
+  /** Those of its audit log's rotations. */
+  private async jobs(): Promise<KubeObject[]> {
+    const all = await this.world.clusters[0].list({
+      apiVersion: 'batch/v1',
+      kind: 'Job',
+      namespace: this.pool,
+    });
+    return all.filter(
+      ({ metadata }) => metadata.name.startsWith(`${this.address.name}-audit`) && !metadata.deletionTimestamp,
+    );
   }
 }

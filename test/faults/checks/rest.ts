@@ -9,11 +9,13 @@ import type { Tenant } from '../actors/tenant.js';
 import { KEYSPACES } from '../world/pools.js';
 import { PATIENCE_MS, type World } from '../world/world.js';
 
-export async function checkNothingIsOpen({ temporal, clusters, outbox }: World): Promise<void> {
+export async function checkNothingIsOpen({ temporal, clusters, sources }: World): Promise<void> {
   await eventually(async () => {
-    assert.deepEqual(await outbox.undelivered(), []);
+    for (const [name, feed] of Object.entries(sources.feeds))
+      assert.ok(!(await feed.backlog?.()), `an event waits in ${name}`);
     for await (const { type, workflowId } of temporal.workflow.list({ query: "ExecutionStatus = 'Running'" }))
       assert.ok(!(RUN_TYPES as readonly string[]).includes(type), `${workflowId} never ends`);
+    for await (const { scheduleId } of temporal.schedule.list()) assert.fail(`${scheduleId} remains`);
     for (const cluster of clusters) {
       for (const { release, head } of (await listHeads(cluster)).map(recordIn))
         assert.ok(!head.lease, `${release.name} is still locked by ${head.lease?.id}`);

@@ -15,7 +15,7 @@ const lane = (lane: FaultKind['lane'], ...faults: [name: string, Strike, inRound
   faults.flatMap(([name, strike, inRound = 1]) => Array<FaultKind>(inRound).fill({ name, strike, lane }));
 
 /** Opens the first round. */
-export const [UPGRADE] = lane('workers', ['workers upgraded', processes.upgradeWorkers]);
+export const [UPGRADE] = lane('workers', ['workers upgraded, and keys rotated', processes.upgradeWorkers]);
 
 export const ROUND = [
   ...lane(

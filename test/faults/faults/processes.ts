@@ -3,6 +3,7 @@ import { mkdtempSync, readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sandboxFolder } from '../../../sandbox/sandbox.js';
+import { rotateKeyFile } from '../../../store/key-file.js';
 import type { Seen } from '../../support/proxy.js';
 import { clientFor } from '../../support/windlass.js';
 import type { Dice } from '../dice.js';
@@ -56,7 +57,10 @@ export const freezeWorker = midWrite(async (_, { sender, release }) => {
   sender.recovered = sleep(SILENCE_MS).then(sender.worker.thaw);
 });
 
-/** One after the other, as in a rolling update, so that both builds share the queue for a while. */
+/**
+ * One after the other, as in a rolling update, so that both builds share the queue for a while. The keys are then
+ * rotated, and each worker takes that up when it is next killed.
+ */
 export const upgradeWorkers = midWrite(async (world, { sender, release }) => {
   for (const post of [sender, ...world.posts.filter((other) => other !== sender)]) {
     await post.worker.stop();
@@ -64,14 +68,17 @@ export const upgradeWorkers = midWrite(async (world, { sender, release }) => {
     await (post.recovered = post.replaceWorker());
   }
   world.client = await clientFor(sender.worker);
+  await rotateKeyFile(join(world.home, 'keys.json'), 1);
 }, startsMigration);
 
-export const restartApiServer = midWrite(async ({ sandbox }, { release }, dice) => {
-  const apiServer = dice.pick([sandbox.apiServers[0], ...sandbox.apiServers]);
-  await apiServer.stop();
-  release();
-  await apiServer.start();
-});
+export const restartApiServer = midWrite(({ sandbox, apiServerTurn }, { release }, dice) =>
+  apiServerTurn(async () => {
+    const apiServer = dice.pick([sandbox.apiServers[0], ...sandbox.apiServers]);
+    await apiServer.stop();
+    release();
+    await apiServer.start();
+  }),
+);
 
 export const restartTemporal = midWrite(async ({ sandbox: { temporal } }, { release }) => {
   await temporal.stop();

@@ -2,7 +2,7 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Cluster } from '../../../activities/kubernetes/cluster.js';
-import { claim, configMap, deployment, merged, namespace, secret } from '../../support/objects.js';
+import { claim, configMap, deployment, job, merged, namespace, secret } from '../../support/objects.js';
 import { POD } from '../actors/app.js';
 
 /** Each is in the namespace of its name. Only the fleet is rolled. */
@@ -29,10 +29,21 @@ export async function setUpPools(cluster: Cluster, folder: string) {
     await cluster.create(configMap('windlass-pool', { maxReplicas: '5' }, { namespace: pool }));
     writeTemplate(folder, pool, '0');
   }
+  const rotation = job('${tenant.name}-audit', {
+    behavior: 'slow:300ms',
+    container: { args: ['last=${auditLog.last}'] },
+  });
+  writeFileSync(join(folder, 'rotation.json'), JSON.stringify([rotation]));
   return {
     folder,
     keyspaces: { plain: KEYSPACES, encrypted: `${KEYSPACES}-encrypted` },
-    pools: POOLS.map((name) => ({ name, namespace: name, version: '1', template: `./${name}.json` })),
+    pools: POOLS.map((name) => ({
+      name,
+      namespace: name,
+      version: '1',
+      template: `./${name}.json`,
+      auditRotation: './rotation.json',
+    })),
     retry: { initial: '1s', maximum: '4s' },
     quietPeriod: '100ms',
     historyEvents: 200,
