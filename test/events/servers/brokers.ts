@@ -82,6 +82,8 @@ export async function startBrokers(jars: string) {
         '-Dpekko.actor.internal-dispatcher.fork-join-executor.parallelism-max=1',
         '-XX:MaxJavaStackTraceDepth=16',
       ],
+      // Pekko's logger fails on RocketMQ's bridge to SLF4J and logs that, in a loop that takes a whole core.
+      '-Dpekko.loglevel=OFF',
       ...[`-Duser.home=${folder}`, `-Drocketmq.home.dir=${folder}`, `-Djava.io.tmpdir=${folder}`],
       ...['--class-path', join(jars, '*'), fileURLToPath(new URL('Servers.java', import.meta.url))],
       ...[`${sqs}`, `${grpc}`, `${remoting}`],
