@@ -28,6 +28,16 @@ const RETRYABLE = {
 
 export type FailureType = keyof typeof RETRYABLE;
 
+/** `TimeoutFailure` is Temporal's. What the store has lost, a new run renders again. */
+const OUTAGES: readonly string[] = ['Unreachable', 'Unreadable', 'TimeoutFailure'] satisfies (
+  FailureType | 'TimeoutFailure'
+)[];
+
+/** Whether a run's failure says nothing about what it deployed, so that another run of the same is worth a try. */
+export function isOutage({ reason }: { reason: string }): boolean {
+  return OUTAGES.includes(reason);
+}
+
 /** One mistake in the input: where it is (`k8s/api.yaml:12`, or a field's path), what is wrong, and what to do. */
 export interface Problem {
   place: string;

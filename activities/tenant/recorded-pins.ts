@@ -4,7 +4,7 @@ import { pinsIn, type RecordedPin } from '../../model/tenant/target.js';
 import type { Dependencies } from '../dependencies.js';
 import { findRecord, recordNamespaces } from './records.js';
 import { poolsWithReservation } from './reservations.js';
-import { loadRevision, oldestRevisionId } from './revisions.js';
+import { loadRevision, oldestRevisionIds } from './revisions.js';
 import { settingsOf } from './settings.js';
 
 /** What the tenant runs by its record, wherever that is. Undefined if no deploy of it has succeeded. */
@@ -32,9 +32,10 @@ async function pinsBeforeRevisions(
   const held = await poolsWithReservation(deps, tenant);
   const pools = held.length > 0 ? held : settingsOf(deps).pools;
   const version = pools.length === 1 ? recordedVersion : '';
+  const oldest = await oldestRevisionIds(deps, pools);
   return Promise.all(
-    pools.map(async (pool) => {
-      const revision = await oldestRevisionId(deps, pool);
+    pools.map(async (pool, index) => {
+      const revision = oldest[index];
       const { namespace } = revision ? await loadRevision(deps, pool, revision) : pool;
       return { pool: pool.name, namespace, version, ...(revision && { revision }) };
     }),

@@ -84,22 +84,23 @@ async function isStored(deps: Dependencies, pool: Pool, id: string): Promise<boo
   );
 }
 
-/** The id of the pool's first revision that is still in the cluster. */
-export async function oldestRevisionId(deps: Dependencies, pool: Pool): Promise<string | undefined> {
+/** For each pool, the id of its first revision that is still in the cluster. */
+export async function oldestRevisionIds(deps: Dependencies, pools: Pool[]): Promise<(string | undefined)[]> {
   const cluster = await openTenantCluster(deps);
   const labelSelector = TENANT_LABELS.poolRevision;
   const query = { apiVersion: 'v1', kind: 'Secret', labelSelector, metadataOnly: true };
   const lists = (await recordNamespaces(deps)).map((namespace) =>
     cluster.list({ ...query, namespace }, { signal: abortSignal() }),
   );
-  const stored = (await Promise.all(lists)).flat().flatMap(({ metadata }) => {
-    const id = metadata.labels?.[labelSelector] ?? '';
-    const isHead = metadata.name === secretOf(pool, id, '').metadata.name;
+  const stored = (await Promise.all(lists)).flat().map(({ metadata }) => {
     // They never change, so the resource version orders those of one second.
     const [madeAt, order] = [Date.parse(metadata.creationTimestamp ?? ''), Number(metadata.resourceVersion)];
-    return isHead ? { id, madeAt, order } : [];
+    return { name: metadata.name, id: metadata.labels?.[labelSelector] ?? '', madeAt, order };
   });
-  return stored.sort((a, b) => a.madeAt - b.madeAt || a.order - b.order)[0]?.id;
+  stored.sort((a, b) => a.madeAt - b.madeAt || a.order - b.order);
+  return pools.map(
+    (pool) => stored.find(({ name, id }) => name === secretOf(pool, id, '').metadata.name)?.id,
+  );
 }
 
 /** Reads the pool's files, and keeps them in the cluster, where they outlast the worker's. Gives the revision's id. */

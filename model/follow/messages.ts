@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { caller } from '../access/attestation.js';
 import { failureOfRun, shortened, type StatusCause } from '../controller/status.js';
+import { isOutage } from '../failure.js';
 import { registryInput } from '../registry/resource.js';
 import { release } from '../release/release.js';
 import { type ArtifactRef, artifactRef } from '../run/artifact.js';
@@ -90,9 +91,6 @@ export const progress = z.object({
 });
 export type RunProgress = z.infer<typeof progress>;
 
-/** These say nothing of the commit. */
-const OUTAGES = ['Unreachable', 'TimeoutFailure', 'Unreadable'];
-
 /** `thrown` is the error of a run that failed before it had a plan. */
 export function failureFor(status: RunStatus, thrown?: StatusCause): RunProgress['failure'] {
   const failure = thrown ? { ...thrown, message: shortened(thrown.message) } : failureOfRun(status);
@@ -109,6 +107,5 @@ export function failureFor(status: RunStatus, thrown?: StatusCause): RunProgress
   if (status.outcome !== 'failed' && status.outcome !== 'rolled-back')
     return { ...failure, reason: status.outcome.replace(/^./, (first) => first.toUpperCase()) };
   const causes = thrown ? [thrown] : status.failures;
-  const isOutage = causes.length > 0 && causes.every(({ reason }) => OUTAGES.includes(reason));
-  return isOutage ? { ...failure, next: 'retry' } : failure;
+  return causes.length > 0 && causes.every(isOutage) ? { ...failure, next: 'retry' } : failure;
 }

@@ -3,6 +3,7 @@ import type { Prepared } from '../../activities/tenant/render.js';
 import { sameValue } from '../../model/data/canonical.js';
 import { retryDelay } from '../../model/controller/settings.js';
 import { failureOfRun, type StatusCause } from '../../model/controller/status.js';
+import { isOutage } from '../../model/failure.js';
 import { display } from '../../model/kubernetes/object.js';
 import type { ArtifactRef } from '../../model/run/artifact.js';
 import type { RunStatus } from '../../model/run/status.js';
@@ -32,19 +33,12 @@ const CHANGES: Record<TenantChange, { phase?: TenantPhase; title: string }> = {
   repair: { title: 'Undo drift' },
 };
 
-/** Failures that say nothing about the upgrade itself. */
-const TRANSIENT = [
-  'Unreachable',
-  'TimeoutFailure',
-  'Fenced',
-  'NameTaken',
-  'PoolUnavailable',
-  'RetainedClaims',
-];
+/** Something else stands in the way, which says nothing about the upgrade itself. */
+const OBSTACLES = ['Fenced', 'NameTaken', 'PoolUnavailable', 'RetainedClaims'];
 
-/** What the store has lost, the next attempt renders again. */
-const isTransient = ({ reason }: StatusCause): boolean =>
-  TRANSIENT.includes(reason) || (reason === 'Unreadable' && patched('retry-unreadable-upgrade'));
+const isTransient = (cause: StatusCause): boolean =>
+  OBSTACLES.includes(cause.reason) ||
+  (isOutage(cause) && (cause.reason !== 'Unreadable' || patched('retry-unreadable-upgrade')));
 
 const UPGRADE_ENDINGS: Partial<Record<RunStatus['outcome'], string>> = {
   'rolled-back': 'UpgradeRolledBack',
@@ -121,9 +115,11 @@ async function attempt(
       if (phase !== 'Running') status.setPhase(tenant, phase, cause);
     }
     const run = await runPipeline(prepared.rendered, title);
-    const wrote = run.clusters.some(({ revision }) => revision !== undefined);
+    const failure = failureOfRun(run);
+    const recorded = run.clusters.some(({ revision }) => revision !== undefined);
+    const wrote = recorded || (failure && run.wrote && patched('unrecorded-write'));
     return {
-      failure: failureOfRun(run),
+      failure,
       outcome: wrote ? run.outcome : undefined,
       outputs: prepared.outputs,
     };

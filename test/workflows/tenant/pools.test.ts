@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { refTo } from '../../../model/kubernetes/object.js';
 import { eventually } from '../../support/eventually.js';
-import { claim, configMap, namespace, secret, statefulSet } from '../../support/objects.js';
+import { claim, configMap, deployment, namespace, secret, statefulSet } from '../../support/objects.js';
 import { scratchFolder, uniqueName } from '../../support/sandbox.js';
 import { startPlatform } from '../../support/tenants.js';
 import { windlass } from '../../support/windlass.js';
@@ -66,6 +66,43 @@ test('an upgrade whose artifacts are lost in mid-run is tried again', async () =
   await p.startWorker();
   await p.until('acme', { ...RUNNING, conditions: { Applied: 'Applied' } });
   expect(await p.deploys('acme')).toEqual(['Bring the tenant up', 'Upgrade', 'Upgrade']);
+});
+
+test('an upgrade that has written, and cannot record that, is not shown as refused', async () => {
+  const podSpec = { terminationGracePeriodSeconds: 0 };
+  const p = await platformOf([deployment('${tenant.name}', { behavior: '${values.behavior}', podSpec })]);
+  await p.tenants.settled(await p.apply('acme'));
+  const policy = refTo('admissionregistration.k8s.io/v1', 'ValidatingAdmissionPolicy', p.plain);
+  const binding = { ...policy, kind: `${policy.kind}Binding` };
+  const matchConstraints = {
+    namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': p.plain, frozen: 'true' } },
+    resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['*'], resources: ['secrets'] }],
+  };
+  await p.cluster.create({ ...policy, spec: { matchConstraints, validations: [{ expression: 'false' }] } });
+  await p.cluster.create({ ...binding, spec: { policyName: p.plain, validationActions: ['Deny'] } });
+  onTestFinished(async () => void (await Promise.all([p.cluster.delete(binding), p.cluster.delete(policy)])));
+  const freeze = (frozen: string) =>
+    p.cluster.patch(
+      refTo('v1', 'Namespace', p.plain),
+      { metadata: { labels: { frozen } } },
+      { type: 'merge' },
+    );
+
+  await p.apply('acme', { values: { behavior: 'never-ready' } });
+  await eventually(async () => expect(JSON.stringify(await p.server('acme'))).toContain('never-ready'));
+  await freeze('true');
+  await eventually(() =>
+    expect(p.cluster.create(refTo('v1', 'Secret', uniqueName('probe'), p.plain))).rejects.toThrow('denied'),
+  );
+  // The rollout ends only now, when the record can no longer be written.
+  const template = { metadata: { annotations: { 'sandbox.windlass.dev/behavior': 'slow:1ms' } } };
+  await p.cluster.patch((await p.server('acme'))!, { spec: { template } }, { type: 'merge' });
+  const reasons = await eventually(async () => {
+    const { transitions } = await p.status('acme');
+    expect(transitions.at(-1)?.phase).not.toBe('Upgrading');
+    return transitions.map(({ reason }) => reason);
+  });
+  expect(reasons, JSON.stringify((await p.status('acme')).conditions)).toContain('RollbackFailed');
 });
 
 test('a tenant stays in its pool, and with claims moves only when it is allowed to', async () => {
