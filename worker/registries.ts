@@ -2,12 +2,16 @@ import type { WatchEvent } from '../activities/kubernetes/watch.js';
 import { readRegistrySettings, type SettledRegistrySettings } from '../activities/registry/settings.js';
 import { canonical } from '../model/data/canonical.js';
 import { messageOf } from '../model/failure.js';
-import { at, identity, listAt } from '../model/kubernetes/object.js';
+import { at, type Fields, identity, listAt } from '../model/kubernetes/object.js';
 import { substance } from '../model/plan/diff.js';
 import { CHILDREN } from '../model/registry/objects.js';
 import { PGPASS } from '../model/registry/pod.js';
 import { REGISTRY } from '../model/registry/resource.js';
-import { OWNER, workflowIdOf } from '../model/controller/kind.js';
+import { secretsInRegistry } from '../model/registry/secrets.js';
+import { validateRegistry } from '../model/registry/validate.js';
+import { OWNER, type ResourceName, workflowIdOf } from '../model/controller/kind.js';
+import type { ApplyMessage } from '../model/controller/messages.js';
+import { refusedSpec, withFixInCause } from '../model/controller/refused-spec.js';
 import type { Host, Stop } from './services.js';
 import { observeSignaller, watchChildren } from './watch/children.js';
 import { keepWatching, startWatches, type WatchHost } from './watch/host.js';
@@ -31,7 +35,7 @@ export async function registries(host: Host): Promise<Stop | undefined> {
   const { namespaces } = settings;
   return startWatches(host, settings, { kind: REGISTRY, taskQueue }, (watchHost) =>
     Promise.all([
-      watch && watchResources(watchHost, { namespaces }),
+      watch && watchResources(watchHost, { namespaces, specToSend }),
       watchPgpassSecrets(watchHost, namespaces ?? [undefined], watch),
       watchChildren(watchHost, {
         namespaces,
@@ -40,6 +44,14 @@ export async function registries(host: Host): Promise<Stop | undefined> {
       }),
     ]),
   );
+}
+
+/** What is invalid may hold a secret where none is looked for, so it stays behind too. */
+function specToSend({ name }: ResourceName, { spec }: ApplyMessage): Fields {
+  const checked = validateRegistry(name, spec);
+  if ('problems' in checked) return refusedSpec(checked.problems);
+  const secrets = secretsInRegistry(checked.spec);
+  return secrets.length > 0 ? refusedSpec(secrets.map(withFixInCause)) : checked.spec;
 }
 
 /**

@@ -1,11 +1,14 @@
 import type { Client } from 'pg';
 import { milliseconds } from '../../model/text/duration.js';
 import { messageOf, WindlassError } from '../../model/failure.js';
+import { isFields } from '../../model/kubernetes/object.js';
+import { sealedIn } from '../../model/tenant/sealed-values.js';
 import type { MirrorRecord } from '../../model/tenant/status.js';
 import { readSecretFile } from '../../source/text.js';
 import type { Dependencies } from '../dependencies.js';
 import { connectPostgres } from '../postgres.js';
 import { settingsOf } from './settings.js';
+import { sealDirectly } from './values.js';
 
 const UNDEFINED_TABLE = '42P01';
 
@@ -34,10 +37,17 @@ function json(value: unknown): string | undefined {
     : JSON.stringify(value).replace(unfit, (escape, code) => (code ? '\\ufffd' : escape));
 }
 
+/** Those of a caller that signals Temporal itself arrive in the clear. */
+function withoutClearValues(deps: Dependencies, { tenant, spec }: MirrorRecord): unknown {
+  if (!isFields(spec) || !isFields(spec.values) || sealedIn(spec.values) !== undefined) return spec;
+  return { ...spec, values: sealDirectly(deps, tenant, spec.values) };
+}
+
 export async function mirrorTenant(deps: Dependencies, record: MirrorRecord): Promise<void> {
   const { mirror, cluster } = settingsOf(deps);
   if (!mirror) return;
-  const { tenant, sequence, generation, spec, status } = record;
+  const { tenant, sequence, generation, status } = record;
+  const spec = withoutClearValues(deps, record);
   const table = mirror.table.replace(/\w+/g, '"$&"');
   const values = [
     ...[tenant.namespace, tenant.name, tenant.uid, cluster, sequence, generation],

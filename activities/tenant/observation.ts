@@ -1,7 +1,7 @@
 import type { Incarnation } from '../../model/controller/kind.js';
 import type { StatusCause } from '../../model/controller/status.js';
 import { WindlassError } from '../../model/failure.js';
-import { at, refTo } from '../../model/kubernetes/object.js';
+import { at, type Fields, refTo } from '../../model/kubernetes/object.js';
 import { releaseKey } from '../../model/release/release.js';
 import type { AuditSchedule } from '../../model/tenant/audit.js';
 import type { ReleaseObservation } from '../../model/tenant/actions.js';
@@ -41,6 +41,7 @@ import {
   storeRevision,
 } from './revisions.js';
 import { openTenantCluster, readTenantSettings, settingsOf } from './settings.js';
+import { holdSameValues } from './values.js';
 
 export interface ObserveInput {
   tenant: Incarnation;
@@ -59,6 +60,8 @@ export interface ObserveInput {
   home?: string;
   /** A spec that the templates have not seen yet. */
   check?: { spec: TenantSpec; deployed: DeployedTenant };
+  /** Values that the tenant has deployed or tried, and whose text is not that of the spec's. */
+  earlierValues?: Fields[];
 }
 
 interface PoolFacts {
@@ -83,6 +86,8 @@ export interface TenantObservation extends PoolFacts {
   observation?: ReleaseObservation;
   /** Why the spec that was to be checked could never be deployed. */
   refusal?: StatusCause;
+  /** For each of `earlierValues`, whether the spec holds the same in another form. */
+  resealed?: boolean[];
 }
 
 /** All that one reconcile of a tenant reads. It writes only the revisions that the tenant is about to take. */
@@ -125,6 +130,8 @@ async function observeWith(
       )
     : {};
   const refusal = check && target && (await checkSpec(deps, check.deployed, check.spec, target));
+  const resealed =
+    check && input.earlierValues?.map((values) => holdSameValues(deps, tenant, values, check.spec.values));
   const auditSchedule = recorded && (await findAuditSchedule(deps, tenant));
   return {
     settings,
@@ -135,6 +142,7 @@ async function observeWith(
     auditSchedule,
     observation,
     refusal,
+    resealed,
     ...facts,
   };
 }

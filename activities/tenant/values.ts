@@ -2,13 +2,14 @@
 import { checkRequestHash, signerOf } from '../../model/access/attestation.js';
 import { verifies } from '../../model/access/ssh-key.js';
 import type { ResourceName } from '../../model/controller/kind.js';
-import { canonical, sha256Hex } from '../../model/data/canonical.js';
+import { canonical, sameValue, sha256Hex } from '../../model/data/canonical.js';
 import { jsonIn } from '../../model/data/json.js';
 import { invalidInput, WindlassError } from '../../model/failure.js';
 import type { Fields } from '../../model/kubernetes/object.js';
 import { mergeValues } from '../../model/render/values.js';
 import { mergePatch } from '../../model/tenant/patch.js';
 import {
+  belongToServer,
   DIRECT,
   OPEN_VALUES,
   type OpenRequest,
@@ -85,6 +86,33 @@ function seal({ artifacts }: Dependencies, tenant: ResourceName, owner: string, 
   return {
     [SEALED_VALUES]: `${owner}.${artifacts.lasting.seal(purposeOf(tenant, owner), canonical(values))}`,
   };
+}
+
+/** For values that the worker has read itself. They seal to the text that a direct caller's would. */
+export function sealDirectly(deps: Dependencies, tenant: ResourceName, given: Fields): Fields {
+  const { [SEALED_VALUES]: _, ...beside } = given;
+  const sealed = sealedIn(given);
+  if (sealed === undefined) return seal(deps, tenant, DIRECT, given);
+  if (!belongToServer(given))
+    return seal(deps, tenant, DIRECT, mergeValues(unseal(deps, tenant, sealed).values, beside));
+  // A server's stay its own, provided that they open.
+  openValues(deps, tenant, given);
+  return given;
+}
+
+/** Whether two forms hold the same values: one may be in the clear, or under an earlier key. A server's are not to be guessed at. */
+export function holdSameValues(
+  deps: Dependencies,
+  tenant: ResourceName,
+  ...forms: [Fields, Fields]
+): boolean {
+  if (forms.some(belongToServer)) return false;
+  try {
+    return sameValue(openValues(deps, tenant, forms[0]), openValues(deps, tenant, forms[1]));
+  } catch (error) {
+    if (!(error instanceof WindlassError)) throw error;
+    return false;
+  }
 }
 
 export async function sealValues(deps: Dependencies, request: SealRequest): Promise<Fields> {

@@ -12,7 +12,11 @@ export type EventReading =
   { is: 'event'; event: TenantEvent } | { is: 'malformed' | 'elsewhere'; reason: string };
 
 /** Reads the body of a message. A reason names fields and never quotes the body, since it is logged. */
-export function readEvent(body: Uint8Array, ownCluster: string): EventReading {
+export function readEvent(
+  body: Uint8Array,
+  ownCluster: string,
+  seal = (event: TenantEvent): TenantEvent => event,
+): EventReading {
   try {
     const fields = fieldsOf(body);
     const change = isStreamRecord(fields) ? readStreamRecord(fields) : undefined;
@@ -24,7 +28,7 @@ export function readEvent(body: Uint8Array, ownCluster: string): EventReading {
     }
     if (cluster !== undefined && cluster !== ownCluster)
       throw invalidInput({ place: 'cluster', cause: "expected a cluster's name" });
-    return { is: 'event', event: change ? itemEvent(change) : plainEvent(fields) };
+    return { is: 'event', event: seal(change ? itemEvent(change) : plainEvent(fields)) };
   } catch (error) {
     if (!(error instanceof WindlassError)) throw error;
     return { is: 'malformed', reason: printable(describeProblems(error.problems)) };

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { refusalIn } from '../controller/refused-spec.js';
 import { type Problem, problemsOf } from '../failure.js';
 import { listAt } from '../kubernetes/object.js';
 import { blocks, type Finding } from '../plan/finding.js';
@@ -44,7 +45,7 @@ export function validateRegistry(
   given: unknown,
 ): { spec: RegistrySpec } | { problems: Problem[] } {
   const [spec, shape] = [registrySpec.safeParse(given), parts.safeParse(given)];
-  if (!spec.success) return { problems: problemsOf(spec.error, 'spec') };
+  if (!spec.success) return { problems: refusalIn(given) ?? problemsOf(spec.error, 'spec') };
   if (!shape.success) return { problems: problemsOf(shape.error, 'spec') };
   const problems = [...nameProblems(name), ...reservedNames(shape.data), ...mountProblems(shape.data)];
   return problems.length > 0 ? { problems } : { spec: spec.data };

@@ -19,6 +19,8 @@ export interface MessageContext {
   now: number;
   /** Whether a spec that arrives in the grace is held back. Asked only then. */
   holdsSpecs?(): boolean;
+  /** Whether one generation of a resource is taken for one spec, however its values are sealed. */
+  trustsGeneration?(): boolean;
   /** Version 0.1.0 dropped a restore that came before its tenant's first spec. */
   dropsEarlyRestore?: boolean;
 }
@@ -51,7 +53,7 @@ function refuseOtherCluster(tenant: Tenant, { cluster }: MessageContext): Tenant
 export const IN_GRACE =
   'the tenant is being deleted: restore it first, or force its deletion to start afresh';
 
-const apply: MessageRule<'apply'> = (state, given, { now, cluster, holdsSpecs }) => {
+const apply: MessageRule<'apply'> = (state, given, { now, cluster, holdsSpecs, trustsGeneration }) => {
   const { allowMove, ifGeneration: _, ...message } = given;
   if (state.retired.includes(message.uid)) return DELETED;
   const tenant = (state.tenant = currentTenant(state) ?? newTenant(state, message.uid, now));
@@ -82,6 +84,7 @@ const apply: MessageRule<'apply'> = (state, given, { now, cluster, holdsSpecs })
   if (spec) Object.assign(tenant, { encrypted: spec.encryptKeyspace, retainClaims: spec.retainClaims });
   if (otherCluster(message.labels, cluster)) return { do: 'interrupt' };
   if (!spec || !before || tenant.deletion || sameValue(spec, was)) return { do: 'requeue' };
+  if (was && message.generation === before.generation && trustsGeneration?.()) return { do: 'requeue' };
   tenant.setback = undefined;
   return { do: 'interrupt' };
 };

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { problemsOf } from '../failure.js';
 import { namespaceName } from '../release/release.js';
+import { refusalIn } from '../controller/refused-spec.js';
 import { describeProblems, type StatusCause } from '../controller/status.js';
 import { auditLog } from './audit.js';
 
@@ -60,7 +61,7 @@ export const tenantSpec = z.strictObject({
     .refine((values) => !('tenant' in values), 'the value "tenant" is set by Windlass')
     .default({})
     .describe(
-      "For the pool's template. The CLI, the client and a server seal them. From a resource or a signal, they reach Temporal's history.",
+      "For the pool's template. They are sealed before they reach Temporal, unless a caller signals it directly.",
     ),
 });
 export type TenantSpec = z.infer<typeof tenantSpec>;
@@ -74,8 +75,10 @@ export function readSpec(
   encrypted: boolean | undefined,
 ): { spec: TenantSpec; refusal?: undefined } | { spec?: undefined; refusal: StatusCause } {
   const { data, error } = namedSpec.safeParse({ name, spec: given });
-  if (!data)
-    return { refusal: { reason: 'InvalidSpec', message: describeProblems(problemsOf(error, 'spec')) } };
+  if (!data) {
+    const message = describeProblems(refusalIn(given) ?? problemsOf(error, 'spec'));
+    return { refusal: { reason: 'InvalidSpec', message } };
+  }
   if (encrypted !== undefined && data.spec.encryptKeyspace !== encrypted) {
     const message = `spec.encryptKeyspace cannot change: set it back to ${encrypted}, or create another tenant`;
     return { refusal: { reason: 'InvalidSpec', message } };

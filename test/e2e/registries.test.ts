@@ -5,6 +5,7 @@ import { writeBack } from '../../activities/controller/write-back.js';
 import { refTo } from '../../model/kubernetes/object.js';
 import { REGISTRY } from '../../model/registry/resource.js';
 import { eventually } from '../support/eventually.js';
+import { foundIn, historiesOf } from '../support/leaks.js';
 import { secret } from '../support/objects.js';
 import { freshNamespace, kube, sandbox, uniqueName } from '../support/sandbox.js';
 import { clientFor, linkFor, windlass } from '../support/windlass.js';
@@ -289,6 +290,20 @@ describe.concurrent('an MCP registry', () => {
         (await temporal.workflow.count(`WorkflowId STARTS_WITH 'registry:${namespace}:${name}:'`)).count,
       ).toBe(1),
     );
+  });
+
+  test('that spells out a secret is refused, and the secret stays out of history', async () => {
+    const { apply, reaches, namespace, name } = await newRegistry();
+    const password = uniqueName('hunter-two');
+    await apply({ configYAML: `password: ${password}` });
+    const message = /^spec.configYAML: a value on line 1 looks like a secret.*pgpassSecretRef/;
+    const { status } = await reaches({ phase: 'Failed', message: expect.stringMatching(message) });
+    await apply({ podTemplateSpec: { password } });
+    await reaches({ phase: 'Failed', message: 'podTemplateSpec.password: unknown field' });
+    await apply({});
+    await reaches({ phase: 'Ready' });
+    const seen = (await historiesOf(`registry:${namespace}:${name}`)) + JSON.stringify(status);
+    expect(foundIn(seen + homes[main].worker.logs(), [password])).toEqual([]);
   });
 
   test('goes on from the state that 0.1.0 carried over continue-as-new, and writes what that had left', async () => {

@@ -4,7 +4,9 @@ import { openRocketMq } from '../../activities/events/rocketmq/rocketmq.js';
 import type { MessageSource } from '../../activities/events/source.js';
 import { LOOPBACK } from '../../embedded/process/ports.js';
 import { remotingEndpointOf, type RocketMqSettings } from '../../model/events/settings.js';
+import { SEALED_VALUES } from '../../model/tenant/sealed-values.js';
 import { eventually } from '../support/eventually.js';
+import { foundIn, historiesOf } from '../support/leaks.js';
 import { preparePostgres } from '../support/postgres.js';
 import { sandbox } from '../support/sandbox.js';
 import { streamRecord } from '../support/stream-records.js';
@@ -88,7 +90,7 @@ describe.skipIf(missing)('event sources', () => {
     for (const name of NAMES) feeds[name].relay.cut();
     const events = NAMES.map((name) => ({ name, lease: `${LEASE_SECONDS}s`, ...feeds[name].settings }));
     platform = await startPlatform({
-      keyspaces: 80,
+      keyspaces: 90,
       settings: { events, quietPeriod: '2s' },
       config: { http: { listen: `${LOOPBACK}:0` } },
       env: {
@@ -169,8 +171,13 @@ describe.skipIf(missing)('event sources', () => {
     }
     for (const { name, phase, events } of tenants) {
       const { uid, generation } = events.at(-1)!;
-      const applied = phase === 'Running' && { observedGeneration: generation, spec: specAt(generation) };
-      await platform.until(name, { phase, uid, ...applied });
+      await platform.until(name, {
+        phase,
+        uid,
+        ...(phase === 'Running' && { observedGeneration: generation }),
+      });
+      if (phase === 'Running')
+        expect((await platform.tenants.get(platform.named(name))).spec).toEqual(specAt(generation));
     }
     // A tenant in its grace has objects only if it was deployed before its delete came.
     const inService = tenants.filter(({ phase }) => phase === 'Running');
@@ -210,6 +217,42 @@ describe.skipIf(missing)('event sources', () => {
       await expect(platform.handle('bad').describe()).rejects.toThrow(/not found/);
     },
   );
+
+  test.concurrent.for(NAMES)('%s has values sealed, and a secret elsewhere set aside', async (source) => {
+    const [name, licence, password] = [`${source}-sealed`, `xyzzy-plugh-${source}`, `hunter-two-${source}`];
+    const spec = { poolSelector: 'light', values: { licence } };
+    // As a worker of an earlier release has sent it.
+    const old = `${source}-clear`;
+    await platform.signal(old, 'apply', { uid: 'one', generation: 1, spec });
+    await running(old);
+
+    const storage = { type: 's3', role: 'audit', uri: `s3://audit:${password}@logs` };
+    const item = { ...platform.named(name), uid: 'one', generation: 2, spec };
+    await feeds[source].publish([
+      ...[name, name, old].map((each) => event(each, { spec })),
+      event(old, { spec, generation: 2 }),
+      JSON.stringify(streamRecord({ ...item, generation: 1 }, item)),
+      event(name, { generation: 3, spec: { auditLog: { storage } } }),
+      event(name, { generation: 4, spec: { values: { large: 'x'.repeat(50_000) } } }),
+    ]);
+    await eventually(async () =>
+      expect((await feeds[source].deadLetters()).map(({ reason }) => reason)).toEqual(
+        expect.arrayContaining([
+          expect.stringMatching(/^spec.auditLog.storage.uri: looks like a secret.*secretRef names$/),
+          'spec: is over the limit of 64 KiB',
+        ]),
+      ),
+    );
+    for (const each of [name, old]) {
+      await platform.until(each, { phase: 'Running', observedGeneration: 2, settled: true });
+      expect((await platform.tenants.get(platform.named(each))).spec).toEqual(spec);
+      expect(await platform.deploys(each)).toEqual(['Bring the tenant up']);
+    }
+    const history = await historiesOf(platform.handle(name).workflowId);
+    expect(history).toContain(SEALED_VALUES);
+    const logs = workers.map((worker) => worker.logs()).join('');
+    expect(foundIn(history + logs, [licence, password])).toEqual([]);
+  });
 
   test.concurrent.for(['rocketmq', 'mysql', 'postgres'] as const)(
     '%s sets aside a message of 2 MiB',
@@ -349,7 +392,8 @@ describe.skipIf(missing)('event sources', () => {
       await write(item(1), undefined);
       await platform.until('item', { phase: 'PendingDelete' });
       await write(undefined, item(2));
-      await platform.until('item', { phase: 'Running', spec: specAt(2) });
+      await platform.until('item', { phase: 'Running', specGeneration: 2 });
+      expect((await platform.tenants.get(platform.named('item'))).spec).toEqual(specAt(2));
     },
   );
 

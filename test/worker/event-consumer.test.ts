@@ -42,6 +42,7 @@ function consume(bodies: object[], { settings, delivery, ...target }: Changes = 
         send: ({ signals }) => note(`send ${signals[0]!.type}`),
         ...target,
       },
+      seal: (event) => event,
       ...{ cluster: 'eu', signal: stopping.signal, log: { warn() {} }, count() {} },
     },
   );

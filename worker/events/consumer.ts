@@ -23,6 +23,8 @@ export interface ConsumerContext {
   settings: Pick<EventSourceSettings, 'name' | 'lease' | 'reorderWindow' | 'otherClusters'>;
   cluster: string;
   target: EventTarget;
+  /** Gives the event as history may have it, or throws InvalidInput. */
+  seal(event: TenantEvent): TenantEvent;
   log: Pick<Logger, 'warn'>;
   signal: AbortSignal;
   count(outcome: EventOutcome): void;
@@ -88,8 +90,8 @@ export class EventConsumer {
   }
 
   private async handOver({ id, body }: Delivery): Promise<Verdict> {
-    const { cluster, settings, target } = this.context;
-    const reading = readEvent(body, cluster);
+    const { cluster, settings, target, seal } = this.context;
+    const reading = readEvent(body, cluster, seal);
     if (reading.is === 'elsewhere' && settings.otherClusters === 'ignore') return { outcome: 'ignored' };
     if (reading.is !== 'event') return { outcome: 'set_aside', reason: reading.reason };
     const { event } = reading;

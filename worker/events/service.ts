@@ -4,6 +4,7 @@ import { openMessageSource } from '../../activities/events/open.js';
 import { settingsOf } from '../../activities/tenant/settings.js';
 import { tenantTaskQueue } from '../../model/tenant/kind.js';
 import type { Host, Stop } from '../services.js';
+import { sealedEvent } from '../tenants/sealed-spec.js';
 import { EventConsumer } from './consumer.js';
 import { eventMetrics } from './metrics.js';
 import { tenantWorkflows } from './target.js';
@@ -37,6 +38,7 @@ export async function tenantEvents({
   const stops = sources.map(({ settings, source }) => {
     const consumer = new EventConsumer(source, {
       ...{ settings, cluster, target, log, signal },
+      seal: (event) => sealedEvent(deps, event),
       count: (outcome) => count?.(settings.name, outcome),
     });
     consumers.set(settings.name, consumer);

@@ -20,6 +20,7 @@ import { observeSignaller, watchChildren } from '../watch/children.js';
 import { keepWatching, KeyedQueue, startWatches, type WatchHost } from '../watch/host.js';
 import { watchResources } from '../watch/resources.js';
 import { limitedActivities } from './limit.js';
+import { specOfResource } from './sealed-spec.js';
 
 /** Each takes about a mebibyte. An idle tenant that has left the cache is replayed at its next reconcile. */
 const CACHED_TENANTS = 300;
@@ -54,11 +55,9 @@ export async function tenants(host: Host): Promise<Stop | undefined> {
   await countByPhase(host, taskQueue);
 
   const accepts = ({ metadata }: KubeObject): boolean => !otherCluster(metadata.labels, cluster);
+  const binding = { namespaces, accepts, specToSend: specOfResource.bind(undefined, deps) };
   return startWatches(host, settings, { kind: TENANT, taskQueue }, (watchHost) =>
-    Promise.all([
-      watchPools(watchHost, settings),
-      host.watch && watchResources(watchHost, { namespaces, accepts }),
-    ]),
+    Promise.all([watchPools(watchHost, settings), host.watch && watchResources(watchHost, binding)]),
   );
 }
 

@@ -28,6 +28,8 @@ export interface Binding {
   cluster?: string;
   /** False for a resource that is somebody else's. It gets no finalizer, no workflow and no deletion. */
   accepts?(resource: KubeObject): boolean;
+  /** What history gets in place of the message's spec, for a kind whose spec may hold a secret. */
+  specToSend?(name: ResourceName, message: ApplyMessage): Fields;
 }
 
 interface OpenWorkflow {
@@ -142,19 +144,20 @@ async function signalWorkflow(
   const to = { ...nameOf(object, binding), kind, taskQueue };
   const held = type !== 'deleted' && object.metadata.finalizers?.includes(kind.finalizer);
   const address = { uid, generation, resource: { resourceVersion } };
-  const apply: ApplyMessage = { ...address, labels, spec: at<Fields>(object, 'spec') ?? {} };
+  const given: ApplyMessage = { ...address, labels, spec: at<Fields>(object, 'spec') ?? {} };
+  const apply = (): ApplyMessage => ({ ...given, spec: binding.specToSend?.(to, given) ?? given.spec });
   const remove: DeleteMessage = { ...address, force: forced(object) };
   const send = (signal: string, message: ApplyMessage | DeleteMessage): Promise<unknown> =>
     signalOrStart(temporal, to, [signal, message], { watched: true });
 
   if (binding.accepts?.(object) === false) {
     // If it was ours until now, its workflow must hear that it no longer is.
-    if (held) await signalIfRunning(temporal, to, RESOURCE_MESSAGES.apply, apply);
+    if (held) await signalIfRunning(temporal, to, RESOURCE_MESSAGES.apply, apply());
   } else if (type === 'deleted' || deletionTimestamp) {
     if (held) await send(RESOURCE_MESSAGES.delete, remove);
     else await signalIfRunning(temporal, to, RESOURCE_MESSAGES.delete, remove);
   } else if (held) {
-    await send(RESOURCE_MESSAGES.apply, apply);
+    await send(RESOURCE_MESSAGES.apply, apply());
   } else {
     // The duty to clean up is recorded before anything is created. The write comes back as a change.
     await holdFinalizer(host, object, kind.finalizer);

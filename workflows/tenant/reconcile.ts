@@ -1,3 +1,4 @@
+import { patched } from '@temporalio/workflow';
 import type { ObserveInput, TenantObservation } from '../../activities/tenant/observation.js';
 import { sameValue } from '../../model/data/canonical.js';
 import { nextAction, type ReleaseObservation, observedPhase } from '../../model/tenant/actions.js';
@@ -137,6 +138,9 @@ export async function observe(
   tenant: Tenant,
   spec?: TenantSpec,
 ): Promise<TenantObservation | undefined> {
+  const earlier = [tenant.applied, tenant.failedUpgrade, tenant.setback?.target].flatMap((target) =>
+    spec && target && !sameValue(target.values, spec.values) ? target : [],
+  );
   const input: ObserveInput = {
     tenant: incarnationOf(tenant),
     first: !tenant.admitted,
@@ -144,6 +148,7 @@ export async function observe(
     pools: spec && poolsAskedBy(spec, pinnedPool(tenant)),
     pin: tenant.request?.pin,
     check: spec && bringsNewInput(spec, tenant.applied) ? { spec, deployed: deployedOf(tenant) } : undefined,
+    earlierValues: earlier.length > 0 ? earlier.map(({ values }) => values) : undefined,
     pinned: tenant.applied?.members.flatMap(({ pool, revision }) =>
       revision && !adoptsPool(tenant.request?.adopts, pool) ? pool : [],
     ),
@@ -160,6 +165,9 @@ export async function observe(
     status.setDeleted(tenant, 'this UID was deleted before, and a late message does not revive it');
     return undefined;
   }
+  // Values that have only been sealed, or sealed under a new key, are no change to deploy.
+  for (const [index, target] of earlier.entries())
+    if (spec && observed.resealed?.[index] && patched('resealed-values')) target.values = spec.values;
   tenant.admitted = true;
   tenant.recorded ??= observed.recorded;
   if (observed.auditSchedule) tenant.audit ??= { schedule: observed.auditSchedule, synced: false };

@@ -192,6 +192,7 @@ function receiveAndPublish(
     cluster: controller.settings.cluster,
     now: Date.now(),
     holdsSpecs: () => patched('hold-spec-in-grace'),
+    trustsGeneration: () => patched('resealed-resource'),
     dropsEarlyRestore: !controller.settings.currentSteps,
   });
   const { uid = '' } = message;

@@ -169,3 +169,13 @@ test('the mirror gets the last record of every tenant once it is up, and never g
   }
   expect(await rows()).toEqual(before);
 });
+
+test('the mirror gets only ciphertext of the values that a signal has in the clear', async () => {
+  const spec = { poolSelector: 'light', values: { theme: 'dark' } };
+  await p.signal('raw', 'apply', { uid: 'one', generation: 1, spec });
+  await eventually(async () =>
+    expect(await postgres.query(`SELECT spec FROM tenants WHERE name = 'raw'`)).toEqual([
+      { spec: { ...spec, values: { 'windlass.dev/sealed': expect.any(String) } } },
+    ]),
+  );
+});

@@ -1,8 +1,11 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { at, type KubeObject, refTo } from '../../../model/kubernetes/object.js';
+import { SEALED_VALUES } from '../../../model/tenant/sealed-values.js';
+import { rotateKeyFile } from '../../../store/key-file.js';
 import { eventually } from '../../support/eventually.js';
-import { kubectl, scratchFolder } from '../../support/sandbox.js';
+import { foundIn, historiesOf } from '../../support/leaks.js';
+import { kubectl, scratchFolder, uniqueName } from '../../support/sandbox.js';
 import { type Platform, startPlatform } from '../../support/tenants.js';
 import { windlass } from '../../support/windlass.js';
 import type { TestWorker } from '../../support/worker.js';
@@ -11,9 +14,11 @@ let p: Platform;
 let second: TestWorker;
 beforeAll(async () => {
   // The first worker starts before the CRD exists.
-  p = await startPlatform({ keyspaces: 8, args: ['--watch'] });
+  p = await startPlatform({ keyspaces: 12, args: ['--watch'] });
   const crds = (await windlass(['crds'], { worker: p.worker })).stdout as string;
-  await kubectl('apply', '--server-side', '-f', join(scratchFolder({ 'crds.yaml': crds }), 'crds.yaml'));
+  const file = join(scratchFolder({ 'crds.yaml': crds }), 'crds.yaml');
+  // An earlier run in this sandbox has patched it, as below.
+  await kubectl('apply', '--server-side', '--force-conflicts', '-f', file);
   // As in a cluster that still has the CRD of 0.1.0.
   const path = '/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/revision';
   const removal = JSON.stringify([{ op: 'remove', path }]);
@@ -45,7 +50,7 @@ test('a resource drives its tenant and shows its status and events, with two wor
   await create('acme', { poolSelector: 'standard', values: { free: { form: [1] } } });
   const { metadata } = await shows('acme', { phase: 'Running', observedGeneration: 1, readyReplicas: 1 });
   expect(metadata.finalizers).toEqual(['windlass.dev/tenant']);
-  expect((await p.status('acme')).spec).toMatchObject({ values: { free: { form: [1] } } });
+  expect((await p.tenants.get(p.named('acme'))).spec).toMatchObject({ values: { free: { form: [1] } } });
   await patch('acme', { spec: { replicas: 9 } });
   await shows('acme', { phase: 'Running', observedGeneration: 2, readyReplicas: 3 });
   expect(await kubectl('get', 'tenant', 'acme', '-n', p.namespace)).toMatch(
@@ -113,10 +118,65 @@ test('a resource whose workflow is gone is taken up again, with no change to it 
   await p.until('lost', { phase: 'Running', uid: metadata.uid, keyspace });
 });
 
+const SEALED = { values: { [SEALED_VALUES]: expect.any(String) } };
+
+test("a resource's values are sealed, and a secret elsewhere in it is refused and stays behind", async () => {
+  const [licence, password] = [uniqueName('xyzzy-plugh'), uniqueName('hunter-two')];
+  await create('safe', { poolSelector: 'standard', values: { licence, behavior: 'slow:1ms' } });
+  await shows('safe', { phase: 'Running' });
+  expect(JSON.stringify(await p.server('safe'))).toContain('slow:1ms');
+
+  const storage = { type: 's3', role: 'audit', uri: `s3://audit:${password}@logs` };
+  for (const [spec, message] of [
+    [{ auditLog: { storage } }, /^spec.auditLog.storage.uri: looks like a secret.*secretRef/],
+    [{ auditLog: null, values: { tenant: password } }, /^spec.values: the value "tenant" is set by/],
+    [{ values: { tenant: null, large: 'x'.repeat(50_000) } }, /^spec: is over the limit of 64 KiB/],
+  ] as const) {
+    await patch('safe', { spec });
+    await shows('safe', { phase: 'Running', reason: 'InvalidSpec', message: expect.stringMatching(message) });
+  }
+  await patch('safe', { spec: { values: { large: null } } });
+  const { status } = await shows('safe', { reason: 'Healthy', observedGeneration: 5 });
+  expect(await p.deploys('safe')).toEqual(['Bring the tenant up']);
+
+  await create('copy', { values: (await p.status('safe')).spec!.values });
+  await shows('copy', { phase: 'Pending', message: expect.stringContaining('sealed for another tenant') });
+
+  const history = await historiesOf(p.handle('safe').workflowId);
+  expect(history).toContain(SEALED_VALUES);
+  const seen = history + JSON.stringify(status) + p.worker.logs() + second.logs();
+  expect(foundIn(seen, [licence, password])).toEqual([]);
+});
+
+test('values that an earlier release sent in the clear are sealed with no deploy, even of an upgrade that failed', async () => {
+  // The label keeps the watch away, while the test signals as it did.
+  const spec = { poolSelector: 'standard', values: { theme: 'dark' } };
+  await create('clear', spec, { 'windlass.dev/cluster': 'far' });
+  const send = async (change: object) => {
+    const { metadata, spec } = await patch('clear', { spec: change });
+    const { uid, generation, resourceVersion } = metadata;
+    await p.signal('clear', 'apply', { uid, generation, spec, resource: { resourceVersion } });
+  };
+  await send({});
+  await shows('clear', { phase: 'Running' });
+  await send({ values: { needs: 'missing' } });
+  await shows('clear', { reason: 'UpgradeRefused' });
+
+  await patch('clear', { metadata: { labels: null } });
+  await p.until('clear', { spec: SEALED, settled: true, generation: 2, reason: 'UpgradeRefused' });
+  await patch('clear', { spec: { replicas: 2, values: { needs: null } } });
+  await shows('clear', { reason: 'Healthy', observedGeneration: 3, replicas: 2 });
+  expect(await p.deploys('clear')).toEqual(['Bring the tenant up', 'Upgrade', 'Scale']);
+});
+
 test('what was created, changed, deleted or torn out while no worker ran is caught up with', async () => {
   for (const name of ['changed', 'deleted', 'torn']) await create(name);
   for (const name of ['changed', 'deleted', 'torn']) await shows(name, { phase: 'Running' });
+  await create('rotated', { values: { theme: 'dark' } });
+  await shows('rotated', { phase: 'Running' });
+  const before = (await p.status('rotated')).spec;
   await Promise.all([p.worker.stop(), second.stop()]);
+  await rotateKeyFile(join(p.worker.home, 'keys.json'), 1);
 
   await create('created');
   await patch('changed', { spec: { replicas: 2 } });
@@ -129,4 +189,8 @@ test('what was created, changed, deleted or torn out while no worker ran is caug
   await shows('changed', { phase: 'Running', replicas: 2 });
   await gone('deleted');
   await p.until('torn', { phase: 'Deleted' });
+  // Under the new key its values have another text, and are no change.
+  await eventually(async () => expect((await p.status('rotated')).spec).not.toEqual(before));
+  await p.until('rotated', { spec: SEALED, settled: true, generation: 1 });
+  expect(await p.deploys('rotated')).toEqual(['Bring the tenant up']);
 });
