@@ -66,6 +66,10 @@ const event = (name: string, fields: object = {}): string =>
 
 const running = (name: string) => platform.until(name, { phase: 'Running' });
 
+/** The client opens the values, except while a busy worker leaves it with a stale status. */
+const hasSpec = (name: string, spec: object) =>
+  eventually(async () => expect((await platform.tenants.get(platform.named(name))).spec).toEqual(spec));
+
 /** Each message that any run of a tenant's workflow has in its history. */
 async function signalsTo(name: string): Promise<string[]> {
   const { workflow } = platform.temporal;
@@ -176,8 +180,7 @@ describe.skipIf(missing)('event sources', () => {
         uid,
         ...(phase === 'Running' && { observedGeneration: generation }),
       });
-      if (phase === 'Running')
-        expect((await platform.tenants.get(platform.named(name))).spec).toEqual(specAt(generation));
+      if (phase === 'Running') await hasSpec(name, specAt(generation));
     }
     // A tenant in its grace has objects only if it was deployed before its delete came.
     const inService = tenants.filter(({ phase }) => phase === 'Running');
@@ -245,10 +248,10 @@ describe.skipIf(missing)('event sources', () => {
     );
     for (const each of [name, old]) {
       await platform.until(each, { phase: 'Running', observedGeneration: 2, settled: true });
-      expect((await platform.tenants.get(platform.named(each))).spec).toEqual(spec);
+      await hasSpec(each, spec);
       expect(await platform.deploys(each)).toEqual(['Bring the tenant up']);
     }
-    const history = await historiesOf(platform.handle(name).workflowId);
+    const history = await historiesOf(platform.handle(name).workflowId, platform.temporal);
     expect(history).toContain(SEALED_VALUES);
     const logs = workers.map((worker) => worker.logs()).join('');
     expect(foundIn(history + logs, [licence, password])).toEqual([]);
@@ -393,7 +396,7 @@ describe.skipIf(missing)('event sources', () => {
       await platform.until('item', { phase: 'PendingDelete' });
       await write(undefined, item(2));
       await platform.until('item', { phase: 'Running', specGeneration: 2 });
-      expect((await platform.tenants.get(platform.named('item'))).spec).toEqual(specAt(2));
+      await hasSpec('item', specAt(2));
     },
   );
 

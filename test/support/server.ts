@@ -1,3 +1,4 @@
+import type { Client } from '@temporalio/client';
 import { spawn } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
@@ -146,8 +147,9 @@ export async function startTestServer(options: TestServerOptions = {}): Promise<
 }
 
 /** Every payload of a workflow's history. */
-export async function historyText(id: string, runId?: string): Promise<string> {
-  const { events } = await (await linkFor()).temporal.workflow.getHandle(id, runId).fetchHistory();
+export async function historyText(id: string, runId?: string, client?: Client): Promise<string> {
+  const temporal = client ?? (await linkFor()).temporal;
+  const { events } = await temporal.workflow.getHandle(id, runId).fetchHistory();
   const texts: string[] = [];
   const collect = (value: unknown): void => {
     if (value instanceof Uint8Array) texts.push(Buffer.from(value).toString());

@@ -50,7 +50,9 @@ test('a resource drives its tenant and shows its status and events, with two wor
   await create('acme', { poolSelector: 'standard', values: { free: { form: [1] } } });
   const { metadata } = await shows('acme', { phase: 'Running', observedGeneration: 1, readyReplicas: 1 });
   expect(metadata.finalizers).toEqual(['windlass.dev/tenant']);
-  expect((await p.tenants.get(p.named('acme'))).spec).toMatchObject({ values: { free: { form: [1] } } });
+  await eventually(async () =>
+    expect((await p.tenants.get(p.named('acme'))).spec).toMatchObject({ values: { free: { form: [1] } } }),
+  );
   await patch('acme', { spec: { replicas: 9 } });
   await shows('acme', { phase: 'Running', observedGeneration: 2, readyReplicas: 3 });
   expect(await kubectl('get', 'tenant', 'acme', '-n', p.namespace)).toMatch(
