@@ -11,7 +11,7 @@ const HELMS_AT_ONCE = 8;
 type Deploy = (...what: Parameters<DeployTool['deploy']>) => Promise<unknown>;
 
 export const releases: Scenario = {
-  rounds: 1,
+  rounds: 3,
   crowds: true,
   async run(testbed, { rounds, scaled }) {
     const all = Array.from({ length: scaled(100) }, (_, index) => {
