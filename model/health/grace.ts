@@ -4,15 +4,18 @@ import type { PodTrouble } from './pod-trouble.js';
 const DEPENDENCY_MS = 60_000;
 /** Leaves time to report a crash loop within 150 s. */
 const CRASH_LOOP_MS = 140_000;
-/** A kubelet pulls again after 10, 30 and 70 s, each time up to 15 s late. */
-const PULL_MS = { passing: 140_000, refused: 45_000 };
+/** A kubelet pulls again after 10, 30 and 70 s, each time up to 15 s late, and at times later. */
+const PULL = { passing: { ms: 140_000, least: 4 }, refused: { ms: 45_000, least: 2 } };
 export const SHORT_GRACE_MS = 15_000;
 
 const REFUSED_PULL =
   /not found|manifest unknown|does not exist|unauthorized|denied|forbidden|no match for platform/i;
 
 /** Something wrong that may pass by itself: a pod's trouble, or a failure that an object reports of itself. */
-export interface Setback extends Pick<PodTrouble, 'message' | 'hopeless' | 'attempt' | 'isUpAgain'> {
+export interface Setback extends Pick<
+  PodTrouble,
+  'message' | 'hopeless' | 'attempt' | 'isUpAgain' | 'pulls'
+> {
   /** Tells it from all others of the wait. */
   id: string;
   kind: PodTrouble['kind'] | 'custom' | 'built-in';
@@ -101,14 +104,20 @@ export class Grace {
     }
   }
 
-  private dueAt({ id, kind, hopeless, isUpAgain }: Setback, owner: string, now: number): number {
+  private dueAt(
+    { id, kind, hopeless, isUpAgain, pulls = Infinity }: Setback,
+    owner: string,
+    now: number,
+  ): number {
     const { since, triedAt, isRefused } = this.clock(id);
     if (this.graceMs !== undefined) return since + this.graceMs;
     if (hopeless) return since;
     if (kind === 'built-in') return since + SHORT_GRACE_MS;
-    // A pod shows its last error for as long as the next pull takes.
-    if (kind === 'pull')
-      return isUpAgain ? Infinity : since + (isRefused ? PULL_MS.refused : PULL_MS.passing);
+    if (kind === 'pull') {
+      const { ms, least } = isRefused ? PULL.refused : PULL.passing;
+      // A pod shows its last error for as long as the next pull takes. One that is due is waited for, but its event may be lost.
+      return isUpAgain ? Infinity : since + (pulls < least ? 2 * ms : ms);
+    }
 
     const [starting = 0, unready = 0] = [this.lastSeen.starting, this.lastSeen.unready].map((seen) =>
       [...seen].reduce((latest, [other, at]) => (other === owner ? latest : Math.max(latest, at)), -Infinity),

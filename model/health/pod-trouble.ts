@@ -12,6 +12,8 @@ export interface PodTrouble {
   attempt?: { restarts: number; ranMs: number };
   /** For a crash or a pull: the next attempt is under way. */
   isUpAgain?: boolean;
+  /** For a pull: how many the kubelet has begun, if its events say. */
+  pulls?: number;
 }
 
 interface TerminatedState {
@@ -71,8 +73,10 @@ export function podTrouble(pod: KubeObject, events: readonly KubeObject[] = []):
   for (const status of containerStatuses(pod)) {
     const trouble = containerTrouble(status, pod);
     if (trouble?.kind === 'pull') {
-      const last = (reason: string): number => lastTimeOf(eventsOf(reason), status.name);
-      return { ...trouble, isUpAgain: last('Pulling') > last('BackOff') };
+      const pulling = ofContainer(eventsOf('Pulling'), status.name);
+      const isUpAgain = lastTimeOf(pulling) > lastTimeOf(ofContainer(eventsOf('BackOff'), status.name));
+      const pulls = pulling.reduce((sum, { count = 1 }) => sum + Number(count), 0) || undefined;
+      return { ...trouble, isUpAgain, pulls };
     }
     if (trouble) return trouble;
   }
@@ -89,11 +93,12 @@ export function podTrouble(pod: KubeObject, events: readonly KubeObject[] = []):
   };
 }
 
-function lastTimeOf(events: KubeObject[], container: string): number {
-  const about = events.filter((event) =>
-    at<string>(event, 'involvedObject', 'fieldPath')?.endsWith(`{${container}}`),
-  );
-  return Math.max(0, ...about.map(({ lastTimestamp }) => Date.parse(String(lastTimestamp))));
+function ofContainer(events: KubeObject[], name: string): KubeObject[] {
+  return events.filter((event) => at<string>(event, 'involvedObject', 'fieldPath')?.endsWith(`{${name}}`));
+}
+
+function lastTimeOf(events: KubeObject[]): number {
+  return Math.max(0, ...events.map(({ lastTimestamp }) => Date.parse(String(lastTimestamp))));
 }
 
 function containerTrouble(status: ContainerStatus, pod: KubeObject): PodTrouble | undefined {

@@ -97,6 +97,12 @@ describe('by default', () => {
       45,
     ],
     [
+      'a late kubelet is given time for its fourth pull',
+      [(second) => troubled({ id: 'a', kind: 'pull', pulls: second < 170 ? 3 : 4 })],
+      170,
+    ],
+    ['but only as long again', [always({ id: 'a', kind: 'pull', pulls: 3 })], 280],
+    [
       'and a pull that is under way is not cut short',
       [
         (second) =>

@@ -76,6 +76,9 @@ test('a pull is under way from its event until the next back-off of the same con
   const isPulling = (...events: KubeObject[]) =>
     podTrouble(podWith(waiting('ImagePullBackOff')), events)?.isUpAgain;
   expect(isPulling()).toBe(false);
+  expect(podTrouble(podWith(waiting('ErrImagePull')), [{ ...event('Pulling', 30), count: 3 }])?.pulls).toBe(
+    3,
+  );
   expect(isPulling(event('BackOff', 20), event('Pulling', 30))).toBe(true);
   expect(isPulling(event('BackOff', 30), event('Pulling', 30))).toBe(false);
   expect(isPulling(event('BackOff', 20), event('Pulling', 30, 'sidecar'))).toBe(false);
